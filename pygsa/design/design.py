@@ -1,0 +1,107 @@
+"""The question, in the user's words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any
+
+from pygsa._messages import check_count
+
+
+@dataclass(frozen=True, repr=False)
+class Design:
+    """What to test, written as columns of ``adata.obs``.
+
+    Parameters
+    ----------
+    outcome
+        A categorical column asks for any difference among its levels, unless ``reference`` names a comparison.
+        A numeric column is a continuous outcome, and a Boolean one compares ``True`` with ``False``.
+    group, reference
+        The two levels to compare: positive effects are higher in ``group``. With two levels, either one is enough.
+        ``reference="rest"`` pools every level but ``group``.
+    event
+        Makes ``outcome`` a survival time. The column is 1 or ``True`` at an event, and 0 or ``False`` when censored.
+        Positive effects mean a higher hazard.
+    covariates
+        Columns to adjust for, in the statistic and in the resampling.
+    block
+        Pairs or blocks, such as patients. Each has its own mean, and resampling stays inside it.
+    sample
+        Rows are cells, to be pooled into these samples first: counts are summed, other values averaged.
+    by
+        One analysis for each level of this column, such as the cell type.
+    independent
+        Confirms that each row is its own subject, where there are so many that they look like cells.
+    min_cells
+        Pooled samples with fewer rows are left out. The default is 10 where rows look like cells, and otherwise 1.
+    test
+        Set by :meth:`formula`, which also puts the formula in ``outcome``.
+    """
+
+    outcome: str
+    _: KW_ONLY
+    group: Any = None
+    reference: Any = None
+    event: str | None = None
+    covariates: Sequence[str] = ()
+    block: str | None = None
+    sample: str | None = None
+    by: str | None = None
+    independent: bool = False
+    min_cells: int | None = None
+    test: str | None = None
+
+    def __post_init__(self) -> None:
+        covariates = [self.covariates] if isinstance(self.covariates, str) else self.covariates
+        object.__setattr__(self, "covariates", tuple(dict.fromkeys(map(str, covariates))))
+        for role in ("outcome", "event", "block", "sample", "by"):
+            value = getattr(self, role)
+            if not isinstance(value, str) and (value is not None or role == "outcome"):
+                raise ValueError(f"{role} must be the name of a column of adata.obs, not a {type(value).__name__}.")
+        if self.outcome in (*self.covariates, self.block, self.by, self.event):
+            raise ValueError(
+                f"{self.outcome!r} is the outcome, so it is confounded with itself as a covariate, block, by or event. "
+                "Name it once."
+            )
+        if self.event is not None and (self.group is not None or self.reference is not None):
+            raise ValueError("With event=, the outcome is a survival time and has no levels: drop group and reference.")
+        if self.min_cells is not None:
+            check_count("min_cells", self.min_cells)
+
+    @classmethod
+    def formula(
+        cls,
+        formula: str,
+        *,
+        test: str,
+        block: str | None = None,
+        sample: str | None = None,
+        by: str | None = None,
+        independent: bool = False,
+        min_cells: int | None = None,
+    ) -> "Design":
+        """Test one term or contrast of a linear model, adjusted for the rest of it.
+
+        Parameters
+        ----------
+        formula
+            The model's right-hand side in formulaic's syntax, such as ``"~ dose * time + batch"``.
+        test
+            A term (``"dose:time"``), a coefficient (``"dose[T.high]"``) or a contrast of coefficients
+            (``"dose[T.high] - dose[T.low]"``). A term with several columns has no direction.
+        """
+        return cls(formula, test=test, block=block, sample=sample, by=by, independent=independent, min_cells=min_cells)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that are set, in a form that h5ad can store. ``Design(**fields)`` gives the design back."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if _is_set(getattr(self, f.name), f.default)}
+        return {name: list(value) if name == "covariates" else value for name, value in values.items()}
+
+    def __repr__(self) -> str:
+        given: Mapping[str, Any] = self.to_dict()
+        keywords = [f"{name}={value!r}" for name, value in given.items() if name != "outcome"]
+        return f"Design{'' if self.test is None else '.formula'}({', '.join([repr(self.outcome), *keywords])})"
+
+
+def _is_set(value: object, default: object) -> bool:
+    return value is not None if default is None else value != default

@@ -1,0 +1,80 @@
+"""A formula's model matrix, split into what is tested and what is adjusted for."""
+
+import numpy as np
+import pandas as pd
+from formulaic import Formula, ModelSpec, SimpleFormula
+from formulaic.errors import FormulaicError
+from scipy.linalg import null_space
+
+from pygsa._messages import NotTestableError, examples, log
+from pygsa.stats.arrays import Floats
+
+
+def formula_columns(formula: str) -> list[str]:
+    """The columns that a formula reads."""
+    return sorted(map(str, _parse(formula).required_variables))
+
+
+def split_formula(formula: str, test: str, obs: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Columns whose coefficients are the tested contrasts, and columns that span the model when those are zero."""
+    used = obs[formula_columns(formula)].apply(_without_unused_levels)
+    try:
+        frame = _parse(formula).get_model_matrix(used, na_action="raise")
+    except (FormulaicError, ValueError) as error:
+        raise ValueError(f"Cannot build {formula!r} from adata.obs: {error}") from None
+    matrix = np.asarray(frame, dtype=float)
+    if not np.isfinite(matrix).all():
+        raise ValueError(f"{formula!r} gives values that are not finite. Check its transforms, such as a log of 0.")
+    contrasts = _contrasts(frame.model_spec, test)
+    tested, rest = matrix @ np.linalg.pinv(contrasts), matrix @ null_space(contrasts)
+    if np.linalg.matrix_rank(np.column_stack([rest, np.ones(len(rest))])) > (
+        np.linalg.matrix_rank(rest) if rest.size else 0
+    ):
+        raise ValueError(
+            f"test={test!r} in {formula!r} asks whether expression is zero, not whether it differs. "
+            "Keep the intercept, or test a difference between coefficients."
+        )
+    log.info(f"Testing {examples(np.array(frame.model_spec.column_names)[contrasts.any(axis=0)])} in {formula!r}.")
+    # Rounding makes equal design rows exactly equal, so that their arrangements are counted once.
+    return _rounded(tested), _rounded(rest)
+
+
+def _parse(formula: str) -> SimpleFormula:
+    try:
+        parsed = Formula(formula)
+    except FormulaicError as error:
+        raise ValueError(f"Cannot read the formula {formula!r}: {str(error).splitlines()[0]}") from None
+    if not isinstance(parsed, SimpleFormula):
+        raise ValueError(f"Expression is the response, so write only the right-hand side: '~ a + b', not {formula!r}.")
+    return parsed
+
+
+def _contrasts(spec: ModelSpec, test: str) -> Floats:
+    unit = np.eye(len(spec.column_names))
+    factors = {part.strip() for part in test.split(":")}
+    for term, columns in spec.term_indices.items():
+        if {str(factor) for factor in term.factors} == factors:
+            if not columns:
+                raise NotTestableError(f"{test!r} is the same in every sample: test a term that varies.")
+            return unit[columns]
+    if test in spec.column_names:
+        return unit[[spec.column_names.index(test)]]
+    try:
+        constraints = spec.get_linear_constraints(test)
+    except (FormulaicError, KeyError, RuntimeError, ValueError):
+        constraints = None
+    if constraints is None or np.any(constraints.constraint_values) or not np.any(constraints.constraint_matrix):
+        raise NotTestableError(
+            f"test={test!r} is not in the formula. Name a term ({examples(spec.terms, 30)}), or a coefficient or a "
+            f"contrast of them ({examples(spec.column_names, 30)}), with backticks around names that hold ':'."
+        )
+    return np.asarray(constraints.constraint_matrix, dtype=float)
+
+
+def _without_unused_levels(column: pd.Series) -> pd.Series:
+    return column.cat.remove_unused_categories() if isinstance(column.dtype, pd.CategoricalDtype) else column
+
+
+def _rounded(columns: Floats) -> Floats:
+    scale = 2.0 ** np.frexp(np.abs(columns).max(axis=0, initial=0))[1]
+    return np.round(columns / scale * 2**46) / 2**46 * scale

@@ -1,0 +1,106 @@
+"""Sources of null draws, and the permutations that a design allows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pygsa.stats.arrays import Ints
+from pygsa.stats.model import Model
+
+#: Draws are made in blocks of this many, each from its own seed, so results never depend on the thread count.
+BLOCK = 64
+# Up to this many arrangements are drawn without replacement, which ends in the exact p-value.
+_MOST_ENUMERATED = 1_000_000
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A repeatable stream of null draws."""
+
+    #: ``make(generator, span)`` gives the draws numbered ``span``, one per row.
+    make: Callable[[np.random.Generator, range], Any]
+    seed: int
+    #: How many draws exist besides the observed one; ``None`` when they never run out.
+    available: int | None = None
+    #: Whether one of the draws is the observed one with its sign reversed.
+    mirrored: bool = False
+
+    def spans(self, start: int, stop: int) -> list[range]:
+        """The blocks that cover these draws, or as many of them as exist."""
+        stop = stop if self.available is None else min(stop, self.available)
+        return [range(first, min(first + BLOCK, stop)) for first in range(start, stop, BLOCK)]
+
+    def block(self, span: range) -> Any:
+        return self.make(np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(span.start,))), span)
+
+    def first(self, count: int) -> Any:
+        """The draws that a test with ``permutations=count`` uses for every set, in one array."""
+        return np.concatenate([self.block(span) for span in self.spans(0, count)])
+
+
+def sample_permutations(model: Model, seed: int) -> Draws:
+    """Permutations within blocks. In a draw ``order``, sample i takes the design row of sample ``order[i]``."""
+    members = [np.flatnonzero(model.blocks == block) for block in range(model.block_count)]
+    rows = np.column_stack([model.outcome, model.tested, model.covariates])
+    labels = [_by_first_appearance(rows[samples]) for samples in members]
+    counts = [_arrangement_count(block_labels) for block_labels in labels]
+    total = math.prod(counts)
+
+    def shuffle(generator: np.random.Generator, span: range) -> Ints:
+        # Sorting by block first, and by a random number within it, shuffles every block at once.
+        keys = model.blocks + generator.random((len(span), model.n))
+        orders = np.empty((len(span), model.n), dtype=np.intp)
+        orders[:, np.concatenate(members)] = np.argsort(keys, axis=1)
+        return orders
+
+    if total > _MOST_ENUMERATED:
+        return Draws(shuffle, seed)
+
+    @cache
+    def all_others() -> Ints:
+        return 1 + np.random.default_rng(seed).permutation(total - 1)
+
+    def enumerate_next(_: np.random.Generator, span: range) -> Ints:
+        numbers = all_others()[span.start : span.stop]
+        orders = np.empty((len(span), model.n), dtype=np.intp)
+        for samples, block_labels, count in zip(members, labels, counts, strict=True):
+            numbers, within_block = np.divmod(numbers, count)
+            orders[:, samples] = samples[_arrangements(block_labels, within_block, count)]
+        return orders
+
+    balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
+    return Draws(enumerate_next, seed, total - 1, balanced and not model.covariates.size and model.event is None)
+
+
+def _by_first_appearance(rows: np.ndarray) -> Ints:
+    """Codes for the distinct rows, which stay the same when group and reference swap."""
+    _, first, codes = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes.ravel()]
+
+
+def _arrangement_count(labels: Ints) -> int:
+    return math.factorial(len(labels)) // math.prod(math.factorial(size) for size in np.bincount(labels))
+
+
+def _arrangements(labels: Ints, numbers: Ints, count: int) -> Ints:
+    """A permutation for each numbered arrangement of the labels. Number 0 is the arrangement in which they stand."""
+    by_label = np.argsort(labels, kind="stable")
+    draw = np.arange(len(numbers))
+    left = np.tile(np.bincount(labels), (len(numbers), 1))
+    ends = np.cumsum(left[0])
+    ways = np.full(len(numbers), count)
+    orders = np.empty((len(numbers), len(labels)), dtype=np.intp)
+    # Positions are filled in label order, so that the lexicographically first arrangement is the observed one.
+    for filled, position in enumerate(by_label):
+        ways_with = ways[:, None] * left // (len(labels) - filled)
+        upto = np.cumsum(ways_with, axis=1)
+        label = (upto <= numbers[:, None]).sum(axis=1)
+        ways = ways_with[draw, label]
+        numbers = numbers - (upto[draw, label] - ways)
+        orders[:, position] = by_label[ends[label] - left[draw, label]]
+        left[draw, label] -= 1
+    return orders

@@ -1,0 +1,126 @@
+"""A design in numbers: the columns under test, and those adjusted for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from pygsa.stats.arrays import Floats, Ints
+
+# A column is redundant when adjustment leaves less than this share of its length.
+_RANK_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The question put to n samples. An intercept, or one per block, is always adjusted for."""
+
+    #: A key of ``pygsa.methods.KINDS``.
+    kind: str
+    #: Per sample: 0 (reference) or 1, a class code, a value or a time. For a formula, the first tested column.
+    outcome: Floats
+    #: n × k columns under test. For survival, the event indicator.
+    tested: Floats
+    #: n × c, with no intercept.
+    covariates: Floats
+    #: Block codes from 0; all 0 when there are no blocks.
+    blocks: Ints
+    #: Names of the outcome's codes, for groups and classes.
+    levels: tuple[str, ...] = ()
+    #: For survival: 1 at an event, 0 when censored.
+    event: Floats | None = None
+
+    @property
+    def n(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def signed(self) -> bool:
+        """Whether effects have a direction."""
+        return self.kind not in ("classes", "term")
+
+    @property
+    def block_count(self) -> int:
+        return int(self.blocks.max()) + 1
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether there is more to adjust for than one intercept."""
+        return self.block_count > 1 or self.covariate_basis.shape[1] > 0
+
+    @property
+    def null_df(self) -> int:
+        """Degrees of freedom left by blocks and covariates."""
+        return self.n - self.block_count - self.covariate_basis.shape[1]
+
+    @property
+    def residual_df(self) -> int:
+        """Degrees of freedom left by the whole model."""
+        return self.null_df - self.tested_basis.shape[1]
+
+    @cached_property
+    def covariate_basis(self) -> Floats:
+        """Orthonormal columns for what the covariates add to the blocks."""
+        return _orthonormal(self._center(self.covariates), self.covariates)
+
+    @cached_property
+    def tested_basis(self) -> Floats:
+        """Orthonormal columns for what the tested columns add to the nuisance. A single one keeps its sign."""
+        adjusted = self.residualize(self.tested)
+        basis = _orthonormal(adjusted, self.tested)
+        return basis * np.where(adjusted[:, 0] @ basis < 0, -1, 1)
+
+    @cached_property
+    def nuisance(self) -> Floats:
+        """The null model's matrix, orthonormal and of full rank: blocks (or the intercept), then covariates."""
+        indicators = self.blocks[:, None] == np.arange(self.block_count)
+        return np.hstack([indicators / np.sqrt(indicators.sum(axis=0)), self.covariate_basis])
+
+    @cached_property
+    def residual_basis(self) -> Floats:
+        """Orthonormal columns for what the whole model leaves: n × ``residual_df``."""
+        fitted = np.hstack([self.nuisance, self.tested_basis])
+        return np.linalg.qr(fitted, mode="complete").Q[:, fitted.shape[1] :]
+
+    @property
+    def effect_scale(self) -> float:
+        """What turns a projection on ``tested_basis`` into a regression coefficient, for a signed model."""
+        return 1 / float(self.tested[:, 0] @ self.tested_basis[:, 0])
+
+    @property
+    def observed_order(self) -> Ints:
+        """The permutation that changes nothing, as a block of one."""
+        return np.arange(self.n)[None]
+
+    def residualize(self, columns: Floats) -> Floats:
+        """A new n × anything array without the blocks and covariates. A column that they explain becomes exactly 0."""
+        residuals = self._center(columns)
+        if self.covariate_basis.size:
+            residuals -= self.covariate_basis @ (self.covariate_basis.T @ residuals)
+        residuals[:, sum_squares(residuals) <= 1e-26 * sum_squares(columns)] = 0
+        return residuals
+
+    def reorder(self, order: Ints) -> "Model":
+        """The model in which sample i has the outcome of sample ``order[i]``. Covariates and blocks stay."""
+        event = None if self.event is None else self.event[order]
+        return replace(self, outcome=self.outcome[order], tested=self.tested[order], event=event)
+
+    def _center(self, columns: Floats) -> Floats:
+        if self.block_count == 1:
+            return columns - columns.mean(axis=0)
+        weights = 1 / np.bincount(self.blocks)[self.blocks]
+        means = sparse.csr_array((weights, (self.blocks, np.arange(self.n)))) @ columns
+        return columns - means[self.blocks]
+
+
+def sum_squares(columns: Floats) -> Floats:
+    """Each column's sum of squares."""
+    return np.einsum("ij,ij->j", columns, columns)
+
+
+def _orthonormal(adjusted: Floats, original: Floats) -> Floats:
+    spread = np.sqrt(sum_squares(original - original.mean(axis=0)))
+    varies = np.ptp(original, axis=0) > 0
+    vectors, values, _ = np.linalg.svd(adjusted[:, varies] / spread[varies], full_matrices=False)
+    return vectors[:, values > _RANK_TOLERANCE]

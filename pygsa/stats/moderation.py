@@ -1,0 +1,65 @@
+"""Empirical Bayes moderation of gene variances (Smyth 2004), with an optional mean-variance trend (Law 2014)."""
+
+import numpy as np
+from scipy import special
+
+from pygsa.stats.arrays import Floats
+
+# Variances are raised to this share of their median before logs are taken, so that a near-zero one cannot rule the fit.
+_LEAST_SHARE = 1e-5
+
+
+def trend_basis(means: Floats) -> Floats:
+    """Orthonormal natural cubic splines of the genes' mean expression, with fewer columns for few genes."""
+    columns = min(1 + sum(len(means) >= least for least in (3, 6, 30)), len(np.unique(means)))
+    if columns < 2:
+        return np.full((len(means), 1), 1 / np.sqrt(max(len(means), 1)))
+    x = (means - means.min()) / np.ptp(means)
+    knots = np.unique(np.quantile(x, np.linspace(0, 1, columns)))
+    cubes = np.maximum(x[:, None] - knots[:-1], 0) ** 3 / (1 - knots[:-1])
+    return np.linalg.qr(np.column_stack([np.ones_like(x), x, cubes[:, :-1] - cubes[:, -1:]])).Q
+
+
+def fit_prior(variances: Floats, df: float, trend: Floats | None = None) -> tuple[Floats, Floats]:
+    """The prior's degrees of freedom and variance for each row of draws × genes, by the moments of log variances.
+
+    Both broadcast against ``variances``, which must be positive. Infinite degrees of freedom mean one common variance.
+    """
+    genes = variances.shape[1]
+    fitted_columns = 1 if trend is None else trend.shape[1]
+    if genes <= fitted_columns:
+        return np.zeros((len(variances), 1)), np.ones((len(variances), 1))
+    # The median is at most twice the mean, so it seldom needs to be found.
+    if np.any(variances.min(axis=1) < 2 * _LEAST_SHARE * variances.mean(axis=1)):
+        variances = np.maximum(variances, _LEAST_SHARE * np.median(variances, axis=1, keepdims=True))
+    logs = np.log(variances)
+    center = logs.mean(axis=1, keepdims=True) if trend is None else (logs @ trend) @ trend.T
+    logs -= center
+    excess = np.einsum("ij,ij->i", logs, logs)[:, None] / (genes - fitted_columns) - special.polygamma(1, df / 2)
+    finite = excess > 0
+    half_df = _inverse_trigamma(np.where(finite, excess, 1))
+    bias = np.where(finite, special.digamma(half_df) - np.log(half_df), 0) - special.digamma(df / 2) + np.log(df / 2)
+    prior = np.exp(center + bias)
+    if trend is None:
+        prior = np.where(finite, prior, variances.mean(axis=1, keepdims=True))
+    return np.where(finite, 2 * half_df, np.inf), prior
+
+
+def posterior(variances: Floats, df: float, prior_df: Floats, prior: Floats) -> Floats:
+    """Each variance drawn towards the prior."""
+    own_share = df / (df + prior_df)
+    moderated = variances * own_share
+    moderated += prior * (1 - own_share)
+    return moderated
+
+
+def _inverse_trigamma(values: Floats) -> Floats:
+    # Newton's method on 1/trigamma, which is convex and nearly straight, converges from above (Smyth 2004, appendix).
+    roots = 0.5 + 1 / values
+    for _ in range(60):
+        trigamma = special.zeta(2, roots)
+        step = trigamma * (1 - trigamma / values) / (-2 * special.zeta(3, roots))
+        roots = roots + step
+        if np.all(np.abs(step) <= 1e-10 * roots):
+            break
+    return roots

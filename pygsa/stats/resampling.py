@@ -1,0 +1,166 @@
+"""The resampling driver: counts exceedances, and samples on for the sets that have few."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from pygsa._messages import check_count, log
+from pygsa.stats.arrays import Bools, Floats, Ints
+from pygsa.stats.draws import Draws
+from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.threads import map_blocks
+
+#: ``magnitude`` compares absolute values; ``upper`` is one-sided; ``doubled`` is twice the smaller tail;
+#: ``same_sign`` compares a statistic only with the draws of its own sign.
+Tail = Literal["magnitude", "upper", "doubled", "same_sign"]
+#: Given the indices of the sets still wanted, a function from a block of draws to their statistics, draws × sets.
+NullFor = Callable[[Ints], Callable[[Any], Floats]]
+
+# A set's p-value is settled once it has this many exceedances (Besag and Clifford 1991).
+_ENOUGH = 10
+_FDR = 0.05
+# By default, promising sets get at least this multiple of the first round, so that they can be told apart.
+_LEAST_GROWTH = 10
+
+
+@dataclass
+class Tally:
+    """Counts for each set, the observed arrangement not included."""
+
+    tail: Tail
+    source: Draws
+    #: Draws at least as large as the observed statistic, and at most as large.
+    above: Ints
+    below: Ints
+    #: Draws compared with the statistic, and draws made.
+    compared: Ints
+    drawn: Ints
+
+    @property
+    def exceedances(self) -> Ints:
+        return np.minimum(self.above, self.below) if self.tail == "doubled" else self.above
+
+    @property
+    def pval(self) -> Floats:
+        """Once every other arrangement is drawn, this is the exact p-value."""
+        return self._pval_at(self.exceedances)
+
+    @property
+    def exact(self) -> Bools:
+        return self.drawn == (self.source.available if self.source.available is not None else -1)
+
+    @property
+    def floor(self) -> Floats:
+        """The smallest p-value that these draws could have given."""
+        return self._pval_at(self.exact * int(self.source.mirrored and self.tail == "magnitude"))
+
+    @property
+    def notes(self) -> np.ndarray:
+        """For the table's ``note`` column."""
+        at_floor = self.pval <= self.floor
+        reasons = ["p is at its floor: the design allows no smaller one", "p is at its floor: raise max_permutations"]
+        return np.select([at_floor & self.exact, at_floor], reasons, "")
+
+    def _pval_at(self, exceedances: Ints) -> Floats:
+        sides = 2 if self.tail == "doubled" else 1
+        return np.minimum(1, sides * (exceedances + 1) / (self.compared + 1))
+
+
+def resample(
+    observed: Floats,
+    null_for: NullFor,
+    draws: Draws,
+    *,
+    tail: Tail,
+    permutations: int,
+    max_permutations: int | None,
+    n_jobs: int | None,
+    watch: Callable[[Floats], None] | None = None,
+) -> Tally:
+    """Compare each set's statistic with its null draws.
+
+    Every set gets ``permutations`` draws, which ``watch`` sees block by block, in order. Sets with few exceedances
+    then get rounds that double their count. Stopping only once a set has enough exceedances keeps its p-value valid.
+    """
+    check_count("permutations", permutations)
+    if max_permutations is not None:
+        check_count("max_permutations", max_permutations, minimum=permutations)
+    tally = Tally(tail, draws, *np.zeros((4, len(observed)), dtype=np.int64))
+    active, done, goal = np.arange(len(observed)), 0, permutations
+    while active.size and (spans := draws.spans(done, goal)):
+        _run_round(tally, observed, active, null_for(active), spans, n_jobs, watch if done == 0 else None)
+        done = spans[-1].stop
+        active = active[tally.exceedances[active] < _ENOUGH]
+        if max_permutations is not None:
+            goal = min(2 * done, max_permutations)
+        elif done < _LEAST_GROWTH * permutations:
+            goal = min(2 * done, _LEAST_GROWTH * permutations)
+        elif _floor_matters(tally, active):
+            goal = 2 * done
+    _warn_if_design_is_too_small(tally)
+    return tally
+
+
+def tie_slack(observed: Floats) -> Floats:
+    """How far a draw may fall short and still tie: an arrangement equal to the observed one differs by rounding."""
+    return 1e-9 * np.abs(observed) + 1e-13
+
+
+def _run_round(
+    tally: Tally,
+    observed: Floats,
+    active: Ints,
+    null: Callable[[Any], Floats],
+    spans: list[range],
+    n_jobs: int | None,
+    watch: Callable[[Floats], None] | None,
+) -> None:
+    target, tail = observed[active], tally.tail
+    size, sign = np.abs(target), np.sign(target)
+    slack = tie_slack(target)
+
+    def count(span: range) -> tuple[Ints, Floats | None]:
+        statistics = null(tally.source.block(span))
+        counts = np.zeros((3, len(active)), dtype=np.int64)
+        counts[2] = len(span)
+        if tail == "same_sign":
+            towards = statistics * sign
+            counts[0], counts[2] = (towards >= size - slack).sum(axis=0), (towards >= 0).sum(axis=0)
+        elif tail == "magnitude":
+            counts[0] = (np.abs(statistics) >= size - slack).sum(axis=0)
+        else:
+            counts[0], counts[1] = (
+                (statistics >= target - slack).sum(axis=0),
+                (statistics <= target + slack).sum(axis=0),
+            )
+        return counts, statistics if watch else None
+
+    totals = np.zeros((3, len(active)), dtype=np.int64)
+    for counts, statistics in map_blocks(count, spans, n_jobs, f"Resampling {len(active):,} sets"):
+        totals += counts
+        if watch and statistics is not None:
+            watch(statistics)
+    for column, total in zip((tally.above, tally.below, tally.compared), totals, strict=True):
+        column[active] += total
+    tally.drawn[active] = spans[-1].stop
+
+
+def _floor_matters(tally: Tally, active: Ints) -> bool:
+    """Whether a set with few exceedances misses the FDR cut while the draws are too few to pass it alone."""
+    # A two-sided count uses about half the draws; bounding the draws themselves ends the run when it uses far fewer.
+    sides = 2 if tally.tail in ("doubled", "same_sign") else 1
+    can_pass_alone = (tally.floor[active] <= _FDR / len(tally.drawn)) | (
+        tally.drawn[active] >= 4 * sides * len(tally.drawn) / _FDR
+    )
+    return bool(np.any((benjamini_hochberg(tally.pval)[active] > _FDR) & ~can_pass_alone))
+
+
+def _warn_if_design_is_too_small(tally: Tally) -> None:
+    available = tally.source.available
+    if available is not None and tally.exact.any() and (smallest := tally.floor[tally.exact].min()) > 0.01:
+        log.warning(
+            f"These samples can be arranged in only {available + 1} ways, so the smallest attainable p is "
+            f"{smallest:.3g}. tl.fry and tl.roast rotate instead of permuting, and can go lower."
+        )

@@ -1,0 +1,168 @@
+"""Preparing input that has no samples: a ranking, a table of gene results or a list of genes.
+
+Each becomes a frame indexed by gene, with some of ``statistic``, ``effect``, ``pval``, ``padj`` and ``selected``.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa import io
+from pygsa._messages import check_choice, examples, log
+from pygsa.methods import Method
+from pygsa.sets.identifiers import as_identifiers, gene_names
+
+_COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
+_SCANPY_COLUMNS = {"scores": "statistic", "logfoldchanges": "effect", "pvals": "pval", "pvals_adj": "padj"}
+
+
+def gene_tables(
+    data: Any,
+    method: Method,
+    *,
+    universe: Iterable[Any] | None = None,
+    gene_symbols: str | None = None,
+    collapse: str | None = None,
+    key: str = "rank_genes_groups",
+) -> tuple[str | None, dict[str | None, Callable[[], pd.DataFrame]]]:
+    """The name of the column that groups the tables, if any, and for each group a function that prepares its table."""
+    by, table = "group", _as_table(data, method, universe, gene_symbols, key)
+    if isinstance(data, AnnData):
+        by = str(data.uns[key].get("params", {}).get("groupby", by))
+    clean = partial(_clean, universe=None if universe is None else as_identifiers(universe), collapse=collapse)
+    if "group" not in table:
+        return None, {None: partial(clean, table)}
+    groups = table.groupby("group", observed=True, sort=False)
+    return by, {str(level): partial(clean, part.drop(columns="group")) for level, part in groups}
+
+
+def scores_of(table: pd.DataFrame) -> np.ndarray:
+    """The table's signed statistic, which every gene must have."""
+    column = next((name for name in ("statistic", "effect") if name in table), None)
+    if column is None:
+        raise ValueError(
+            "This test needs a score for every gene, and the table has none. Give a ranking, or use tl.ora, "
+            "which tests a list of picked genes."
+        )
+    scores = table[column].to_numpy(dtype=float)
+    if not np.isfinite(scores).all():
+        raise ValueError(
+            f"The ranking has non-finite scores, for {examples(table.index[~np.isfinite(scores)])}. "
+            "Remove those genes, or rank by a statistic that stays finite, such as t."
+        )
+    return scores
+
+
+def _as_table(
+    data: Any, method: Method, universe: Iterable[Any] | None, gene_symbols: str | None, key: str
+) -> pd.DataFrame:
+    if isinstance(data, str | PathLike):
+        data = io.read_ranking(data)
+    if isinstance(data, AnnData):
+        return _scanpy_table(data, gene_symbols, key, universe is not None)
+    if isinstance(data, pd.DataFrame):
+        return io.as_gene_table(data)
+    if isinstance(data, Mapping):
+        data = pd.Series(data)
+    scored = (
+        isinstance(data, pd.Series)
+        and pd.api.types.is_numeric_dtype(data)
+        and not isinstance(data.index, pd.RangeIndex)
+    )
+    if scored and not _is_yes_no(data):
+        return data.astype(float).to_frame("statistic")
+    if "list" not in method.takes:
+        raise ValueError(
+            f"{method.name} needs a score for every gene, as a Series indexed by gene, and this is a list or a yes/no "
+            "choice of genes. Use tl.ora(genes, sets, universe=...), which tests such a list."
+        )
+    if scored:
+        return data.dropna().astype(bool).to_frame("selected")
+    if universe is None:
+        raise ValueError(
+            "A list of genes needs universe=: all the genes that could have been picked, such as those measured. "
+            "The whole genome in their place would make expressed sets look enriched."
+        )
+    return pd.DataFrame({"selected": True}, index=as_identifiers(data).dropna().unique())
+
+
+def _is_yes_no(scores: pd.Series) -> bool:
+    return pd.api.types.is_bool_dtype(scores) or set(scores.dropna().unique()) == {0, 1}
+
+
+def _scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_universe: bool) -> pd.DataFrame:
+    if key not in adata.uns:
+        raise ValueError(
+            f"This AnnData has no uns[{key!r}], and no design was given. Pass a Design to a test that takes one, "
+            "or run scanpy's rank_genes_groups first."
+        )
+    stored = adata.uns[key]
+    present = {theirs: ours for theirs, ours in _SCANPY_COLUMNS.items() if theirs in stored}
+    table = pd.concat(
+        pd.DataFrame(
+            {"group": group} | {ours: stored[theirs][group] for theirs, ours in present.items()},
+            index=stored["names"][group],
+        )
+        for group in stored["names"].dtype.names
+    )
+    listed = len(stored["names"])
+    if table.index.isna().any():
+        raise ValueError(
+            f"uns[{key!r}] is filtered, so it no longer says which genes were tested. Use the unfiltered key."
+        )
+    # Groups that list different genes were cut short by n_genes; a lone group can only be compared with the data.
+    several = len(stored["names"].dtype.names) > 1
+    if (table.index.nunique() > listed if several else listed < adata.n_vars) and not has_universe:
+        raise ValueError(
+            f"uns[{key!r}] lists only {listed:,} genes per group, not all that were tested. Run rank_genes_groups "
+            "without n_genes (and subset the genes instead of masking them), or give universe= to ora or topgo."
+        )
+    if gene_symbols is not None:
+        table.index = pd.Series(gene_names(adata.var, gene_symbols), adata.var_names).reindex(table.index).to_numpy()
+    return table
+
+
+def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None) -> pd.DataFrame:
+    table = table.set_axis(as_identifiers(table.index))
+    scored = [column for column in ("statistic", "pval", "effect", "padj", "selected") if column in table]
+    if not scored:
+        raise ValueError("The gene table needs a column of scores: 'statistic', 'effect', 'pval' or 'padj'.")
+    if (untested := table.index.isna() | table[scored[0]].isna().to_numpy()).any():
+        log.warning(f"Left out {untested.sum():,} of {len(table):,} genes that have no identifier or no score.")
+        table = table[~untested]
+    if table.index.has_duplicates:
+        table = _collapsed(table, scored[0], collapse)
+    if universe is None:
+        return table
+    universe = universe.dropna().unique()
+    if (outside := ~table.index.isin(universe)).all() and len(table):
+        raise ValueError(
+            f"No gene is in the universe. The genes are like {examples(table.index)}; the universe has "
+            f"{examples(universe)}. Use the same kind of identifier for both."
+        )
+    if outside.any():
+        log.warning(f"Left out {outside.sum():,} genes that are not in the universe: {examples(table.index[outside])}.")
+    return table.reindex(universe, fill_value=False if "selected" in table else np.nan)
+
+
+def _collapsed(table: pd.DataFrame, column: str, collapse: str | None) -> pd.DataFrame:
+    rules = [*_COLLAPSE, "mean"]
+    if collapse is None:
+        repeated = table.index[table.index.duplicated()].unique()
+        raise ValueError(
+            f"The ranking has duplicate genes ({len(repeated):,}): {examples(repeated)}. "
+            f"Keep one score for each with collapse= ({examples(rules)})."
+        )
+    check_choice("collapse rule", collapse, rules)
+    if collapse == "mean":
+        return table.groupby(level=0, sort=False).mean()
+    values = table[column].astype(float)
+    strength = -values if column in ("pval", "padj") else _COLLAPSE[collapse](values)
+    # The value itself settles a tie such as +2 against -2, so that the input order does not.
+    table = table.iloc[np.lexsort((-values, -strength))]
+    return table[~table.index.duplicated()]

@@ -1,0 +1,211 @@
+"""Preparing the input: from AnnData and a design to the samples that a test sees."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice, examples, log
+from pygsa.design import Design
+from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
+from pygsa.pp._log_cpm import normalize_counts
+from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, is_sparse
+from pygsa.pp._pseudobulk import group_codes, pool
+from pygsa.sets.identifiers import as_identifiers, gene_names
+from pygsa.stats.arrays import Bools, Floats, Ints
+from pygsa.stats.gene_scores import GeneScorer, gene_scorer
+from pygsa.stats.model import Model
+
+Normalize = bool | Literal["auto"]
+#: A Boolean per gene, the name of such a column of ``var``, or a list of genes.
+Mask = str | Iterable[Any] | None
+
+_MOST_DENSE_ROWS, _MOST_SPARSE_ROWS = 500, 200
+_LEAST_CELLS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One analysis's samples, ready to test."""
+
+    #: Samples × genes: finite, float64 and C-ordered.
+    x: Floats
+    genes: pd.Index
+    obs: pd.DataFrame
+    model: Model
+    #: Whether ``x`` is log-CPM made from counts, whose variance follows its mean.
+    from_counts: bool
+
+    def scorer(self, statistic: str) -> GeneScorer:
+        """The named gene statistic on these samples."""
+        return gene_scorer(self.x, self.model, statistic, trend=self.from_counts)
+
+
+def studies(
+    adata: AnnData,
+    design: Design,
+    *,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    universe: Iterable[Any] | None = None,
+    n_jobs: int | None = None,
+) -> dict[str | None, Callable[[], Study]]:
+    """For each level of ``design.by`` (or ``None``), a function that prepares it.
+
+    Faults of the whole input are raised here. A level's own function raises ``NotTestableError``.
+    """
+    if not isinstance(adata, AnnData):
+        raise ValueError(f"The data must be an AnnData, not a {type(adata).__name__}. Use AnnData(samples_by_genes).")
+    if not isinstance(design, Design):
+        raise ValueError(f"design must be a Design, such as Design('condition', reference='control'), not {design!r}.")
+    check_choice("normalize option", normalize, ("auto", True, False))
+    matrix, columns = get_matrix(adata, layer), model_columns(design, adata.obs)
+    genes = gene_names(adata.var, gene_symbols)
+    wanted = wanted_genes(adata, genes, mask, universe)
+    design = resolve_levels(design, adata.obs)
+    rows = np.flatnonzero(usable_rows(design, adata.obs))
+    cells = adata.n_obs > (_MOST_SPARSE_ROWS if is_sparse(matrix) else _MOST_DENSE_ROWS)
+    if design.sample is not None:
+        x, obs, counts = _pooled(matrix, adata.obs, rows, design, columns, normalize, n_jobs)
+        least = design.min_cells or (_LEAST_CELLS if cells else 1)
+    elif cells and not design.independent:
+        raise ValueError(
+            f"The data has {adata.n_obs:,} rows, which look like cells, and cells of one subject are not replicates. "
+            "Name the column that says which sample each cell is from, with Design(..., sample='donor'), or say that "
+            "every row is its own subject, with Design(..., independent=True)."
+        )
+    else:
+        x, obs, least = dense_rows(matrix, rows), adata.obs.iloc[rows], 0
+        counts = holds_counts(x) if normalize == "auto" else bool(normalize)
+
+    def prepare(level: str | None, members: Ints) -> Study:
+        where = "" if level is None else f"{level}: "
+        if least and (few := obs["n_cells"].to_numpy()[members] < least).any():
+            log.warning(f"{where}Left out {examples(obs.index[members[few]])}, with fewer than {least} cells each.")
+            members = members[~few]
+        whole = len(members) == len(obs)
+        return _study(x if whole else x[members], obs.iloc[members], genes, wanted, design, counts, where)
+
+    if design.by is None:
+        return {None: partial(prepare, None, np.arange(len(obs)))}
+    codes, levels = pd.factorize(obs[design.by], sort=True)
+    return {str(level): partial(prepare, str(level), np.flatnonzero(codes == i)) for i, level in enumerate(levels)}
+
+
+def one_study(adata: AnnData, design: Design, **preparation: Any) -> Study:
+    """The prepared samples, for a tool that answers one question at a time."""
+    prepared = studies(adata, design, **preparation)
+    if design.by is not None:
+        raise ValueError(f"This works on one level of {design.by!r} at a time. Subset the data to it, and drop by=.")
+    return prepared[None]()
+
+
+def wanted_genes(adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None) -> Bools:
+    """The genes to analyse: in the mask and the universe, named, and each only once."""
+    wanted = _mask_array(adata, genes, mask)
+    if universe is not None:
+        wanted &= genes.isin(as_identifiers(universe))
+    if (unnamed := wanted & genes.isna()).any():
+        log.warning(f"Left out {unnamed.sum():,} genes that have no identifier.")
+        wanted &= ~unnamed
+    if not wanted.any():
+        raise ValueError(f"No gene is left to analyse. Check mask= and universe=: the data has {examples(genes)}.")
+    if (kept := genes[wanted]).has_duplicates:
+        repeated = kept[kept.duplicated()].unique()
+        raise ValueError(
+            f"The data has duplicate genes ({len(repeated):,}): {examples(repeated)}. "
+            "Keep one column for each with pygsa.pp.collapse_genes(adata), or leave some out with mask=."
+        )
+    return wanted
+
+
+def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:
+    if mask is None:
+        return np.ones(len(genes), dtype=bool)
+    if isinstance(mask, str):
+        check_choice("var column", mask, adata.var.columns)
+        if not pd.api.types.is_bool_dtype(adata.var[mask]):
+            raise ValueError(
+                f"The mask var[{mask!r}] must be True or False for each gene, not {adata.var[mask].dtype}."
+            )
+        mask = adata.var[mask].fillna(False).to_numpy(dtype=bool)
+    elif isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask) and mask.index.isin(adata.var_names).any():
+        return np.array(adata.var_names.isin(mask.index[mask]))
+    values = np.array(list(mask))
+    if values.dtype != bool:
+        return np.array(genes.isin(as_identifiers(values)))
+    if values.shape != (len(genes),):
+        raise ValueError(f"mask has {values.size:,} values for {len(genes):,} genes. Give one True or False per gene.")
+    return values
+
+
+def _pooled(
+    matrix: Any,
+    obs: pd.DataFrame,
+    rows: Ints,
+    design: Design,
+    columns: list[str],
+    normalize: Normalize,
+    n_jobs: int | None,
+) -> tuple[Floats, pd.DataFrame, bool]:
+    """A row per sample and level of ``by``, its columns, and whether it holds counts."""
+    keys = list(dict.fromkeys(filter(None, (design.by, design.sample))))
+    cells = obs[list(dict.fromkeys([*keys, *columns]))].iloc[rows]
+    if cells.empty:
+        raise ValueError("Too few samples: every row has a missing value in a column that the design names.")
+    codes = group_codes(cells, keys)
+    first = np.unique(codes, return_index=True)[1]
+    for column in columns:
+        values = pd.factorize(cells[column])[0]
+        if (differs := values != values[first][codes]).any():
+            raise ValueError(
+                f"{column!r} varies within the sample {str(cells[design.sample][differs].iloc[0])!r}, but a pooled "
+                "sample has one value. If subjects were measured in several conditions, make a column for each pair, "
+                f"adata.obs['library'] = adata.obs[{design.sample!r}].astype(str) + '_' + adata.obs[{column!r}]"
+                f".astype(str), and use sample='library', block={design.sample!r}. If it describes cells, drop it."
+            )
+    groups = np.full(len(obs), -1)
+    groups[rows] = codes
+    pooled = pool(matrix, groups, n_jobs)
+    samples = cells.iloc[first].assign(n_cells=pooled.sizes)
+    samples.index = pd.Index(samples[design.sample].astype(str).to_numpy())
+    counts = pooled.counts if normalize == "auto" else bool(normalize)
+    return pooled.sums if counts or pooled.counts else pooled.sums / pooled.sizes[:, None], samples, counts
+
+
+def _study(
+    x: Floats, obs: pd.DataFrame, genes: pd.Index, wanted: Bools, design: Design, counts: bool, where: str
+) -> Study:
+    model = encode(design, obs)
+    if counts:
+        # Library sizes come from every gene, so that a mask does not change the values of the genes it keeps.
+        x, expressed, _ = normalize_counts(x, obs.index, _smallest_group(model))
+        log.warning(
+            f"{where}The matrix holds counts: kept {expressed.sum():,} of {len(genes):,} genes as expressed, and "
+            "turned them into TMM log-CPM. normalize=False takes values as they are."
+        )
+        genes, wanted = genes[expressed], wanted[expressed]
+    if not wanted.all():
+        x, genes = np.ascontiguousarray(x[:, wanted]), genes[wanted]
+    if not (finite := np.isfinite(x)).all():
+        raise ValueError(
+            f"The data has {(~finite).sum():,} non-finite values (NaN or infinite), in the genes "
+            f"{examples(genes[~finite.all(axis=0)])} and samples {examples(obs.index[~finite.all(axis=1)])}. "
+            "Impute them, or leave those genes out with mask=."
+        )
+    return Study(x, genes, obs, model, counts)
+
+
+def _smallest_group(model: Model) -> float:
+    """The samples that a gene must be expressed in. One over the largest leverage is a group's size, in any design."""
+    if model.levels:
+        return max(2, int(np.bincount(model.outcome.astype(int)).min()))
+    centered = model.tested - model.tested.mean(axis=0)
+    leverage = 1 / model.n + np.einsum("ij,ji->i", centered, np.linalg.pinv(centered))
+    return max(2, round(1 / leverage.max(), 9))

@@ -1,0 +1,89 @@
+"""The result table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa.methods import Method
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.multiple_testing import benjamini_hochberg
+
+COLUMNS = (
+    *("gene_set", "description", "size", "statistic", "effect", "direction", "pval", "padj", "genes"),
+    *("method", "hypothesis", "unit", "note"),
+)
+
+
+def rows(
+    sets: MatchedSets,
+    *,
+    statistic: Floats,
+    effect: Floats,
+    sign: Floats | float,
+    pval: Floats,
+    genes: Any,
+    note: Any = "",
+    **extra: Any,
+) -> pd.DataFrame:
+    """What a test's ``compute`` returns: a row per set, in the sets' order.
+
+    ``sign`` is positive for up, negative for down and 0 for mixed. ``extra`` holds the method's own columns, and may
+    override ``hypothesis`` and ``unit``.
+    """
+    signs = np.broadcast_to(sign, len(sets))
+    columns = {
+        "gene_set": sets.names,
+        "description": sets.descriptions,
+        "size": sets.sizes,
+        "statistic": np.asarray(statistic, dtype=float),
+        "effect": np.asarray(effect, dtype=float),
+        "direction": np.array(["down", "mixed", "up"], dtype=object)[1 + (signs > 0).astype(int) - (signs < 0)],
+        "pval": np.clip(np.asarray(pval, dtype=float), TINY, 1),
+        "genes": np.array(genes, dtype=object),
+        "note": notes(note, note_where(np.asarray(pval) <= TINY, "p is below the smallest number that can be stored")),
+    }
+    return pd.DataFrame(columns | extra)
+
+
+def note_where(condition: Any, text: str) -> np.ndarray:
+    """The text for the rows that meet the condition."""
+    return np.array(["", text], dtype=object)[np.asarray(condition, dtype=np.intp)]
+
+
+def notes(*columns: Any) -> np.ndarray:
+    """Several columns of notes as one."""
+    joined, *others = (column.astype(object) for column in np.broadcast_arrays(*columns))
+    for other in others:
+        joined = joined + note_where((joined != "") & (other != ""), "; ") + other
+    return joined
+
+
+def finish(method: Method, parts: Mapping[str | None, pd.DataFrame], by: str | None) -> pd.DataFrame:
+    """One sorted table from the rows of each level."""
+    labels = {"method": method.name, "hypothesis": method.hypothesis, "unit": method.unit}
+    tables = {}
+    for level, part in parts.items():
+        unset = {column: label for column, label in labels.items() if column not in part}
+        part = part.assign(padj=benjamini_hochberg(part["pval"].to_numpy()), **unset)
+        tables[level] = part[[*COLUMNS, *(column for column in part if column not in COLUMNS)]]
+    return plain(stack(tables, by).sort_values(["pval", "gene_set"], kind="stable", ignore_index=True))
+
+
+def stack(tables: Mapping[str | None, pd.DataFrame], by: str | None) -> pd.DataFrame:
+    """Each level's table under the last, with the level in front and the FDR over all of them behind."""
+    if by is None:
+        return tables[None]
+    table = pd.concat(tables.values())
+    if by in table:
+        raise ValueError(f"by={by!r} is also a column of the result. Rename it in adata.obs.")
+    table.insert(0, by, np.repeat(np.array(list(tables), dtype=object), [len(part) for part in tables.values()]))
+    return table.assign(padj_global=benjamini_hochberg(table["pval"].to_numpy()))
+
+
+def plain(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with text in pandas' default type, which is what reading it back from a file gives."""
+    text = [column for column in table if table[column].dtype.kind in "OUT"]
+    return table.astype(dict.fromkeys(text, pd.Series([""]).dtype))

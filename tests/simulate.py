@@ -1,0 +1,56 @@
+"""Small seeded data sets that many tests share."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa import Design
+
+GROUPS = Design("group", reference="control")
+
+
+def gene_names(count):
+    return [f"g{i}" for i in range(count)]
+
+
+def study(n=24, genes=300, shift=1.5, seed=0):
+    """Log expression in which g0-g19 rise in the treated group and g20-g39 fall, with a column for every design."""
+    rng = np.random.default_rng(seed)
+    treated = np.arange(n) % 2
+    obs = pd.DataFrame(
+        {
+            "group": np.where(treated, "treated", "control"),
+            "stage": np.array(["early", "middle", "late"])[np.arange(n) % 3],
+            "dose": treated + rng.normal(scale=0.5, size=n),
+            "age": rng.normal(50, 10, n),
+            "sex": np.array(["F", "F", "M", "M"])[np.arange(n) % 4],
+            "pair": [f"p{i // 2}" for i in range(n)],
+            "days": rng.exponential(np.exp(-2 * treated)),
+            "relapse": (rng.random(n) < 0.8).astype(int),
+        },
+        index=[f"s{i}" for i in range(n)],
+    )
+    x = rng.normal(size=(n, genes)) * rng.uniform(0.6, 1.4, genes) + rng.normal(7, 1, genes)
+    x[:, :20] += shift * treated[:, None]
+    x[:, 20:40] -= shift * treated[:, None]
+    return AnnData(x, obs=obs, var=pd.DataFrame(index=gene_names(genes)))
+
+
+def counts(n=12, genes=400, seed=0):
+    """Negative binomial counts with the same planted genes, uneven library sizes and 30 silent genes at the end."""
+    adata = study(n, genes, seed=seed)
+    rng = np.random.default_rng(seed)
+    means = 2 ** (0.5 * adata.X + rng.normal(3, 1, genes)) * rng.uniform(0.5, 2, (n, 1))
+    means[:, -30:] = 0.05
+    adata.X = rng.negative_binomial(20, 20 / (20 + means))
+    return adata
+
+
+def sets(genes=300, random=12, seed=0):
+    """The planted sets "up", "down" and "both", and random sets of unchanged genes."""
+    rng = np.random.default_rng(seed)
+    names = gene_names(genes)
+    planted = {"up": names[:20], "down": names[20:40], "both": names[10:30]}
+    return planted | {
+        f"random{i}": list(rng.choice(names[40:], rng.integers(15, 50), replace=False)) for i in range(random)
+    }
