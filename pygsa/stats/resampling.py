@@ -77,7 +77,7 @@ def resample(
     permutations: int,
     max_permutations: int | None,
     n_jobs: int | None,
-    watch: Callable[[Floats], None] | None = None,
+    watch: Callable[[Floats], object] | None = None,
 ) -> Tally:
     """Compare each set's statistic with its null draws.
 
@@ -115,7 +115,7 @@ def _run_round(
     null: Callable[[Any], Floats],
     spans: list[range],
     n_jobs: int | None,
-    watch: Callable[[Floats], None] | None,
+    watch: Callable[[Floats], object] | None,
 ) -> None:
     target, tail = observed[active], tally.tail
     size, sign = np.abs(target), np.sign(target)

@@ -1,0 +1,65 @@
+"""Efron and Tibshirani's (2007) set scores, and the constant that steadies their gene scores (Tusher 2001)."""
+
+import numpy as np
+from scipy import sparse
+
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.set_sums import set_sums
+
+_LEVELS = np.linspace(0, 1, 21)
+_BINS = 100
+
+
+def steadying_constant(numerators: Floats, errors: Floats, percentile: float | None = None) -> float:
+    """The s0 in ``numerator / (error + s0)``: a percentile of the positive errors.
+
+    By default it is the one at which the scores' spread depends least on the error.
+    """
+    if not len(errors):
+        return 1.0
+    if percentile is not None:
+        return float(np.percentile(errors, percentile))
+    order = np.argsort(errors)
+    numerators, errors = numerators[order], errors[order]
+    edges = np.unique(np.quantile(errors, np.linspace(0, 1, _BINS + 1)))
+    bins = np.maximum(np.searchsorted(edges, errors) - 1, 0)
+    _, firsts, bins, sizes = np.unique(bins, return_index=True, return_inverse=True, return_counts=True)
+    candidates = np.append(0, np.quantile(errors, _LEVELS[1:]))
+    scores = np.full((len(candidates), len(sizes), sizes.max()), np.inf)
+    scores[:, bins, np.arange(len(errors)) - firsts[bins]] = numerators / (errors + candidates[:, None])
+    spreads = _medians(np.abs(scores - _medians(scores, sizes)[..., None]), sizes)
+    variation = spreads.std(axis=1) / (spreads.mean(axis=1) + 1e-300)
+    return float(np.quantile(errors, _LEVELS[np.argmin(variation)]))
+
+
+def set_scores(incidence: sparse.csr_array, scores: Floats, basis: Floats | None, score: str, signed: bool) -> Floats:
+    """From gene scores (draws × genes) to set scores (draws × sets).
+
+    ``basis`` counts how often each gene stands in the collection that set means are standardised against.
+    """
+    sizes = np.diff(incidence.indptr)
+
+    def standardized(by_gene: Floats) -> Floats:
+        means = set_sums(incidence, by_gene.T) / sizes
+        if basis is None:
+            return means
+        count = basis.sum()
+        center = basis @ by_gene / count
+        spread = np.sqrt(np.maximum(basis @ np.square(by_gene) - count * center**2, 0) / max(count - 1, 1))
+        return (means - center[:, None]) / np.where(spread > 1e-7 * np.abs(center), spread, np.inf)[:, None]
+
+    by_gene = np.ascontiguousarray(scores.T)
+    if score != "maxmean":
+        means = standardized(np.abs(by_gene) if score == "absmean" else by_gene)
+        return means if basis is None else means * np.sqrt(sizes)
+    if not signed:
+        return standardized(by_gene)
+    positive = np.maximum(by_gene, 0)
+    up, down = standardized(positive), standardized(positive - by_gene)
+    return np.where(up > down, up, np.where(up < down, -down, 0))
+
+
+def _medians(padded: Floats, sizes: Ints) -> Floats:
+    """Medians along the last axis, whose rows hold ``sizes`` values and then infinities."""
+    ordered, row = np.sort(padded), np.arange(len(sizes))
+    return (ordered[:, row, (sizes - 1) // 2] + ordered[:, row, sizes // 2]) / 2

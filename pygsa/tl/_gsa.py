@@ -1,0 +1,152 @@
+"""Gene set analysis by the maxmean statistic."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.linear import LinearFit
+from pygsa.stats.maxmean import set_scores, steadying_constant
+from pygsa.stats.model import Model
+from pygsa.stats.resampling import resample
+from pygsa.stats.set_sums import used_genes
+from pygsa.tl._run import Rng, SetsLike, run_test
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import note_where, notes, rows
+
+
+def gsa(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    score: str = "maxmean",
+    restandardize: str | None = "catalog",
+    s0_percentile: float | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 1000,
+    max_permutations: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each set's genes move further in one direction than the genes of other sets.
+
+    Genes are scored by a t statistic with a constant s0 added to its denominator. Set scores are restandardised
+    against other genes, which makes the test competitive, and their null distribution comes from permuting samples.
+
+    Parameters
+    ----------
+    score
+        ``"maxmean"`` averages the positive and the negative parts of the gene scores and keeps the larger, so it
+        finds sets in which only some genes move. ``"mean"`` averages the scores, and ``"absmean"`` their sizes.
+    restandardize
+        Against the genes of all tested sets, repeats included (``"catalog"``), or all measured genes (``"data"``).
+        A lone set is its own catalog, so it is compared with the data. ``None`` makes the test self-contained.
+    s0_percentile
+        Take this percentile of the genes' standard errors as s0, instead of estimating it.
+
+    Returns
+    -------
+    The result table. ``statistic`` is the set score, and ``effect`` is that over the root mean square of its permuted
+    scores. ``pval_up`` and ``pval_down`` are the two tails, and ``pval`` is twice the smaller; for ``"absmean"`` and
+    designs without a direction it is the upper one. ``permutations`` is the count that each set received.
+
+    References
+    ----------
+    Efron and Tibshirani (2007), On testing the significance of sets of genes, Annals of Applied Statistics 1, 107.
+    """
+    return run_test("gsa", adata, sets, design, locals())
+
+
+def compute(
+    study: Study,
+    sets: MatchedSets,
+    *,
+    score: str,
+    restandardize: str | None,
+    s0_percentile: float | None,
+    permutations: int,
+    max_permutations: int | None,
+    rng: int,
+    n_jobs: int | None,
+) -> pd.DataFrame:
+    check_choice("score", score, ("maxmean", "mean", "absmean"))
+    check_choice("restandardize option", restandardize, ("catalog", "data", None))
+    if s0_percentile is not None and not 0 <= s0_percentile <= 100:
+        raise ValueError(f"s0_percentile must be from 0 to 100, not {s0_percentile!r}.")
+    model, (used, incidence) = study.model, used_genes(sets.incidence)
+    alone = restandardize == "catalog" and bool(np.all(sets.sizes == len(used)))
+    if restandardize == "data" or alone:
+        used, incidence = np.arange(len(study.genes)), sets.incidence
+    listed = np.bincount(incidence.indices, minlength=len(used)).astype(float)
+    basis = None if restandardize is None else np.ones(len(used)) if restandardize == "data" or alone else listed
+    parts = _score_parts(study.x[:, used], model)
+    numerators, errors = (part[0] for part in parts(model.observed_order))
+    informative = (listed > 0) & (errors > 1e-100)
+    s0 = steadying_constant(numerators[informative], errors[informative], s0_percentile)
+
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
+        wanted = incidence[active]
+
+        def null(orders: Ints) -> Floats:
+            scores, denominators = parts(orders)
+            denominators += s0
+            return set_scores(wanted, np.divide(scores, denominators, out=scores), basis, score, model.signed)
+
+        return null
+
+    observed = null_for(np.arange(len(sets)))(model.observed_order)[0]
+    squares, signed = observed**2, model.signed and score != "absmean"
+    draws = sample_permutations(model, rng)
+    tally = resample(
+        observed,
+        null_for,
+        draws,
+        tail="doubled" if signed else "upper",
+        permutations=permutations,
+        max_permutations=max_permutations,
+        n_jobs=n_jobs,
+        watch=lambda null: np.add(squares, np.square(null).sum(axis=0), out=squares),
+    )
+    gene_scores = np.zeros(len(study.genes))
+    gene_scores[used] = numerators / (errors + s0)
+    return rows(
+        sets,
+        statistic=observed,
+        effect=observed / np.sqrt(squares / (min(permutations, draws.available or permutations) + 1) + 1e-300),
+        sign=observed * signed,
+        pval=tally.pval,
+        genes=sets.drivers(gene_scores, observed * signed),
+        note=notes(tally.notes, note_where(alone, "the only set, so it is compared with all measured genes")),
+        hypothesis="self-contained" if restandardize is None else "competitive",
+        pval_up=(tally.above + 1) / (tally.drawn + 1),
+        pval_down=(tally.below + 1) / (tally.drawn + 1),
+        permutations=tally.drawn,
+    )
+
+
+def _score_parts(x: Floats, model: Model) -> Callable[[Ints], tuple[Floats, Floats]]:
+    """Numerators and standard errors, each up to a factor that is the same for all genes."""
+    if model.kind == "survival":
+        from pygsa.stats.cox import cox_parts
+
+        return cox_parts(x, model)
+    fit = LinearFit(x, model)
+
+    def parts(orders: Ints) -> tuple[Floats, Floats]:
+        effect, variance = fit(orders)
+        return effect, np.sqrt(variance, out=variance)
+
+    return parts
