@@ -1,0 +1,58 @@
+"""What an adapter asks R through, and the inputs that most references take."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pygsa.r import _session
+from pygsa.r._plain import as_python
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.model import Model
+
+Result = TypeVar("Result")
+
+
+class Referee:
+    """Runs both sides of one validation, and keeps their versions and run times."""
+
+    def __init__(self) -> None:
+        self.versions: dict[str, str] = {}
+        self.seconds = {"pygsa": 0.0, "R": 0.0}
+
+    def __call__(self, reference: str, /, **inputs: Any) -> Any:
+        """What the function in ``r_reference/R/<reference>.R`` returns for these inputs."""
+        self.versions |= _session.require(_session.packages_of(reference))
+        return as_python(self._timed("R", _session.preload(reference, **inputs)))
+
+    def ours(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Result:
+        """Call pygsa's side."""
+        return self._timed("pygsa", lambda: function(*arguments, **options))
+
+    def _timed(self, side: str, call: Callable[[], Result]) -> Result:
+        start = time.perf_counter()
+        result = call()
+        self.seconds[side] += time.perf_counter() - start
+        return result
+
+
+def set_indices(sets: MatchedSets) -> list[Ints]:
+    """Each set's genes as rising positions, counted from 1 as R does."""
+    return [np.sort(sets.members(row)) + 1 for row in range(len(sets))]
+
+
+def null_matrix(model: Model) -> Floats:
+    """The null model's columns, of full rank: an indicator per block (or the intercept), then the covariates."""
+    columns = (model.blocks[:, None] == np.arange(model.block_count)).astype(float)
+    for covariate in model.covariates.T:
+        wider = np.column_stack([columns, covariate])
+        if np.linalg.matrix_rank(wider / np.maximum(np.abs(wider).max(axis=0), 1e-300)) == wider.shape[1]:
+            columns = wider
+    return columns
+
+
+def design_matrix(model: Model) -> Floats:
+    """The null model's columns, then the tested ones: limma tests the last by default."""
+    return np.hstack([null_matrix(model), model.tested])

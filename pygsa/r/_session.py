@@ -1,0 +1,101 @@
+"""The embedded R session, and the reference functions in ``r_reference/R``."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pygsa._messages import check_choice, log
+
+_HERE = Path(__file__).parent
+# A wheel holds the references inside this package; a checkout has them at its top.
+REFERENCES = _HERE / "r_reference" if (_HERE / "r_reference").is_dir() else _HERE.parents[1] / "r_reference"
+
+
+class RError(RuntimeError):
+    """R stopped with an error. The message is R's own."""
+
+
+class RMissingError(ImportError):
+    """R, rpy2 or an R package is not installed. The message says what to install."""
+
+    def __init__(self, message: str, packages: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        #: The missing R packages; empty when R or rpy2 itself is missing.
+        self.packages = tuple(packages)
+
+
+@cache
+def interface() -> Any:
+    """``rpy2.rinterface``, with R started."""
+    try:
+        from rpy2 import rinterface
+
+        rinterface.initr()
+    # Without a usable R, importing rpy2 raises anything from ValueError to cffi's own errors.
+    except Exception as error:
+        raise RMissingError(
+            f"The R bridge could not start ({error}). Install R (on Debian or Ubuntu: apt install r-base-dev) so that "
+            "`R` is on the PATH or R_HOME is set, and then, in pygsa's source folder: pip install '.[r]'"
+        ) from error
+    return rinterface
+
+
+def run(function: Any, *arguments: Any, **named: Any) -> Any:
+    """Call an R function on R values, silently and with a fixed seed. R's warnings go to the log."""
+    outcome = load(_HERE / "bridge.R", "guarded")(function, *arguments, **named)
+    value, error, warnings = outcome
+    for warning in warnings:
+        log.info(f"R warned: {warning}")
+    if len(error):
+        raise RError(f"R stopped: {error[0]}")
+    return value
+
+
+@cache
+def load(file: Path, name: str) -> Any:
+    """A function from an R file. Each file has its own environment, and leaves the user's workspace alone."""
+    base = interface().baseenv
+    environment = base["new.env"](parent=interface().globalenv)
+    base["sys.source"](str(file), envir=environment)
+    return environment[name]
+
+
+def require(packages: Iterable[str]) -> dict[str, str]:
+    """The versions of R and of these packages, which are loaded. Missing ones are refused, with how to get them."""
+    versions = {package: _version(package) for package in packages}
+    if missing := [package for package, version in versions.items() if not version]:
+        quoted = ", ".join(f'"{package}"' for package in missing)
+        raise RMissingError(
+            f'R lacks {", ".join(missing)}. In R, run: install.packages("BiocManager"); '
+            f"BiocManager::install(c({quoted}))",
+            missing,
+        )
+    return {"R": _version("base")} | versions
+
+
+def _version(package: str) -> str:
+    return str(run(load(_HERE / "bridge.R", "version_of"), package)[0])
+
+
+def reference_file(name: str) -> Path:
+    """The file that defines the reference function of that name."""
+    check_choice("R reference", name, sorted(file.stem for file in (REFERENCES / "R").glob("*.R")))
+    return REFERENCES / "R" / f"{name}.R"
+
+
+def packages_of(name: str) -> list[str]:
+    """The packages that a reference names with ``::`` or ``library()``."""
+    code = re.sub(r"#.*", "", reference_file(name).read_text(encoding="utf-8"))
+    return sorted({"".join(found) for found in re.findall(r"([\w.]+)::|library\(([\w.]+)", code)})
+
+
+def preload(name: str, /, **inputs: Any) -> Callable[[], Any]:
+    """Load a reference's packages and move its inputs to R. What is left to the returned function is R's own work."""
+    require(packages_of(name))
+    from pygsa.r._plain import as_r
+
+    function = load(reference_file(name), name)
+    converted = {argument: as_r(value) for argument, value in inputs.items()}
+    return lambda: run(function, **converted)

@@ -1,0 +1,111 @@
+"""Running pygsa and R on the same input."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+
+import pygsa
+from pygsa._messages import examples
+from pygsa.design import Design
+from pygsa.methods import METHODS, Method
+from pygsa.r import _session, adapters
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee
+from pygsa.r._validation import Validation
+from pygsa.tl import _run
+
+
+def validate(method: str, data: Any, sets: Any = None, design: Design | None = None, **options: Any) -> Validation:
+    """Put the same question to pygsa and to the R package that is the method's reference.
+
+    Parameters
+    ----------
+    method
+        The name of a function of ``pygsa.tl`` or ``pygsa.pp``, one of :func:`references`.
+    data, sets, design
+        As that function takes them. Leave out what it does not take.
+    options
+        Its keywords. Permutation tests run a fixed number of ``permutations``, which R replays where it can.
+
+    Returns
+    -------
+    Both sides' values with a verdict on each. Disagreement does not raise: read ``passed``.
+
+    Raises
+    ------
+    RMissingError
+        R, rpy2 or the reference package is not installed.
+    RError
+        R stopped with an error.
+    """
+    adapter(method)
+    _session.interface()
+    return validate_with(Referee(), method, data, sets, design, options)
+
+
+def references() -> dict[str, str]:
+    """The methods that :func:`validate` can check, each with the R functions that it is checked against."""
+    return {name: adapter(name).REFERENCE for name in _adapter_names()}
+
+
+def adapter(method: str) -> ModuleType:
+    """The module that puts this method to R."""
+    if method not in (names := _adapter_names()):
+        raise ValueError(f"There is no R reference for {method!r}. These have one: {examples(names, 50)}.")
+    return import_module(f"{adapters.__name__}.{method}")
+
+
+def _adapter_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(adapters.__path__) if not module.name.startswith("_")]
+
+
+def validate_with(
+    referee: Referee, method: str, data: Any, sets: Any, design: Design | None, options: Mapping[str, Any]
+) -> Validation:
+    """:func:`validate`, with R's answers from any source."""
+    compare = adapter(method).compare
+    if isinstance(sets, Design) and design is None:
+        sets, design = None, sets
+    if method in METHODS:
+        parts = list(_set_test(referee, METHODS[method], compare, data, sets, design, options))
+    else:
+        parts = list(_judged(compare(referee, data, sets, design, **options)))
+    if not sum(map(len, parts)):
+        raise ValueError("There is nothing to compare: no set was tested. Check min_size and max_size.")
+    versions = {"pygsa": pygsa.__version__} | referee.versions
+    return Validation(method, pd.concat(parts, ignore_index=True), versions, referee.seconds)
+
+
+def _set_test(
+    referee: Referee,
+    method: Method,
+    compare: Callable[..., Iterable[Quantity]],
+    data: Any,
+    sets: Any,
+    design: Design | None,
+    given: Mapping[str, Any],
+) -> Iterator[pd.DataFrame]:
+    """Run the public function once, and hand each level's prepared input and rows to the adapter."""
+    own = [p.name for p in inspect.signature(compare).parameters.values() if p.kind is p.KEYWORD_ONLY]
+    options = _run.resolve_options(method, {name: value for name, value in given.items() if name not in own})
+    if options.get("permutations") and options.get("max_permutations", 0) is None:
+        options["max_permutations"] = options["permutations"]
+    collection = _run.as_gene_sets(sets)
+    table = referee.ours(method.function, data, collection, *filter(None, [design]), **options)
+    by, inputs = _run.prepare(method, data, design, options)
+    for level, rows in [(None, table)] if by is None else table.groupby(by):
+        prepared = inputs[level]()
+        matched = _run.match(collection, prepared, data, options)
+        if len(matched):
+            ours = rows.set_index("gene_set").reindex(matched.names)
+            for part in _judged(compare(referee, prepared, matched, ours, options, **_run.pick(given, tuple(own)))):
+                yield part if by is None else part.assign(name=f"{level}: " + part["name"])
+
+
+def _judged(quantities: Iterable[Quantity]) -> Iterator[pd.DataFrame]:
+    return (part for part in map(Quantity.judge, quantities) if len(part))

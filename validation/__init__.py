@@ -1,0 +1,1 @@
+"""Agreement with R: the cases, their recorded R outputs and the tests that run them."""

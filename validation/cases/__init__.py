@@ -1,0 +1,1 @@
+"""A module per family of cases, each with a list called ``CASES``."""
