@@ -1,0 +1,261 @@
+"""Gene sets on a graph of terms, such as the Gene Ontology."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pygsa._messages import check_choice, examples, log
+from pygsa.sets.gene_sets import GeneSets
+from pygsa.sets.identifiers import as_identifiers
+from pygsa.stats.arrays import Bools, Ints
+from pygsa.stats.term_graph import ancestor_matrix, levels, on_cycles
+
+#: The edges that genes follow by default, which are topGO's.
+RELATIONS = ("is_a", "part_of", "regulates", "positively_regulates", "negatively_regulates")
+#: GO's evidence codes. One that a set of annotations never uses is still no misspelling.
+EVIDENCE_CODES = (
+    *("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "HTP", "HDA", "HMP", "HGI", "HEP", "IBA", "IBD", "IKR", "IRD"),
+    *("ISS", "ISO", "ISA", "ISM", "IGC", "RCA", "TAS", "NAS", "IC", "ND", "IEA"),
+)
+_SHORT_NAMESPACES = {"biological_process": "BP", "molecular_function": "MF", "cellular_component": "CC"}
+
+#: One name, or several.
+Names = str | Iterable[str]
+
+
+class Ontology(GeneSets):
+    """Terms on an acyclic graph, each holding the genes that are annotated to it or to a term below it.
+
+    It is a :class:`GeneSets` from term id to genes, with the terms' names as descriptions, so every test takes it.
+    Terms without a gene are left out. :func:`pygsa.io.read_ontology` and :func:`pygsa.datasets.go` make one.
+
+    Parameters
+    ----------
+    terms
+        Indexed by term id, with the optional columns ``name`` and ``namespace``.
+    edges
+        The columns ``child``, ``parent`` and, unless all are ``is_a``, ``relation``.
+    annotations
+        The columns ``gene``, ``term`` and optionally ``evidence``; or a dict from gene to terms.
+    relations
+        The kinds of edge that genes follow upwards. Edges between namespaces are never followed.
+    evidence, exclude_evidence
+        Use only the annotations with these evidence codes, or all but them.
+    source
+        Where the ontology comes from. Stored results and reports quote it.
+    """
+
+    def __init__(
+        self,
+        terms: pd.DataFrame,
+        edges: pd.DataFrame,
+        annotations: pd.DataFrame | Mapping[Any, Iterable[str]],
+        *,
+        relations: Names = RELATIONS,
+        evidence: Names | None = None,
+        exclude_evidence: Names | None = None,
+        source: str = "",
+    ) -> None:
+        terms = _term_table(terms)
+        edges = _followed_edges(edges, terms, _listed(relations))
+        parents = _pairs(edges["child"], edges["parent"], (len(terms), len(terms)))
+        if (cyclic := on_cycles(parents)).any():
+            raise ValueError(
+                f"The ontology has a cycle, through {examples(terms.index[cyclic])}. Remove one of the edges between "
+                "them, or leave its kind out of relations=."
+            )
+        annotations = _with_evidence(annotation_table(annotations), evidence, exclude_evidence)
+        term, gene, genes = _annotation_codes(annotations, terms.index)
+        usable = (term >= 0) & (gene >= 0)
+        level = levels(parents)
+        above = ancestor_matrix(parents, level)
+        incidence = (above.T.tocsr() @ _pairs(term[usable], gene[usable], (len(terms), len(genes)))).tocsc().tocsr()
+
+        kept = np.diff(incidence.indptr) > 0
+        self._hold(terms.index[kept], genes, incidence[kept], terms["name"].to_numpy()[kept], source)
+        self._terms = terms.assign(level=level)[kept]
+        self._parents = parents[kept][:, kept]
+        edges = edges[kept[edges["child"]]]
+        self._edges = edges.assign(child=terms.index[edges["child"]], parent=terms.index[edges["parent"]])
+        self._annotations = pd.DataFrame(
+            {
+                "gene": pd.Categorical.from_codes(gene[usable], genes),
+                "term": pd.Categorical.from_codes((np.cumsum(kept) - 1)[term[usable]], self._names),
+                "evidence": pd.Categorical(annotations["evidence"])[usable],
+            }
+        )
+        self._by_namespace: dict[str, Ontology] = {}
+
+    @property
+    def terms(self) -> pd.DataFrame:
+        """Each term's ``name``, ``namespace`` and ``level``: the longest path from a root, which has level 1."""
+        return self._terms.copy()
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """The edges that genes follow: ``child``, ``parent`` and ``relation``."""
+        return self._edges.reset_index(drop=True)
+
+    @property
+    def parents(self) -> sparse.csr_array:
+        """A Boolean terms × terms matrix whose rows hold each term's direct parents."""
+        return self._parents.copy()
+
+    @property
+    def annotations(self) -> pd.DataFrame:
+        """The direct annotations: ``gene``, ``term`` and ``evidence``."""
+        return self._annotations.copy()
+
+    @cached_property
+    def namespaces(self) -> tuple[str, ...]:
+        """The separate graphs that it holds. GO's are ``BP``, ``CC`` and ``MF``."""
+        return tuple(sorted(self._terms["namespace"].unique()))
+
+    def select(
+        self, namespace: str | None = None, *, evidence: Names | None = None, exclude_evidence: Names | None = None
+    ) -> "Ontology":
+        """One namespace, or the annotations with some evidence codes, as an ontology of its own.
+
+        ``go.select("BP", exclude_evidence="IEA")`` is biological process without electronic annotations.
+        """
+        chosen = self if namespace is None else self._namespace(_SHORT_NAMESPACES.get(namespace, namespace))
+        if evidence is None and exclude_evidence is None:
+            return chosen
+        # Codes are checked against the whole ontology: one namespace need not use them all.
+        annotations = _with_evidence(self._annotations, evidence, exclude_evidence)
+        rules = {"only": evidence, "without": exclude_evidence}
+        notes = [f"{word} {' '.join(_listed(codes))}" for word, codes in rules.items() if codes is not None]
+        return chosen._narrowed(chosen._terms, annotations, ", ".join(notes))
+
+    def ancestors(self, terms: Names) -> pd.Index:
+        """These terms and every term above them."""
+        wanted = pd.Index(_listed(terms), dtype=object)
+        if (unknown := ~wanted.isin(self._names)).any():
+            raise ValueError(f"The ontology has no term {examples(wanted[unknown])}. It has {examples(self)}.")
+        reached = self._names.isin(wanted)
+        while (wider := reached | (reached @ self._parents)).sum() > reached.sum():
+            reached = wider
+        return self._names[reached]
+
+    def evidence_summary(self) -> pd.DataFrame:
+        """How much rests on each evidence code.
+
+        ``annotations`` and ``genes`` count the gene–term pairs and the genes that have the code, and ``share`` is the
+        former's part of all pairs. ``annotations_only`` and ``genes_only`` would be lost without the code.
+        """
+        counts = {}
+        for unit, keys in (("annotations", ["gene", "term"]), ("genes", ["gene"])):
+            distinct = self._annotations.drop_duplicates([*keys, "evidence"])
+            counts[unit] = distinct["evidence"].value_counts()
+            counts[f"{unit}_only"] = distinct.drop_duplicates(keys, keep=False)["evidence"].value_counts()
+        table = pd.DataFrame(counts).query("annotations > 0")
+        table.insert(1, "share", table["annotations"] / len(self._annotations.drop_duplicates(["gene", "term"])))
+        return table.set_axis(table.index.astype(str)).sort_values("annotations", ascending=False, kind="stable")
+
+    def _namespace(self, namespace: str) -> "Ontology":
+        check_choice("namespace", namespace, self.namespaces)
+        if len(self.namespaces) == 1:
+            return self
+        if namespace not in self._by_namespace:
+            terms = self._terms[self._terms["namespace"] == namespace]
+            self._by_namespace[namespace] = self._narrowed(terms, self._annotations, namespace)
+        return self._by_namespace[namespace]
+
+    def _narrowed(self, terms: pd.DataFrame, annotations: pd.DataFrame, note: str) -> "Ontology":
+        edges = self._edges[self._edges["child"].isin(terms.index)]
+        source = f"{self._source}, {note}" if self._source else note
+        annotations = annotations[annotations["term"].isin(terms.index)]
+        return Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=source)
+
+
+def annotation_table(annotations: pd.DataFrame | Mapping[Any, Iterable[str]]) -> pd.DataFrame:
+    """Annotations as the columns ``gene``, ``term`` and ``evidence``."""
+    if isinstance(annotations, Mapping):
+        terms = [_listed(listed) for listed in annotations.values()]
+        genes = np.repeat(as_identifiers(annotations), [len(listed) for listed in terms])
+        annotations = pd.DataFrame({"gene": genes, "term": list(chain.from_iterable(terms))})
+    _check_columns("annotations", annotations, ("gene", "term"))
+    return annotations if "evidence" in annotations else annotations.assign(evidence="")
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _check_columns(what: str, table: Any, columns: tuple[str, ...]) -> None:
+    if not isinstance(table, pd.DataFrame) or not all(column in table for column in columns):
+        found = examples(table.columns, 10) if isinstance(table, pd.DataFrame) else f"a {type(table).__name__}"
+        raise ValueError(f"The {what} must be a DataFrame with the columns {examples(columns)}, not {found}.")
+
+
+def _pairs(rows: Any, columns: Any, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), bool), (np.int32(rows), np.int32(columns))), shape)
+
+
+def _term_table(terms: pd.DataFrame) -> pd.DataFrame:
+    _check_columns("terms", terms, ())
+    table = terms.reindex(columns=["name", "namespace"]).astype(object)
+    table = table.where(table.notna(), "").set_axis(pd.Index(terms.index.astype(str), dtype=object, name="term"))
+    if table.index.has_duplicates:
+        raise ValueError(f"The terms {examples(table.index[table.index.duplicated()])} stand twice. Keep one of each.")
+    return table.assign(namespace=[_SHORT_NAMESPACES.get(name, name) for name in table["namespace"]])
+
+
+def _followed_edges(edges: pd.DataFrame, terms: pd.DataFrame, relations: list[str]) -> pd.DataFrame:
+    """The edges of those kinds that stay within a namespace, with each end as a position in ``terms``."""
+    _check_columns("edges", edges, ("child", "parent"))
+    edges = edges if "relation" in edges else edges.assign(relation="is_a")
+    known = dict.fromkeys([*RELATIONS, *edges["relation"].unique()])
+    for relation in relations:
+        check_choice("relation", relation, known)
+    edges = edges[edges["relation"].isin(relations)]
+    child, parent = (terms.index.get_indexer(edges[end].astype(str)) for end in ("child", "parent"))
+    if (child < 0).any() or (parent < 0).any():
+        unknown = dict.fromkeys([*edges["child"][child < 0], *edges["parent"][parent < 0]])
+        raise ValueError(f"Edges lead to {examples(unknown)}, which are not among the terms. Add them to the terms.")
+    namespace = pd.factorize(terms["namespace"])[0]
+    coded = pd.DataFrame({"child": child, "parent": parent, "relation": edges["relation"].to_numpy(dtype=object)})
+    return coded[namespace[child] == namespace[parent]]
+
+
+def _with_evidence(annotations: pd.DataFrame, evidence: Names | None, exclude: Names | None) -> pd.DataFrame:
+    if evidence is None and exclude is None:
+        return annotations
+    codes = annotations["evidence"]
+    present = sorted(code for code in codes.dropna().unique() if code)
+    if not present:
+        raise ValueError("These annotations have no evidence codes to choose by. Read them from GAF or gene2go.")
+    kept: Bools = np.ones(len(codes), dtype=bool)
+    for listed, wanted in ((evidence, True), (exclude, False)):
+        if listed is not None:
+            for code in (listed := _listed(listed)):
+                check_choice("evidence code", code, dict.fromkeys([*present, *EVIDENCE_CODES]))
+            kept &= codes.isin(listed).to_numpy() == wanted
+    if not kept.any():
+        raise ValueError(f"That choice of evidence leaves no annotation. They have the codes {examples(present, 30)}.")
+    return annotations[kept]
+
+
+def _annotation_codes(annotations: pd.DataFrame, terms: pd.Index) -> tuple[Ints, Ints, pd.Index]:
+    """Each annotation's position among the terms and among the genes, or -1, and those genes."""
+    spelling, distinct = pd.factorize(annotations["term"])
+    found = terms.get_indexer(as_identifiers(distinct))
+    term = np.append(found, -1)[spelling]
+    if not (term >= 0).any():
+        raise ValueError(
+            f"No annotation is to a term of the ontology. They name {examples(distinct) or 'none'}; the ontology has "
+            f"{examples(terms) or 'none'}. Give annotations from gene to terms, for this ontology."
+        )
+    if (found < 0).any():
+        log.warning(
+            f"Left out {(term < 0).sum():,} of {len(term):,} annotations, to {(found < 0).sum():,} terms that the "
+            f"ontology does not have: {examples(distinct[found < 0])}."
+        )
+    spelling, distinct = pd.factorize(annotations["gene"].where(term >= 0))
+    codes, genes = pd.factorize(as_identifiers(distinct))
+    return term, np.append(codes, -1)[spelling], genes
