@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import NotTestableError, check_choice, examples, log
 from pygsa.design import Design
 from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
 from pygsa.pp._log_cpm import normalize_counts
-from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, is_sparse
-from pygsa.pp._pseudobulk import group_codes, pool
+from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, looks_like_cells
+from pygsa.pp._pseudobulk import as_frame, first_rows, first_variation, group_codes, pool
 from pygsa.sets.identifiers import as_identifiers, gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.gene_scores import GeneScorer, gene_scorer
@@ -24,7 +24,6 @@ Normalize = bool | Literal["auto"]
 #: A Boolean per gene, the name of such a column of ``var``, or a list of genes.
 Mask = str | Iterable[Any] | None
 
-_MOST_DENSE_ROWS, _MOST_SPARSE_ROWS = 500, 200
 _LEAST_CELLS = 10
 
 
@@ -65,14 +64,15 @@ def studies(
     if not isinstance(design, Design):
         raise ValueError(f"design must be a Design, such as Design('condition', reference='control'), not {design!r}.")
     check_choice("normalize option", normalize, ("auto", True, False))
-    matrix, columns = get_matrix(adata, layer), model_columns(design, adata.obs)
-    genes = gene_names(adata.var, gene_symbols)
+    matrix, table = get_matrix(adata, layer), as_frame(adata.obs)
+    columns = model_columns(design, table)
+    genes = gene_names(as_frame(adata.var), gene_symbols)
     wanted = wanted_genes(adata, genes, mask, universe)
-    design = resolve_levels(design, adata.obs)
-    rows = np.flatnonzero(usable_rows(design, adata.obs))
-    cells = adata.n_obs > (_MOST_SPARSE_ROWS if is_sparse(matrix) else _MOST_DENSE_ROWS)
+    design = resolve_levels(design, table)
+    rows = np.flatnonzero(usable_rows(design, table))
+    cells = looks_like_cells(matrix)
     if design.sample is not None:
-        x, obs, counts = _pooled(matrix, adata.obs, rows, design, columns, normalize, n_jobs)
+        x, obs, sizes, counts = _pooled(matrix, table, rows, design, columns, normalize, n_jobs)
         least = design.min_cells or (_LEAST_CELLS if cells else 1)
     elif cells and not design.independent:
         raise ValueError(
@@ -81,12 +81,12 @@ def studies(
             "every row is its own subject, with Design(..., independent=True)."
         )
     else:
-        x, obs, least = dense_rows(matrix, rows), adata.obs.iloc[rows], 0
+        x, obs, least = dense_rows(matrix, rows), table.iloc[rows], 0
         counts = holds_counts(x) if normalize == "auto" else bool(normalize)
 
     def prepare(level: str | None, members: Ints) -> Study:
         where = "" if level is None else f"{level}: "
-        if least and (few := obs["n_cells"].to_numpy()[members] < least).any():
+        if least and (few := sizes[members] < least).any():
             log.warning(f"{where}Left out {examples(obs.index[members[few]])}, with fewer than {least} cells each.")
             members = members[~few]
         whole = len(members) == len(obs)
@@ -94,7 +94,9 @@ def studies(
 
     if design.by is None:
         return {None: partial(prepare, None, np.arange(len(obs)))}
-    codes, levels = pd.factorize(obs[design.by], sort=True)
+    # Levels come from every row, so that one with no usable sample is reported too.
+    levels = pd.factorize(table[design.by], sort=True)[1]
+    codes = levels.get_indexer(obs[design.by])
     return {str(level): partial(prepare, str(level), np.flatnonzero(codes == i)) for i, level in enumerate(levels)}
 
 
@@ -129,12 +131,11 @@ def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:
     if mask is None:
         return np.ones(len(genes), dtype=bool)
     if isinstance(mask, str):
-        check_choice("var column", mask, adata.var.columns)
-        if not pd.api.types.is_bool_dtype(adata.var[mask]):
-            raise ValueError(
-                f"The mask var[{mask!r}] must be True or False for each gene, not {adata.var[mask].dtype}."
-            )
-        mask = adata.var[mask].fillna(False).to_numpy(dtype=bool)
+        var = as_frame(adata.var)
+        check_choice("var column", mask, var.columns)
+        if not pd.api.types.is_bool_dtype(var[mask]):
+            raise ValueError(f"The mask var[{mask!r}] must be True or False for each gene, not {var[mask].dtype}.")
+        mask = var[mask].fillna(False).to_numpy(dtype=bool)
     elif isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask) and mask.index.isin(adata.var_names).any():
         return np.array(adata.var_names.isin(mask.index[mask]))
     values = np.array(list(mask))
@@ -153,19 +154,18 @@ def _pooled(
     columns: list[str],
     normalize: Normalize,
     n_jobs: int | None,
-) -> tuple[Floats, pd.DataFrame, bool]:
-    """A row per sample and level of ``by``, its columns, and whether it holds counts."""
+) -> tuple[Floats, pd.DataFrame, Ints, bool]:
+    """A row per sample and level of ``by``, its columns, its cell count, and whether it holds counts."""
     keys = list(dict.fromkeys(filter(None, (design.by, design.sample))))
     cells = obs[list(dict.fromkeys([*keys, *columns]))].iloc[rows]
     if cells.empty:
         raise ValueError("Too few samples: every row has a missing value in a column that the design names.")
     codes = group_codes(cells, keys)
-    first = np.unique(codes, return_index=True)[1]
+    first = first_rows(codes)
     for column in columns:
-        values = pd.factorize(cells[column])[0]
-        if (differs := values != values[first][codes]).any():
+        if (row := first_variation(cells[column], codes, first)) is not None:
             raise ValueError(
-                f"{column!r} varies within the sample {str(cells[design.sample][differs].iloc[0])!r}, but a pooled "
+                f"{column!r} varies within the sample {str(cells[design.sample].iloc[row])!r}, but a pooled "
                 "sample has one value. If subjects were measured in several conditions, make a column for each pair, "
                 f"adata.obs['library'] = adata.obs[{design.sample!r}].astype(str) + '_' + adata.obs[{column!r}]"
                 f".astype(str), and use sample='library', block={design.sample!r}. If it describes cells, drop it."
@@ -173,10 +173,13 @@ def _pooled(
     groups = np.full(len(obs), -1)
     groups[rows] = codes
     pooled = pool(matrix, groups, n_jobs)
-    samples = cells.iloc[first].assign(n_cells=pooled.sizes)
+    samples = cells.iloc[first].copy()
+    if "n_cells" not in samples:
+        samples["n_cells"] = pooled.sizes
     samples.index = pd.Index(samples[design.sample].astype(str).to_numpy())
     counts = pooled.counts if normalize == "auto" else bool(normalize)
-    return pooled.sums if counts or pooled.counts else pooled.sums / pooled.sizes[:, None], samples, counts
+    x = pooled.sums if counts or pooled.counts else pooled.sums / pooled.sizes[:, None]
+    return x, samples, pooled.sizes, counts
 
 
 def _study(
@@ -191,6 +194,8 @@ def _study(
             "turned them into TMM log-CPM. normalize=False takes values as they are."
         )
         genes, wanted = genes[expressed], wanted[expressed]
+        if not wanted.any():
+            raise NotTestableError("No gene in mask= or universe= is expressed. Widen it, or pass normalize=False.")
     if not wanted.all():
         x, genes = np.ascontiguousarray(x[:, wanted]), genes[wanted]
     if not (finite := np.isfinite(x)).all():
