@@ -1,0 +1,71 @@
+"""Each set's matrix of inner products, for stacks of sets of similar size."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.threads import map_blocks
+
+# The numbers in one stack: few enough to stay in cache, and enough that NumPy releases the GIL.
+_STACK_VALUES = 150_000
+
+
+def map_sets(
+    work: Callable[[Floats], Floats], x: Floats, incidence: sparse.csr_array, n_jobs: int | None, *, side: int = 0
+) -> Floats:
+    """Apply ``work`` to stacks of sets × genes × samples, and return its rows in the sets' order.
+
+    Smaller sets are padded with genes that are 0. ``side`` is that of the square matrix that ``work`` makes per set,
+    if it can be larger than the set.
+    """
+    padded = np.vstack([x.T, np.zeros(len(x))])
+    sizes = np.diff(incidence.indptr)
+
+    def run(rows: Ints) -> Floats:
+        places = np.arange(max(sizes[rows].max(initial=0), 1))
+        genes = np.full((len(rows), len(places)), -1)
+        held = places < sizes[rows, None]
+        genes[held] = incidence.indices[(incidence.indptr[rows, None] + places)[held]]
+        return work(padded[genes])
+
+    order = np.argsort(sizes, kind="stable")
+    stacks = np.split(order, _cuts(sizes[order], len(x), side))
+    results = np.concatenate(list(map_blocks(run, stacks, n_jobs, f"Testing {len(sizes):,} sets")))
+    return results[np.argsort(order)]
+
+
+def sample_grams(stack: Floats) -> Floats:
+    """Inner products between samples, for each set of a stack."""
+    return stack.mT @ stack
+
+
+def smaller_grams(stack: Floats) -> Floats:
+    """Inner products between genes, or between samples if they are fewer. The non-zero eigenvalues are the same."""
+    return stack @ stack.mT if stack.shape[1] < stack.shape[2] else sample_grams(stack)
+
+
+def project_out(matrices: Floats, basis: Floats, dual: Floats | None = None) -> Floats:
+    """P·K·Pᵀ for each symmetric K, where P = I − basis·dualᵀ. An orthonormal basis is its own dual."""
+    dual = basis if dual is None else dual
+    along = matrices @ dual
+    along -= basis @ (dual.T @ along) / 2
+    both = np.broadcast_to(basis, along.shape)
+    removed = np.concatenate([along, both], axis=2) @ np.concatenate([both, along], axis=2).mT
+    return np.subtract(matrices, removed, out=removed)
+
+
+def traces(matrices: Floats, others: Floats | None = None) -> Floats:
+    """The trace of each matrix, or of its product with a symmetric other."""
+    return np.einsum("sii->s", matrices) if others is None else np.einsum("...ij,...ij->...", matrices, others)
+
+
+def _cuts(sizes: Ints, samples: int, side: int) -> list[int]:
+    """Where to cut ascending sizes, so that a stack is neither large nor much padded."""
+    cuts, start = [], 0
+    while start < len(sizes):
+        count = max(_STACK_VALUES // max(min(int(sizes[start]), 2 * samples) * samples, side**2, 1), 1)
+        start = min(start + count, int(np.searchsorted(sizes, 1.1 * sizes[start], side="right")))
+        cuts.append(start)
+    return cuts[:-1]

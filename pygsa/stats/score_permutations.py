@@ -1,0 +1,107 @@
+"""The permutation form of the global and kernel tests."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.cox import cox_parts
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.model import Model, sum_squares
+from pygsa.stats.resampling import NullFor, resample
+from pygsa.stats.set_sums import set_sums, used_genes
+
+
+def permuted_residuals(model: Model, residuals: Floats, orders: Ints) -> Floats:
+    """Columns × draws × samples, adjusted afresh and of length 1 in each draw.
+
+    A permutation moves part of the residuals onto the covariates, where no adjusted gene can match it. Left so, the
+    null statistics would be too small.
+    """
+    permuted = residuals.T[:, orders]
+    if model.covariate_basis.size:
+        permuted -= permuted @ model.covariate_basis @ model.covariate_basis.T
+        lengths = np.sqrt(np.square(permuted).sum(axis=(0, 2)))
+        # A draw that lies wholly on the covariates has no direction. It counts as a tie, which errs on the safe side.
+        permuted[:, lengths < 1e-8] = residuals.T[:, None]
+        permuted /= np.where(lengths < 1e-8, 1, lengths)[:, None]
+    return permuted
+
+
+def global_null(x: Floats, incidence: sparse.csr_array, model: Model, residuals: Floats) -> NullFor:
+    """The share of each set's adjusted variance that the permuted outcome explains, as a percentage."""
+    scales = 100 / np.maximum(incidence @ sum_squares(x), TINY * 100)
+
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
+        used, members = used_genes(incidence[active])
+        by_gene, scale = np.ascontiguousarray(x[:, used].T), scales[active]
+
+        def statistics(orders: Ints) -> Floats:
+            first, *others = (by_gene @ column.T for column in permuted_residuals(model, residuals, orders))
+            squares = np.square(first, out=first)
+            for products in others:
+                squares += np.square(products, out=products)
+            return set_sums(members, squares.T) * scale
+
+        return statistics
+
+    return null_for
+
+
+def cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
+    """Squared Cox scores less their information, summed over each set, on the scale of the asymptotic statistic."""
+    score, deviation = cox_parts(x, model)(model.observed_order)
+    informed = (score[0] != 0) | (deviation[0] != 1)
+    expected = np.maximum(incidence @ (deviation[0] ** 2 * informed), TINY)
+
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
+        used, members = used_genes(incidence[active])
+        parts = cox_parts(x[:, used], model)
+
+        def statistics(orders: Ints) -> Floats:
+            score, deviation = parts(orders)
+            excess = np.where((score != 0) | (deviation != 1), score**2 - deviation**2, 0)
+            return 100 / model.null_df * (1 + set_sums(members, excess) / expected[active])
+
+        return statistics
+
+    return null_for
+
+
+def permutation_test(
+    null_for: NullFor,
+    count: int,
+    model: Model,
+    *,
+    permutations: int,
+    max_permutations: int | None,
+    rng: int,
+    n_jobs: int | None,
+) -> tuple[Floats, np.ndarray]:
+    """For ``count`` sets, a row of statistic, permutation mean, permutation deviation and p-value, and a note."""
+    observed = null_for(np.arange(count))(model.observed_order)[0]
+    # Sums of powers of the draws' distances from the observed statistic, which is itself the first draw.
+    sums = np.zeros((3, count))
+    sums[0] = 1
+
+    def watch(statistics: Floats) -> None:
+        distances = statistics - observed
+        sums[0] += len(distances)
+        sums[1] += distances.sum(axis=0)
+        sums[2] += sum_squares(distances)
+
+    tally = resample(
+        observed,
+        null_for,
+        sample_permutations(model, rng),
+        # Outside survival, statistics are squares, so a draw that mirrors the outcome ties with it and sets the floor.
+        tail="magnitude" if model.event is None else "upper",
+        permutations=permutations,
+        max_permutations=max_permutations,
+        n_jobs=n_jobs,
+        watch=watch,
+    )
+    offset = sums[1] / sums[0]
+    deviation = np.sqrt(np.maximum(sums[2] - sums[1] * offset, 0) / np.maximum(sums[0] - 1, 1))
+    return np.column_stack([observed, observed + offset, deviation, tally.pval]), tally.notes
