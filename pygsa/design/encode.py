@@ -77,7 +77,11 @@ def encode(design: Design, obs: pd.DataFrame) -> Model:
     if len(obs) < 3:
         raise NotTestableError(f"Too few samples: {len(obs)} can be used, and a test needs at least 3. Add samples.")
     covariates = {name: _columns_of(obs[name]) for name in design.covariates}
-    blocks = np.zeros(len(obs), dtype=np.intp) if design.block is None else pd.factorize(obs[design.block])[0]
+    blocks = (
+        np.zeros(len(obs), dtype=np.intp)
+        if design.block is None
+        else pd.factorize(_as_text(obs[design.block]), sort=True)[0]
+    )
     if design.test is None:
         question = _question(design, obs)
     else:

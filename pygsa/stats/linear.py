@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pygsa.stats.arrays import TINY, Bools, Floats, Ints
+from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.moderation import fit_prior, posterior, trend_basis
 
@@ -37,10 +37,7 @@ class LinearFit:
         for column in model.covariate_basis.T:
             projection = column[orders] @ self.residuals
             explained += np.square(projection, out=projection)
-        variance = np.subtract(self.totals, explained, out=explained)
-        np.maximum(variance, _LEAST_RESIDUAL * self.totals + TINY, out=variance)
-        variance *= 1 / model.residual_df
-        return effect, variance
+        return effect, residual_variance(self.totals, explained, model.residual_df)
 
     def prior(self, variance: Floats) -> tuple[Floats, Floats]:
         """The variance prior for each draw. Constant genes say nothing about it, and are left out."""
@@ -53,12 +50,23 @@ class LinearFit:
 
     def moderate(self, variance: Floats) -> tuple[Floats, Floats]:
         """Moderated variances, and their degrees of freedom for each draw."""
-        df = self.model.residual_df
         prior_df, prior = self.prior(variance)
-        # The prior cannot know more than all the genes' residuals together.
-        return posterior(variance, df, prior_df, prior), np.minimum(df + prior_df, df * max(self.varies.sum(), 1))
+        return posterior(variance, self.model.residual_df, prior_df, prior), self.total_df(prior_df)
+
+    def total_df(self, prior_df: Floats) -> Floats:
+        """The degrees of freedom of a moderated variance, which cannot exceed those of all the genes together."""
+        return np.minimum(self.model.residual_df + prior_df, self.model.residual_df * max(self.varies.sum(), 1))
 
     @cached_property
     def trend(self) -> Floats | None:
         """The basis of the mean-variance trend over the genes that vary, if there is one."""
         return None if self._means is None else trend_basis(self._means[self.varies])
+
+
+def residual_variance(totals: Floats, explained: Floats, df: int) -> Floats:
+    """What is left of each gene's sum of squares, per degree of freedom, written over ``explained``. It is never 0."""
+    variance = np.subtract(totals, explained, out=explained)
+    # A constant gene's floor is far from the subnormal numbers, on which arithmetic is slow.
+    np.maximum(variance, _LEAST_RESIDUAL * totals + 1e-250, out=variance)
+    variance *= 1 / df
+    return variance

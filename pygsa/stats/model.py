@@ -80,7 +80,10 @@ class Model:
     @cached_property
     def residual_basis(self) -> Floats:
         """Orthonormal columns for what the whole model leaves: n × ``residual_df``."""
-        fitted = np.hstack([self.nuisance, self.tested_basis])
+        # The customary model matrix, where it has full rank, so that the basis is the one that other software finds.
+        independent = self.covariates.shape[1] == self.covariate_basis.shape[1]
+        blocks = np.column_stack([np.ones(self.n), self.blocks[:, None] == np.arange(1, self.block_count)])
+        fitted = np.hstack([blocks, self.covariates if independent else self.covariate_basis, self.tested_basis])
         return np.linalg.qr(fitted, mode="complete").Q[:, fitted.shape[1] :]
 
     @property

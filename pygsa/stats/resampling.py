@@ -68,6 +68,35 @@ class Tally:
         return np.minimum(1, sides * (exceedances + 1) / (self.compared + 1))
 
 
+class NullMoments:
+    """The mean and spread of each set's null draws, as a ``watch``. The observed statistic counts as one of them."""
+
+    def __init__(self, observed: Floats) -> None:
+        self._observed, self._count = observed, 1
+        # Distances from the observed statistic, which keeps the squares small.
+        self._sums, self._squares = np.zeros((2, len(observed)))
+
+    def watch(self, null: Floats) -> None:
+        distances = null - self._observed
+        self._count += len(null)
+        self._sums += distances.sum(axis=0)
+        self._squares += np.einsum("ij,ij->j", distances, distances)
+
+    @property
+    def mean(self) -> Floats:
+        return self._observed + self._sums / self._count
+
+    @property
+    def deviation(self) -> Floats:
+        return np.sqrt(np.maximum(self._squares / self._count - (self._sums / self._count) ** 2, 0))
+
+    @property
+    def z_scores(self) -> Floats:
+        """The observed statistics in null deviations from the null mean; 0 where the null does not vary."""
+        varies = self.deviation > tie_slack(self._observed)
+        return (self._observed - self.mean) / np.where(varies, self.deviation, np.inf)
+
+
 def resample(
     observed: Floats,
     null_for: NullFor,

@@ -14,7 +14,7 @@ from pygsa.stats.draws import sample_permutations
 from pygsa.stats.linear import LinearFit
 from pygsa.stats.maxmean import set_scores, steadying_constant
 from pygsa.stats.model import Model
-from pygsa.stats.resampling import resample
+from pygsa.stats.resampling import NullMoments, resample
 from pygsa.stats.set_sums import used_genes
 from pygsa.tl._run import Rng, SetsLike, run_test
 from pygsa.tl._study import Mask, Normalize, Study
@@ -108,24 +108,23 @@ def compute(
         return null
 
     observed = null_for(np.arange(len(sets)))(model.observed_order)[0]
-    squares, signed = observed**2, model.signed and score != "absmean"
-    draws = sample_permutations(model, rng)
+    moments, signed = NullMoments(observed), model.signed and score != "absmean"
     tally = resample(
         observed,
         null_for,
-        draws,
+        sample_permutations(model, rng),
         tail="doubled" if signed else "upper",
         permutations=permutations,
         max_permutations=max_permutations,
         n_jobs=n_jobs,
-        watch=lambda null: np.add(squares, np.square(null).sum(axis=0), out=squares),
+        watch=moments.watch,
     )
     gene_scores = np.zeros(len(study.genes))
     gene_scores[used] = numerators / (errors + s0)
     return rows(
         sets,
         statistic=observed,
-        effect=observed / np.sqrt(squares / (min(permutations, draws.available or permutations) + 1) + 1e-300),
+        effect=observed / (np.hypot(moments.mean, moments.deviation) + 1e-300),
         sign=observed * signed,
         pval=tally.pval,
         genes=sets.drivers(gene_scores, observed * signed),

@@ -17,7 +17,7 @@ from pygsa.stats.resampling import resample
 from pygsa.stats.running_sum import Extremes, extremes, larger_extreme
 from pygsa.tl._run import Rng, SetsLike, run_test
 from pygsa.tl._study import Mask, Normalize, Study
-from pygsa.tl._table import note_where, notes, rows
+from pygsa.tl._table import note_no_competitors, notes, rows
 
 
 def gsea(
@@ -120,7 +120,7 @@ def compute(
         sign=observed,
         pval=tally.pval,
         genes=leading_edges(sets, scorer.observed, walked, observed),
-        note=notes(tally.notes, note_where(others == 0, "the set holds every gene, so nothing competes with it")),
+        note=notes(tally.notes, note_no_competitors(sets)),
         fdr=fdr,
         fwer=fwer,
         permutations=tally.drawn,

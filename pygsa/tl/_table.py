@@ -53,6 +53,11 @@ def note_where(condition: Any, text: str) -> np.ndarray:
     return np.array(["", text], dtype=object)[np.asarray(condition, dtype=np.intp)]
 
 
+def note_no_competitors(sets: MatchedSets) -> np.ndarray:
+    """For a competitive test, which gives such a set p = 1."""
+    return note_where(sets.sizes == len(sets.genes), "the set holds every gene, so nothing competes with it")
+
+
 def notes(*columns: Any) -> np.ndarray:
     """Several columns of notes as one."""
     joined, *others = (column.astype(object) for column in np.broadcast_arrays(*columns))

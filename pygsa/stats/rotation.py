@@ -1,0 +1,63 @@
+"""Rotation tests (Langsrud 2005; Wu 2010).
+
+With the nuisance removed, a gene has one effect along the contrast and d along the residuals. For normal data and a
+true null, every direction in that space is as good a contrast as the real one, however few the samples are.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.draws import Draws
+from pygsa.stats.linear import LinearFit, residual_variance
+from pygsa.stats.moderation import posterior
+from pygsa.stats.z_scores import bailey
+
+# The degrees of freedom left to a variance that omits the largest effect, as a share of the residual ones.
+_ROBUST_DF_SHARE = 0.92
+
+
+class Effects:
+    """Each gene's effects, the contrast's first, and the prior of its variance."""
+
+    def __init__(self, fit: LinearFit) -> None:
+        model = fit.model
+        self.values = np.hstack([model.tested_basis, model.residual_basis]).T @ fit.residuals
+        self.df = model.residual_df
+        self._totals = fit.totals
+        self._prior_df, prior = fit.prior(fit(model.observed_order)[1])
+        self._prior = np.broadcast_to(prior[0], self._totals.shape)
+        self._total_df = fit.total_df(self._prior_df).item()
+
+    def scorer(self, genes: Ints) -> Callable[[Floats], Floats]:
+        """A function from unit vectors, each taken for the contrast, to these genes' moderated t as z scores."""
+        values, totals, prior = self.values[:, genes], self._totals[genes], self._prior[genes]
+
+        def z_scores(directions: Floats) -> Floats:
+            effect = directions @ values
+            variance = posterior(residual_variance(totals, np.square(effect), self.df), self.df, self._prior_df, prior)
+            effect /= np.sqrt(variance, out=variance)
+            return bailey(effect, self._total_df)
+
+        return z_scores
+
+    def standardized(self) -> Floats:
+        """The effects over a deviation that treats all alike, yet omits the largest, which may be a real change."""
+        # The mean of the largest of df + 1 chi-squares, by quadrature over its quantiles.
+        nodes, weights = special.roots_sh_legendre(128)
+        largest = np.sum((self.df + 1) * nodes**self.df * special.chdtri(1, 1 - nodes) * weights)
+        variance = np.maximum(self._totals - np.square(self.values).max(axis=0), 0) / (self.df + 1 - largest)
+        variance = posterior(variance[None], _ROBUST_DF_SHARE * self.df, self._prior_df, self._prior)
+        return self.values / np.sqrt(variance + 1e-26 * self._totals + TINY)
+
+
+def rotations(dimensions: int, seed: int) -> Draws:
+    """Uniformly random unit vectors."""
+
+    def make(generator: np.random.Generator, span: range) -> Floats:
+        vectors = generator.standard_normal((len(span), dimensions))
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    return Draws(make, seed)

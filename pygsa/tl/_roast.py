@@ -1,0 +1,99 @@
+"""The rotation test."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.linear import LinearFit
+from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.resampling import resample
+from pygsa.stats.rotation import Effects, rotations
+from pygsa.stats.set_sums import set_sums, used_genes
+from pygsa.tl._run import Rng, SetsLike, run_test
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import rows
+
+
+def roast(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 1000,
+    max_permutations: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each set's genes change at all, by rotating residuals instead of permuting samples.
+
+    The null hypothesis is self-contained, and its unit is the sample. Rotation assumes roughly normal residuals, and
+    in return has no floor on p: three samples against three are enough. ``permutations`` counts rotations.
+
+    Returns
+    -------
+    The result table. ``statistic`` and ``effect`` are the members' mean moderated t, as a z score. ``pval`` is
+    two-sided. ``pval_mixed`` and ``padj_mixed`` test the mean absolute z, which finds changes in both directions.
+    ``share_up`` and ``share_down`` are the shares of members with z beyond ±√2.
+
+    References
+    ----------
+    Wu et al. (2010), ROAST: rotation gene set tests for complex microarray experiments, Bioinformatics 26, 2176.
+    """
+    return run_test("roast", adata, sets, design, locals())
+
+
+def compute(
+    study: Study, sets: MatchedSets, *, permutations: int, max_permutations: int | None, rng: int, n_jobs: int | None
+) -> pd.DataFrame:
+    effects, count = Effects(LinearFit(study.x, study.model, trend=study.from_counts)), len(sets)
+
+    # Each set stands twice, for its mean z and its mean |z|, so that both tests share every rotation.
+    def null_for(active: Ints) -> Callable[[Floats], Floats]:
+        genes, incidence = used_genes(sets.incidence[active % count])
+        signed, mixed = incidence[active < count], incidence[active >= count]
+        z_scores, sizes = effects.scorer(genes), sets.sizes[active % count]
+
+        def null(directions: Floats) -> Floats:
+            z = np.asfortranarray(z_scores(directions))
+            return np.hstack([set_sums(signed, z), set_sums(mixed, np.abs(z))]) / sizes
+
+        return null
+
+    contrast = np.eye(1, effects.df + 1)
+    observed = null_for(np.arange(2 * count))(contrast)[0]
+    tally = resample(
+        observed,
+        null_for,
+        rotations(effects.df + 1, rng),
+        tail="magnitude",
+        permutations=permutations,
+        max_permutations=max_permutations,
+        n_jobs=n_jobs,
+    )
+    mean, z = observed[:count], effects.scorer(np.arange(len(study.genes)))(contrast)[0]
+    return rows(
+        sets,
+        statistic=mean,
+        effect=mean,
+        sign=mean,
+        pval=tally.pval[:count],
+        genes=sets.drivers(z, mean),
+        note=tally.notes[:count],
+        pval_mixed=tally.pval[count:],
+        padj_mixed=benjamini_hochberg(tally.pval[count:]),
+        share_up=sets.incidence @ (z > np.sqrt(2)).astype(float) / sets.sizes,
+        share_down=sets.incidence @ (z < -np.sqrt(2)).astype(float) / sets.sizes,
+        permutations=tally.drawn[:count],
+    )
