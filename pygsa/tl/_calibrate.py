@@ -1,0 +1,147 @@
+"""Each method's false positive rate on the user's own data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import special
+
+from pygsa._messages import NotTestableError, check_count
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Bools, Floats
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.model import Model
+from pygsa.stats.threads import map_blocks
+from pygsa.tl._lineup import Entry, Methods, lineup
+from pygsa.tl._run import STUDY_OPTIONS, Rng, SetsLike, as_gene_sets, as_seed, match, pick
+from pygsa.tl._study import Mask, Normalize, Study, one_study
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What :func:`calibrate` found."""
+
+    #: A row per method and ``alpha``: the ``rate`` of sets with p ≤ alpha, its 95% interval from ``low`` to ``high``,
+    #: and ``too_high`` where all of that lies above alpha.
+    summary: pd.DataFrame
+    #: For each method, its p-values: rounds × sets.
+    pvals: dict[str, Floats]
+
+    def __repr__(self) -> str:
+        return self.summary.to_string(index=False, float_format="{:.3g}".format)
+
+
+def calibrate(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    methods: Methods = None,
+    *,
+    rounds: int = 100,
+    alpha: float | Sequence[float] = (0.05, 0.01),
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 999,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+) -> Calibration:
+    """Measure how often each method finds sets once the outcome is shuffled, so that there is nothing to find.
+
+    Outcomes are shuffled within blocks, and expression keeps its correlation and its covariates. A method that can
+    be trusted on this data has rates at or below ``alpha``. ``pl.calibration`` draws the p-values.
+
+    Parameters
+    ----------
+    methods
+        As in :func:`compare`.
+    rounds
+        How many shuffled outcomes to test. A small design has fewer, and then all are used. Shuffles that only swap
+        the groups' names, or that coincide with a covariate, are left out.
+    alpha
+        The levels at which to count.
+    permutations
+        The fixed count for methods that resample.
+    """
+    options = dict(locals())
+    check_count("rounds", rounds, minimum=2)
+    levels = np.atleast_1d(alpha).astype(float)
+    if not np.all((levels > 0) & (levels < 1)):
+        raise ValueError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
+    seed, study = as_seed(rng), one_study(adata, design, **pick(options, STUDY_OPTIONS))
+    matched = match(as_gene_sets(sets), study, adata, options)
+    if not len(matched):
+        raise ValueError("No set has a size within the limits, so there is no rate. Change min_size or max_size.")
+    shared = {"permutations": permutations, "max_permutations": permutations, "n_jobs": 1}
+    entries, models = lineup(methods, study.model.kind, shared), _shuffled_models(study.model, rounds, seed)
+
+    def one_round(number: int) -> list[pd.DataFrame | None]:
+        shuffled = replace(study, model=models[number])
+        return [_rows(entry, shuffled, matched, seed + 1 + number) for entry in entries.values()]
+
+    pvals: dict[str, list[Floats]] = {label: [] for label in entries}
+    units = {label: entry.method.unit for label, entry in entries.items()}
+    for results in map_blocks(one_round, range(len(models)), n_jobs, "Shuffling the outcome"):
+        for label, rows in zip(entries, results, strict=True):
+            pvals[label].append(np.empty(0) if rows is None else rows["pval"].to_numpy())
+            if rows is not None and "unit" in rows:
+                units[label] = rows["unit"].iloc[0]
+    arrays = {label: _stacked(parts, len(matched)) for label, parts in pvals.items()}
+    summary = pd.DataFrame(
+        [(label, units[label], a, *rate_interval(p <= a, seed)) for label, p in arrays.items() for a in levels],
+        columns=["method", "unit", "alpha", "rate", "low", "high"],
+    )
+    return Calibration(summary.assign(too_high=summary["low"] > summary["alpha"]), arrays)
+
+
+def rate_interval(rejected: Bools, seed: int) -> tuple[float, float, float]:
+    """The rate in rounds × sets, and its 95% interval.
+
+    Sets in a round move together, so whole rounds are bootstrapped. Where that is narrower than the exact interval for
+    independent tests, as it is when nothing is rejected, the latter holds.
+    """
+    rates, count, total = rejected.mean(axis=1), rejected.sum(), rejected.size
+    means = np.random.default_rng(seed).choice(rates, (2000, len(rates))).mean(axis=1)
+    low = special.betaincinv(count, total - count + 1, 0.025) if count else 0
+    high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1
+    return float(rates.mean()), min(low, np.quantile(means, 0.025)), max(high, np.quantile(means, 0.975))
+
+
+def _shuffled_models(model: Model, rounds: int, seed: int) -> list[Model]:
+    orders = sample_permutations(replace(model, covariates=model.covariates[:, :0]), seed).first(2 * rounds)
+    shuffled = (model.reorder(order) for order in orders)
+    usable = [other for other in shuffled if _asks_something_else(other, model)][:rounds]
+    if len(usable) < 2:
+        raise ValueError("Too few samples: the outcome cannot be shuffled in two other ways. Calibration needs more.")
+    return usable
+
+
+def _asks_something_else(shuffled: Model, model: Model) -> bool:
+    if model.kind == "survival":
+        return True
+    columns = model.tested_basis.shape[1]
+    same = np.square(shuffled.tested_basis.T @ model.tested_basis).sum() > columns - 1e-9
+    return shuffled.tested_basis.shape[1] == columns and not same
+
+
+def _rows(entry: Entry, study: Study, sets: MatchedSets, seed: int) -> pd.DataFrame | None:
+    """The method's rows, or ``None`` where it picks no gene and so finds nothing."""
+    if "rng" in entry.options:
+        entry = replace(entry, options=entry.options | {"rng": seed})
+    try:
+        return entry.run(study, sets)
+    except NotTestableError:
+        if "fraction" not in entry.options:
+            raise
+        return None
+
+
+def _stacked(parts: list[Floats], sets: int) -> Floats:
+    width = max(map(len, parts)) or sets
+    return np.array([np.pad(part, (0, width - len(part)), constant_values=1) for part in parts])

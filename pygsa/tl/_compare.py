@@ -1,0 +1,90 @@
+"""Several methods on one question."""
+
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice
+from pygsa.design import Design
+from pygsa.methods import Method
+from pygsa.tl._lineup import Methods, lineup
+from pygsa.tl._run import STUDY_OPTIONS, Rng, SetsLike, as_gene_sets, as_seed, for_each_level, match, pick
+from pygsa.tl._stored import check_key, store
+from pygsa.tl._study import Mask, Normalize, Study, studies
+from pygsa.tl._table import COLUMNS, finish, plain
+
+
+def compare(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    methods: Methods = None,
+    *,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 1000,
+    max_permutations: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Put one question to several methods, on the same prepared samples, sets and permutations.
+
+    Parameters
+    ----------
+    methods
+        A list of names, or a dict from a label to options: ``{"gsea": {}, "top 100": {"method": "ora", "top": 100}}``.
+        By default, those of ``ora``, ``gsea``, ``gsa``, ``camera``, ``global_test``, ``fry`` and ``pca_test`` that fit
+        the design. Methods that pick genes take the top 5% unless given a rule, and ``gsea_preranked`` ranks by
+        moderated t.
+    permutations
+        For the methods that resample by default. The others keep their formulas unless their own options say so.
+
+    Returns
+    -------
+    The methods' result tables one below another, without their extra columns and with the label in ``method``.
+    ``padj`` is within each method. :func:`overlap` counts what they agree on, and ``pl.overlap`` draws it.
+    """
+    options = {name: value for name, value in locals().items() if name not in ("adata", "sets", "design")}
+    options["rng"] = as_seed(rng)
+    check_key(adata, key_added)
+    collection = as_gene_sets(sets)
+    shared = pick(options, ("permutations", "max_permutations", "rng", "n_jobs"))
+
+    def run_all(study: Study) -> dict[str, tuple[Method, pd.DataFrame]]:
+        matched, entries = match(collection, study, adata, options), lineup(methods, study.model.kind, shared)
+        return {label: (entry.method, entry.run(study, matched)) for label, entry in entries.items()}
+
+    levels, skipped = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), run_all)
+    columns = list(COLUMNS) if design.by is None else [design.by, *COLUMNS, "padj_global"]
+    tables = [
+        finish(method, {level: results[label][1] for level, results in levels.items()}, design.by)[columns].assign(
+            method=label
+        )
+        for label, (method, _) in next(iter(levels.values())).items()
+    ]
+    table = plain(pd.concat(tables, ignore_index=True))
+    # Labels are the user's text, which may hold a "/" and so cannot be keys in a file.
+    store(adata, table, "compare", design, options | {"methods": repr(methods)}, sets=collection, skipped=skipped)
+    return table
+
+
+def overlap(table: pd.DataFrame, alpha: float = 0.05, column: str = "pval") -> pd.DataFrame:
+    """How many sets each pair of methods both find, with each method's own count on the diagonal (Wu and Lin 2009).
+
+    Parameters
+    ----------
+    table
+        From :func:`compare`, or any result tables stacked.
+    alpha, column
+        A set is found when this column is below ``alpha``.
+    """
+    for name in ("gene_set", "method", column):
+        check_choice("column", name, table.columns)
+    keys = list(table.columns[: table.columns.get_loc("gene_set") + 1])
+    found = table.assign(found=table[column] < alpha).pivot_table("found", keys, "method", "max", observed=True)
+    found = found.reindex(columns=list(table["method"].unique())).eq(True).astype(int)
+    return (found.T @ found).rename_axis(index=None, columns=None)
