@@ -1,0 +1,138 @@
+"""Co-regulation along a pathway's graph."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.sets.pathways import Pathways
+from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.draws import Draws
+from pygsa.stats.model import sum_squares
+from pygsa.stats.resampling import NullMoments, resample
+from pygsa.stats.topology import pair_weights
+from pygsa.tl._graphs import component, graphs_of
+from pygsa.tl._run import Rng, run_test
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import note_where, notes, rows
+
+
+def scorepage(
+    adata: AnnData,
+    pathways: Pathways,
+    design: Design,
+    *,
+    similarity: str = "correlation",
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 1000,
+    max_permutations: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each pathway's genes vary together across the samples, neighbours in the graph above all.
+
+    The score is the mean similarity over pairs of genes, weighted by the inverse of their distance in the graph, which
+    is capped at 10. The null hypothesis is competitive: the pathway's genes are as alike as random genes. The design
+    chooses the samples, and its covariates and blocks are removed first. Variation with the outcome counts like any
+    other, so this finds pathways that are co-regulated in these samples, not a difference between groups.
+
+    Parameters
+    ----------
+    similarity
+        ``"correlation"``, ``"covariance"``, ``"cosine"`` or ``"dot"``. The last two keep each gene's mean, and suit
+        data that is already log ratios.
+
+    Returns
+    -------
+    The result table. ``statistic`` is the score, and ``effect`` its distance from the mean of random genes in their
+    standard deviations. The test is one-sided and ``direction`` is ``mixed``. ``genes`` are those that add more than
+    the pathway's average to the score, and ``component`` is the connected part where they add the most.
+
+    References
+    ----------
+    Rahnenführer et al. (2004), Calculating the statistical significance of changes in pathway activity from gene
+    expression data, Statistical Applications in Genetics and Molecular Biology 3, 16.
+    """
+    return run_test("scorepage", adata, pathways, design, locals())
+
+
+def compute(
+    study: Study,
+    sets: MatchedSets,
+    *,
+    similarity: str,
+    permutations: int,
+    max_permutations: int | None,
+    rng: int,
+    n_jobs: int | None,
+) -> pd.DataFrame:
+    graphs, profiles = graphs_of(sets, "scorepage"), _profiles(study, similarity)
+    weights = [pair_weights(graph.links, at >= 0) for graph, at in graphs]
+    observed, genes, components = np.zeros(len(sets)), [], []
+    for row, (graph, at) in enumerate(graphs):
+        own, terms = profiles[at[at >= 0]], np.zeros((sets.sizes[row],) * 2)
+        pairs = np.tri(len(own), k=-1, dtype=bool)
+        terms[pairs] = weights[row] * (own @ own.T)[pairs]
+        observed[row], shares, excess = terms.sum(), terms.sum(axis=0) + terms.sum(axis=1), np.zeros(len(at))
+        excess[at >= 0] = np.maximum(shares - shares.mean(), 0)
+        genes.append(";".join(graph.genes[np.argsort(-excess, kind="stable")[: np.count_nonzero(excess)]]))
+        components.append(component(graph, excess))
+
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
+        # Each pathway takes the first genes of one random list. Their pairs then begin the longest list of pairs.
+        pairs = np.flatnonzero(np.tri(most := sets.sizes[active].max(), k=-1, dtype=bool))
+
+        def null(lists: Ints) -> Floats:
+            similarities = np.empty((len(pairs), len(lists)), order="F")
+            for draw, chosen in enumerate(lists):
+                own = profiles[chosen[:most]]
+                np.take(own @ own.T, pairs, out=similarities[:, draw], mode="clip")
+            return np.column_stack([weights[row] @ similarities[: len(weights[row])] for row in active])
+
+        return null
+
+    by_name, longest = np.argsort(study.genes.to_numpy()), sets.sizes.max(initial=0)
+    draws = Draws(lambda random, span: np.stack([random.choice(by_name, longest, replace=False) for _ in span]), rng)
+    moments = NullMoments(observed)
+    tally = resample(
+        observed,
+        null_for,
+        draws,
+        tail="upper",
+        permutations=permutations,
+        max_permutations=max_permutations,
+        n_jobs=n_jobs,
+        watch=moments.watch,
+    )
+    return rows(
+        sets,
+        statistic=observed,
+        effect=moments.z_scores,
+        sign=0,
+        pval=tally.pval,
+        genes=genes,
+        note=notes(tally.notes, note_where(sets.sizes < 2, "one gene makes no pair")),
+        component=np.array(components, dtype=object),
+        permutations=tally.drawn,
+    )
+
+
+def _profiles(study: Study, similarity: str) -> Floats:
+    """Genes × samples, scaled so that the similarity of two genes is the dot product of their rows."""
+    check_choice("similarity", similarity, ("correlation", "covariance", "cosine", "dot"))
+    x = study.model.residualize(study.x)
+    if similarity in ("cosine", "dot"):
+        x += study.x.mean(axis=0)
+    if similarity in ("correlation", "cosine"):
+        x /= np.sqrt(sum_squares(x)) + TINY
+    return np.ascontiguousarray(x.T) / (np.sqrt(study.model.null_df) if similarity == "covariance" else 1)

@@ -1,0 +1,189 @@
+"""Signalling pathway impact analysis."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from pygsa._messages import check_choice
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.sets.pathways import Graph, Pathways
+from pygsa.stats.arrays import TINY, Bools, Floats, Ints
+from pygsa.stats.counts import hypergeometric
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.placements import placed_totals, placements
+from pygsa.stats.resampling import resample
+from pygsa.stats.topology import accumulation_weights
+from pygsa.tl._graphs import component, graphs_of
+from pygsa.tl._run import Rng, run_test
+from pygsa.tl._selection import Selection, select, tie_order
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import note_where, notes, rows
+
+# The null's median and spread come from its first blocks, so that memory stays flat.
+_KEPT_BLOCKS = 32
+
+
+def spia(
+    adata: Any,
+    pathways: Pathways,
+    design: Design | None = None,
+    *,
+    permute: str = "genes",
+    universe: Iterable[Any] | None = None,
+    top: int | None = None,
+    fraction: float | None = None,
+    padj: float | None = None,
+    lfc: float | None = None,
+    statistic: str = "moderated_t",
+    collapse: str | None = None,
+    key: str = "rank_genes_groups",
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 1000,
+    max_permutations: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each pathway holds many changed genes, in places from which the change spreads.
+
+    Genes are picked as in :func:`ora`. Their log fold changes flow along the signed edges, and the total that
+    accumulates is compared with random placements of as many changes on the pathway. That p-value is combined with the
+    one for over-representation. The null hypothesis is competitive.
+
+    Parameters
+    ----------
+    adata
+        An AnnData with a design, or a gene table with fold changes. A plain ranking is taken to be fold changes.
+    permute
+        ``"genes"`` is the paper's test. ``"samples"`` picks as many genes again under each permutation of the samples
+        and takes ``pval`` from there, which holds when genes are correlated.
+
+    Returns
+    -------
+    The result table. ``statistic`` is the total accumulation less its null median, and ``effect`` that over the null's
+    standard deviation; ``up`` means activated and ``down`` inhibited. ``hits`` counts the picked genes, ``pval_ora``
+    and ``pval_perturbation`` are the paper's pNDE and pPERT, and ``component`` is the connected part of the pathway
+    that holds the most change.
+
+    References
+    ----------
+    Tarca et al. (2009), A novel signaling pathway impact analysis, Bioinformatics 25, 75.
+    """
+    return run_test("spia", adata, pathways, design, locals())
+
+
+def compute(
+    data: Study | pd.DataFrame,
+    sets: MatchedSets,
+    *,
+    permute: str,
+    statistic: str,
+    permutations: int,
+    max_permutations: int | None,
+    rng: int,
+    n_jobs: int | None,
+    **rules: Any,
+) -> pd.DataFrame:
+    check_choice("permute option", permute, ("genes", "samples"))
+    if permute == "samples" and not isinstance(data, Study):
+        raise ValueError("permute='samples' needs an AnnData and a design. A gene table allows only permute='genes'.")
+    graphs = graphs_of(sets, "spia")
+    table, picked = select(data, Selection(**rules), statistic)
+    changes = _fold_changes(table, picked)
+    weights, singular = _weights(graphs, len(picked))
+    hits, totals = sets.incidence @ picked.astype(int), weights @ changes
+    run = partial(resample, permutations=permutations, max_permutations=max_permutations, n_jobs=n_jobs)
+
+    def placed(active: Ints) -> Callable[[Floats], Floats]:
+        own = weights[active]
+        return partial(placed_totals, own.indptr, own.data, hits[active])
+
+    kept: list[Floats] = []
+    draws = placements(np.sort(changes[picked]), hits.max(initial=1), rng)
+    tally = run(
+        totals, placed, draws, tail="doubled", watch=lambda null: len(kept) < _KEPT_BLOCKS and kept.append(null)
+    )
+    null = np.vstack(kept or [totals])
+    centered = np.round(totals - np.median(null, axis=0), 12)
+    pval_ora, pval_perturbation = hypergeometric(hits, sets.sizes, picked.sum(), len(picked)), tally.pval
+    # With no weight anywhere, topology has nothing to add, and combining with its p of 1 would only lose power.
+    flat = np.abs(weights) @ np.ones(len(picked)) == 0
+    product = np.maximum(pval_ora * pval_perturbation, TINY)
+    pval = np.where(flat, pval_ora, product * (1 - np.log(product)))
+    if isinstance(data, Study) and permute == "samples":
+        null_for = partial(_impact_scorer, data, sets, weights, Selection(top=int(picked.sum())), statistic)
+        observed = null_for(np.arange(len(sets)))(data.model.observed_order)[0]
+        tally = run(observed, null_for, sample_permutations(data.model, rng), tail="upper")
+        pval = tally.pval
+    return rows(
+        sets,
+        statistic=centered,
+        effect=centered / np.where(null.std(axis=0) > 1e-12, null.std(axis=0), np.inf),
+        sign=centered,
+        pval=pval,
+        genes=sets.strongest(np.abs(changes), among=picked),
+        note=notes(
+            note_where(singular, "a feedback loop has no steady state, so only over-representation is tested"),
+            note_where(flat & ~singular, "no signal leaves a measured gene, so only over-representation is tested"),
+            tally.notes,
+        ),
+        unit=permute,
+        hits=hits.astype(np.int64),
+        pval_ora=np.maximum(pval_ora, TINY),
+        pval_perturbation=pval_perturbation,
+        component=np.array([component(graph, np.abs(changes[at]) * (at >= 0)) for graph, at in graphs], dtype=object),
+    )
+
+
+def _fold_changes(table: pd.DataFrame, picked: Bools) -> Floats:
+    column = next((name for name in ("effect", "statistic") if name in table), None)
+    changes = np.where(picked, np.nan if column is None else table[column].to_numpy(dtype=float), 0)
+    if not np.isfinite(changes).all():
+        raise ValueError("spia needs a finite log fold change for each picked gene, in 'effect'. Without, use tl.ora.")
+    return changes
+
+
+def _weights(graphs: list[tuple[Graph, Ints]], genes: int) -> tuple[sparse.csr_array, Bools]:
+    """Pathways × genes, with an entry for every measured member even if it is 0; and which systems are singular."""
+    solved = [accumulation_weights(graph.signs) for graph, _ in graphs]
+    data, indices = [np.empty(0)], [np.empty(0, dtype=int)]
+    for own, (_, at) in zip(solved, graphs, strict=True):
+        values = (np.zeros(len(at)) if own is None else own)[at >= 0]
+        # Sorted, so that random placements do not depend on the order in which a file lists the genes.
+        order = np.argsort(values)
+        data.append(values[order])
+        indices.append(at[at >= 0][order])
+    parts = (np.concatenate(data), np.concatenate(indices), np.cumsum([len(part) for part in data]))
+    return sparse.csr_array(parts, (len(graphs), genes)), np.array([own is None for own in solved], dtype=bool)
+
+
+def _impact_scorer(
+    study: Study, sets: MatchedSets, weights: sparse.csr_array, selection: Selection, statistic: str, active: Ints
+) -> Callable[[Ints], Floats]:
+    """Both kinds of evidence as one -log p, for each permutation. The approximate pPERT only has to order them."""
+    scorer, ties = study.scorer(statistic), tie_order(study.genes)
+    effects = scorer if study.model.kind == "survival" else study.scorer("log_fold_change")
+    incidence, weights, sizes = sets.incidence[active].astype(float), weights[active], sets.sizes[active, None]
+    mean_weight, mean_square = weights.sum(axis=1)[:, None] / sizes, weights.power(2).sum(axis=1)[:, None] / sizes
+
+    def impact(orders: Ints) -> Floats:
+        picked = np.stack([selection.pick({"statistic": row}, ties) for row in scorer.permuted(orders)])
+        changes, counts = sparse.csr_array(effects.permuted(orders) * picked), np.maximum(picked.sum(axis=1), 1)
+        hits = (incidence @ sparse.csr_array(picked).T).toarray()
+        each = mean_weight * changes.sum(axis=1) / counts
+        variance = hits * np.maximum(mean_square * changes.power(2).sum(axis=1) / counts - each**2, 0)
+        z = ((weights @ changes.T).toarray() - hits * each) / np.sqrt(np.where(variance > 1e-20, variance, np.inf))
+        over = hypergeometric(hits, sizes, counts, picked.shape[1])
+        return -(np.log(np.maximum(over, TINY)) + special.log_ndtr(-np.abs(z)) + np.log(2)).T
+
+    return impact
