@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 FilePath = str | PathLike[str]
+R_SUFFIXES = (".rds", ".rda", ".rdata")
 
 MOST_BYTES = 32 << 30
 LONGEST_LINE = 64 << 20

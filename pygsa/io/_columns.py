@@ -1,0 +1,16 @@
+"""What people and programs call their columns, spelled as ``plain_name`` gives them."""
+
+#: Columns of gene identifiers.
+GENE_COLUMNS = (
+    *("gene", "genes", "names", "geneid", "geneids", "feature", "features", "featureid", "id", "identifier", "idref"),
+    *("ensembl", "ensemblid", "ensemblgeneid", "ensgene", "entrez", "entrezid", "entrezgene", "entrezgeneid"),
+    *("ncbigene", "ncbigeneid", "symbol", "symbols", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol"),
+    *("genename", "genenames", "externalgenename", "name", "probe", "probeid", "probeset", "probesetid", "target"),
+    *("row", "rowname", "rownames", "genelist"),
+)
+#: Columns of sample names.
+SAMPLE_COLUMNS = ("sample", "samples", "sampleid", "samplename", "cell", "cellid", "barcode", "patient", "subject")
+#: Columns of an expression table that describe its genes, even where they hold numbers.
+ANNOTATIONS = frozenset(
+    {*GENE_COLUMNS, "description", "chr", "chrom", "chromosome", "start", "end", "strand", "length", "genelength"}
+)

@@ -1,0 +1,160 @@
+"""Reading expression data, with its sample annotations, into an AnnData."""
+
+import warnings
+from pathlib import Path
+from typing import Literal
+
+import anndata
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice, examples, log
+from pygsa.io._cls import read_cls
+from pygsa.io._columns import SAMPLE_COLUMNS
+from pygsa.io._gct import is_gct, read_gct, read_res
+from pygsa.io._matrix import Matrix, read_matrix
+from pygsa.io._rows import open_rows
+from pygsa.io._samples import SampleSheet
+from pygsa.io._table import plain_name
+from pygsa.io._text import R_SUFFIXES, FilePath, suffix_of
+
+# The tallies that HTSeq, STAR and spreadsheets put among the genes would distort library sizes.
+_TALLIES = (
+    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous", "Total", "TOTAL", "total", "Grand Total"),
+)
+
+
+def read_expression(
+    path: FilePath,
+    obs: FilePath | pd.DataFrame | None = None,
+    *,
+    samples: Literal["rows", "columns"] | None = None,
+    unlisted: Literal["error", "drop"] = "error",
+    sheet: str | None = None,
+    decimal: str | None = None,
+    backed: bool = False,
+    name: str | None = None,
+    assay: str | None = None,
+) -> AnnData:
+    """Read expression data as samples × genes.
+
+    Parameters
+    ----------
+    path
+        A table (CSV, TSV or xlsx), GCT 1.2 or 1.3, RES, h5ad, zarr, or an R object (rds, rda or RData). Text may be
+        gzipped. A table's columns of text become annotations.
+    obs
+        A sample sheet, as a file or a frame, which is joined by sample name. Or a CLS file, which has no names and
+        goes by position; its column is ``class``.
+    samples
+        The axis of a table that holds the samples. By default the sheet settles it. Without one, samples are the
+        columns, unless the first column has a name such as ``sample``.
+    unlisted
+        What to do about samples that the sheet does not list.
+    sheet
+        The worksheet, for a workbook that has several.
+    decimal
+        ``"."`` or ``","``, for a file whose numbers leave it open.
+    backed
+        Leave the matrix of an h5ad file or zarr store on disk, to be read a block at a time.
+    name, assay
+        The object in an R file, and its assay, where there are several.
+    """
+    check_choice("samples axis", samples, (None, "rows", "columns"))
+    check_choice("unlisted option", unlisted, ("error", "drop"))
+    suffix = suffix_of(path)
+    stored = suffix in (".h5ad", ".zarr") or Path(path).expanduser().is_dir()
+    if backed and not stored:
+        raise ValueError(f"backed=True needs an h5ad file or a zarr store, and {path} is neither.")
+    if (name or assay) and suffix not in R_SUFFIXES:
+        raise ValueError(f"name= and assay= choose from an R file, and {path} is not one.")
+    if (samples or sheet) and (stored or suffix in R_SUFFIXES):
+        raise ValueError(f"samples= and sheet= describe a table, and {path} is not one.")
+    classes = listing = None
+    if isinstance(obs, pd.DataFrame) or (obs is not None and suffix_of(obs) != ".cls"):
+        listing = SampleSheet(obs, decimal)
+    elif obs is not None:
+        classes = read_cls(obs)
+    # Repeated genes are ordinary in files. A test refuses them and names the fix, which is not AnnData's renaming.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Variable names are not unique")
+        if stored:
+            from pygsa.io._stores import read_store
+
+            adata = read_store(path, backed)
+        elif suffix in R_SUFFIXES:
+            from pygsa.io._r_objects import read_r_expression
+
+            adata = read_r_expression(path, name=name, assay=assay)
+        else:
+            adata = _read_table(path, samples, sheet, decimal, listing, classes)
+        if listing is not None:
+            return _annotated(adata, listing.rows_for(adata.obs_names, drop=unlisted == "drop"))
+        if classes is None:
+            return adata
+        if len(classes) != adata.n_obs:
+            raise ValueError(f"{obs} describes {len(classes):,} samples, and {path} has {adata.n_obs:,}.")
+        return _annotated(adata, classes.set_axis(adata.obs_names))
+
+
+def _read_table(
+    path: FilePath,
+    samples: str | None,
+    sheet: str | None,
+    decimal: str | None,
+    listing: SampleSheet | None,
+    classes: pd.DataFrame | None,
+) -> AnnData:
+    layers = {}
+    with open_rows(path, sheet=sheet) as rows:
+        if suffix_of(path) == ".res":
+            matrix, calls = read_res(rows, decimal)
+            layers["present"] = (calls == "P").to_numpy(dtype=bool)
+        elif suffix_of(path) == ".gct" or is_gct(rows):
+            matrix = read_gct(rows, decimal)
+        else:
+            matrix = read_matrix(rows, decimal)
+            samples = samples or _sample_axis(path, matrix, listing, classes)
+    x, obs, var = matrix
+    if samples != "rows":
+        x, obs, var, layers = x.T, var, obs, {key: layer.T for key, layer in layers.items()}
+    if obs.index.has_duplicates or "" in obs.index:
+        raise ValueError(
+            f"{path} has repeated or empty sample names: "
+            f"{examples(obs.index[obs.index.duplicated() | (obs.index == '')].unique())}. Give each sample its own."
+        )
+    adata = anndata.AnnData(np.ascontiguousarray(x), obs.rename_axis(None), var.rename_axis(None), layers=layers)
+    if (tallies := adata.var_names.isin(_TALLIES)).any():
+        log.warning(f"{path}: left out {examples(adata.var_names[tallies])}, which are tallies and not genes.")
+        adata = adata[:, ~tallies].copy()
+    log.info(f"{path}: read {adata.n_obs:,} samples and {adata.n_vars:,} genes.")
+    return adata
+
+
+def _sample_axis(path: FilePath, matrix: Matrix, listing: SampleSheet | None, classes: pd.DataFrame | None) -> str:
+    if listing is not None:
+        # Shares, not counts: among thousands of Entrez ids, some equal a sample's number or age by chance.
+        in_rows, in_columns = (listing.matches(axis.index) / len(axis) for axis in (matrix.rows, matrix.columns))
+        if in_rows == in_columns > 0:
+            raise ValueError(f"The sheet's names match both axes of {path}. Pass samples='rows' or samples='columns'.")
+        if in_rows or in_columns:
+            return "rows" if in_rows > in_columns else "columns"
+    if classes is not None and len(matrix.rows) == len(classes) != len(matrix.columns):
+        return "rows"
+    return "rows" if plain_name(matrix.rows.index.name) in SAMPLE_COLUMNS else "columns"
+
+
+def _annotated(adata: AnnData, columns: pd.DataFrame) -> AnnData:
+    if len(columns) < adata.n_obs:
+        if adata.isbacked:
+            raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
+        adata = adata[adata.obs_names.isin(columns.index)].copy()
+    if replaced := [column for column in columns if column in adata.obs]:
+        log.warning(f"The sample sheet replaces the data's own {examples(replaced, 10)}.")
+    for column, values in columns.items():
+        adata.obs[column] = (
+            values.array if isinstance(values.dtype, pd.api.extensions.ExtensionDtype) else values.to_numpy()
+        )
+    return adata

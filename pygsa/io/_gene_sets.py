@@ -1,0 +1,244 @@
+"""Reading collections of gene sets."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from pygsa._messages import check_choice, examples, log
+from pygsa.io._columns import GENE_COLUMNS
+from pygsa.io._rows import Rows, open_rows
+from pygsa.io._table import MOST_TABLE_BYTES, Table, plain_name, read_table
+from pygsa.io._text import R_SUFFIXES, FilePath, open_bytes, suffix_of
+from pygsa.sets.gene_sets import GeneSets
+
+_SET_COLUMNS = (
+    *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),
+    *("pathwayid", "pathwayname", "signature", "module", "goid", "go", "tf", "celltype", "category"),
+)
+_DESCRIPTION_COLUMNS = ("description", "gsdescription", "termname", "pathwayname")
+# In a table of sets, these are as likely to name the set as the gene.
+_VAGUE_COLUMNS = ("id", "identifier", "name", "names", "row", "rowname", "rownames")
+_WEIGHT = re.compile(r",\s*-?\d*\.?\d+([eE][-+]?\d+)?$")
+_GO_TERM = re.compile(r"GO:\d{7}")
+
+
+class _Set(NamedTuple):
+    name: str
+    description: str
+    genes: list[str]
+
+
+def read_gene_sets(
+    path: FilePath | Iterable[FilePath] | Mapping[str, FilePath],
+    *,
+    format: str | None = None,
+    columns: tuple[str, str] | None = None,
+    sheet: str | None = None,
+    name: str | None = None,
+) -> GeneSets:
+    """Read one collection of gene sets, or several as one.
+
+    Parameters
+    ----------
+    path
+        GMT (Enrichr's gene weights are dropped), GMX, GRP, MSigDB's JSON, a table with a row per set and gene, or
+        an R list. Text may be gzipped. In a list of files, a name that several use gets its file's name in front,
+        as ``file:name``. In a mapping from label to file, the label takes that place.
+    format
+        ``"gmt"``, ``"gmx"``, ``"grp"``, ``"json"`` or ``"table"``, where the extension does not say.
+    columns
+        A table's columns of set names and of genes, where their names do not say.
+    sheet
+        The worksheet, for a workbook that has several.
+    name
+        The object, for an R file that has several.
+    """
+    check_choice("format", format, (None, "gmt", "gmx", "grp", "json", "table"))
+    if isinstance(path, str | PathLike):
+        return _read(path, format, columns, sheet, name)
+    files = dict(path) if isinstance(path, Mapping) else _labelled(list(path))
+    if not files:
+        raise ValueError("No file of gene sets was given.")
+    parts = {label: _read(file, format, columns, sheet, name) for label, file in files.items()}
+    if len(parts) == 1:
+        return next(iter(parts.values()))
+    uses = Counter(title for part in parts.values() for title in part)
+    if shared := [title for title, count in uses.items() if count > 1]:
+        log.warning(f"Several files have sets called {examples(shared)}. Each gets its file's name in front.")
+    found = (
+        _Set(f"{label}:{title}" if uses[title] > 1 else title, part.descriptions[title], list(genes))
+        for label, part in parts.items()
+        for title, genes in part.items()
+    )
+    return _collection(found, ", ".join(part.source for part in parts.values()))
+
+
+def _labelled(files: list[FilePath]) -> dict[str, FilePath]:
+    stems = [_stem(file) for file in files]
+    return {stem if stems.count(stem) == 1 else str(file): file for stem, file in zip(stems, files, strict=True)}
+
+
+def _stem(path: FilePath) -> str:
+    return Path(Path(path).name.removesuffix(".gz")).stem
+
+
+def _read(
+    path: FilePath, format: str | None, columns: tuple[str, str] | None, sheet: str | None, name: str | None
+) -> GeneSets:
+    suffix, source = suffix_of(path), Path(path).name
+    if suffix in R_SUFFIXES:
+        from pygsa.io._r_objects import read_r_gene_sets
+
+        return read_r_gene_sets(path, name=name)
+    # Windows adds .txt to what Notepad and Excel save.
+    kind = format or (suffix_of(_stem(path)) if suffix == ".txt" else suffix)[1:]
+    if kind == "json":
+        return _collection(_json(path), source)
+    if kind in ("obo", "gaf"):
+        raise ValueError(f"{path} is half of an ontology. Read it with pygsa.io.read_ontology(obo, annotations).")
+    if kind not in _BY_ROWS and not columns and not format and suffix == ".txt":
+        with open_rows(path, separator="\t") as rows:
+            # Enrichr's libraries are GMT files called .txt, with no descriptions.
+            preview = rows.preview()
+            kind = "gmt" if all(len(row.filled) > 2 and not row.cells[1] for row in preview) else kind
+    if kind not in _BY_ROWS:
+        return _collection(_pairs(read_table(path, sheet=sheet), columns), source)
+    with open_rows(path, separator="\t", sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
+        return _collection(_BY_ROWS[kind](rows), source)
+
+
+def _collection(found: Iterable[_Set], source: str) -> GeneSets:
+    """The sets. One that is listed twice counts once, and different sets of one name are numbered."""
+    listed = list(found)
+    taken, versions = {entry.name for entry in listed}, dict[str, dict[frozenset[str], str]]()
+    uses, sets, descriptions = Counter(entry.name for entry in listed), {}, {}
+    for name, description, genes in listed:
+        if uses[name] > 1:
+            known = versions.setdefault(name, {})
+            label = f"{name} ({len(known) + 1})" if known else name
+            while known and label in taken:
+                label += "'"
+            name = known.setdefault(frozenset(filter(None, genes)), label)
+        sets[name], descriptions[name] = genes, "" if description.lower() == "na" else description
+    if numbered := [name for name, known in versions.items() if len(known) > 1]:
+        log.warning(f"{source} has different sets under one name: {examples(numbered)}. The later ones are numbered.")
+    if not any(map(any, sets.values())):
+        raise ValueError(f"{source} has no gene sets. The file is empty, truncated or in another format.")
+    return GeneSets(sets, descriptions, source=source)
+
+
+def _gmt(rows: Rows) -> Iterator[_Set]:
+    for row in rows:
+        if row.is_comment and len(row.filled) < 3:
+            continue
+        if len(row.cells) < 2 or not row.cells[0]:
+            raise rows.error(
+                row.line,
+                f"a GMT line has a name, a description and genes, separated by tabs, and this is {row.cells[0][:60]!r}. "
+                "Correct or remove the line, or check that the file is complete.",
+            )
+        name, description, *genes = row.cells
+        if "," in "".join(genes):
+            genes = [_WEIGHT.sub("", gene) for gene in genes]
+        yield _Set(name, description, genes)
+
+
+def _gmx(rows: Rows) -> Iterator[_Set]:
+    header = next((row for row in rows if not row.is_comment), None)
+    if header is None:
+        return
+    names, body = header.filled, list(rows)
+    # The line of descriptions may be blank, and then it is not among the rows.
+    descriptions = body.pop(0).cells if body and body[0].line == header.line + 1 else []
+    members: list[list[str]] = [[] for _ in names]
+    for row in body:
+        if len(row.filled) > len(names) or any(gene and not name for gene, name in zip(row.cells, names, strict=False)):
+            raise rows.error(
+                row.line, "a gene stands in a column with no name. A GMX file's first line names the sets."
+            )
+        for genes, gene in zip(members, row.filled, strict=False):
+            genes.append(gene)
+    if len(names) == 1 and any("," in gene or ";" in gene for gene in members[0]):
+        raise rows.error(header.line, "the columns of a GMX file are separated by tabs. Save it as tab-delimited text.")
+    for i, name in enumerate(names):
+        if name:
+            yield _Set(name, descriptions[i] if i < len(descriptions) else "", members[i])
+
+
+def _grp(rows: Rows) -> Iterator[_Set]:
+    lines, name, description = list(rows), _stem(rows.path), ""
+    # MSigDB begins with the set's name, and its address as a comment.
+    if len(lines) > 1 and not lines[0].is_comment and re.match(r"[#>] *http", lines[1].cells[0]):
+        name, description, lines = lines[0].cells[0], lines[1].cells[0].lstrip("#> "), lines[2:]
+    genes = [row for row in lines if not row.is_comment]
+    if wide := next((row for row in genes if len(row.filled) > 1), None):
+        raise rows.error(wide.line, "a GRP file has one gene on each line, and this has several cells.")
+    yield _Set(name, description, [row.cells[0] for row in genes])
+
+
+def _json(path: FilePath) -> Iterator[_Set]:
+    with open_bytes(path, most_bytes=MOST_TABLE_BYTES) as stream:
+        try:
+            # Objects come as tuples of pairs, so that a repeated name is not lost.
+            content = json.load(stream, object_pairs_hook=tuple)
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise ValueError(f"{path} is truncated, or is not JSON: {error}.") from None
+        except RecursionError:
+            raise ValueError(f"{path} is nested past the limit. Gene sets need three levels.") from None
+    for name, entry in content if isinstance(content, tuple) else [("", None)]:
+        fields = dict(entry) if isinstance(entry, tuple) else {"geneSymbols": entry}
+        genes = fields.get("geneSymbols", fields.get("genes"))
+        if not isinstance(genes, list) or not all(type(gene) in (str, int) for gene in genes):
+            raise ValueError(
+                f"{path}: the entry {name!r} is not a gene set. The file must map each name to a list of genes, or to "
+                "an object with the list 'geneSymbols', as MSigDB's do."
+            )
+        yield _Set(name, str(fields.get("description") or fields.get("msigdbURL") or ""), list(map(str, genes)))
+
+
+def _pairs(table: Table, columns: tuple[str, str] | None) -> Iterator[_Set]:
+    """A table with a row per set and gene. A cell may list several genes, or several GO terms."""
+    table, of_set, of_gene = _pair_columns(table, columns)
+    plain = [plain_name(name) for name in table.names]
+    described = next((plain.index(name) for name in _DESCRIPTION_COLUMNS if name in plain), None)
+    sets: dict[str, _Set] = {}
+    for line, cells in table.body:
+        title, genes = cells[of_set], re.split(r"[,;]", cells[of_gene])
+        if not title and described is not None and cells[described]:
+            raise table.source.error(line, "the row has no set name. Fill it in on every row.")
+        if not title and any(genes) and of_set < of_gene:
+            raise table.source.error(line, "the row has no set name. Fill it in on every row.")
+        for name in _GO_TERM.findall(title) if re.fullmatch(r"(GO:\d{7}[,; ]*)+", title) else filter(None, [title]):
+            description = "" if described in (None, of_set) else cells[described or 0]
+            sets.setdefault(name, _Set(name, description, [])).genes.extend(genes)
+    yield from sets.values()
+
+
+def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table, int, int]:
+    if columns is not None:
+        for column in columns:
+            check_choice("column", column, table.names)
+        return table, table.names.index(columns[0]), table.names.index(columns[1])
+    plain = [plain_name(name) for name in table.names]
+    of_set = next((plain.index(name) for name in _SET_COLUMNS if name in plain), None)
+    of_gene = next((i for i, name in enumerate(plain) if name in GENE_COLUMNS and name not in _VAGUE_COLUMNS), None)
+    if of_set is not None and of_gene is not None:
+        return table, of_set, of_gene
+    if len(plain) != 2:
+        raise ValueError(
+            f"{table.source.path} has the columns {examples(table.names, 10)}. Name those of the sets and the genes "
+            "with columns=('set column', 'gene column'), or, if it is a GMT or GMX file, pass format='gmt' or 'gmx'."
+        )
+    if of_set is not None or of_gene is not None:
+        genes_first = of_set == 1 or of_gene == 0
+    else:
+        table = table if set(plain) & set(_VAGUE_COLUMNS) else table.headless()
+        genes_first = any(_GO_TERM.match(cell) for cell in table.column(1))  # As in topGO's maps.
+    return table, int(genes_first), int(not genes_first)
+
+
+_BY_ROWS = {"gmt": _gmt, "gmx": _gmx, "grp": _grp}

@@ -1,0 +1,56 @@
+"""Cells as numbers, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Iterable
+
+from pygsa._messages import check_choice
+from pygsa.io._rows import Row, Rows
+
+#: Cells that stand for a missing number. An identifier is never missing unless it is empty.
+MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "<NA>"})
+_NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
+_COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def to_number(cell: str, decimal: str) -> float | None:
+    """The cell's number, NaN if it is missing, and None if it is anything else."""
+    if cell in MISSING:
+        return float("nan")
+    if not is_number(cell) or ("," if decimal == "." else ".") in cell:
+        return None
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def number_at(rows: Rows, line: int, column: str, cell: str, decimal: str) -> float:
+    """The number in a cell that must hold one, or be missing."""
+    if (number := to_number(cell, decimal)) is None:
+        raise rows.error(
+            line,
+            f"{cell[:60]!r}{f' in the column {column!r}' if column else ''} is not a number. Write numbers like "
+            f"1234{decimal}5, without units or thousands separators, and leave missing ones empty or NA.",
+        )
+    return number
+
+
+def decimal_mark(rows: Rows, sample: Iterable[Row], given: str | None) -> str:
+    """The decimal mark that most numbers use. Refuses if it could as well separate thousands."""
+    if given is not None:
+        check_choice("decimal mark", given, ".,")
+        return given
+    usual = "," if rows.separator == ";" else "."
+    numbers = [(row.line, cell) for row in sample for cell in row.cells[:500] if is_number(cell)]
+    marked = {mark: [(line, cell) for line, cell in numbers if mark in cell] for mark in ".,"}
+    mark = max(marked, key=lambda mark: (len(marked[mark]), mark == usual))
+    if mark != usual and all(_COULD_BE_THOUSANDS.fullmatch(cell) for _, cell in marked[mark]):
+        line, cell = marked[mark][0]
+        raise rows.error(
+            line,
+            f"{cell!r} is ambiguous: {mark!r} could mark decimals or thousands. Pass decimal={mark!r} if it marks "
+            "decimals, or save the file without thousands separators.",
+        )
+    return mark

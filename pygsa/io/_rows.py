@@ -1,0 +1,142 @@
+"""The rows and cells of delimited text or a workbook, as spreadsheets and R save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, tee
+from typing import NamedTuple
+
+from pygsa.io._text import MOST_BYTES, FilePath, open_text, suffix_of
+
+MOST_COLUMNS = 2_000_000
+MOST_ROWS = 20_000_000
+_PREVIEW_LINES, _PREVIEW_CHARACTERS = 200, 1 << 20
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+class Row(NamedTuple):
+    """The line on which a row starts, and its cells without their padding."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells up to the last that is not empty."""
+        end = len(self.cells)
+        while end and not self.cells[end - 1]:
+            end -= 1
+        return self.cells[:end]
+
+    @property
+    def is_comment(self) -> bool:
+        # Excel's #N/A and #NAME? stand where an identifier was.
+        return self.cells[0].startswith("#") and not re.fullmatch(r"#(N/A|[A-Z/0]+[!?])", self.cells[0])
+
+
+class Rows(Iterator[Row]):
+    """The rows that are not blank. ``lines`` holds the numbered lines that have not been read yet."""
+
+    def __init__(self, text: Iterable[str], path: FilePath, separator: str | None) -> None:
+        self.path = path
+        self.lines: Iterator[tuple[int, str]] = self._numbered(text)
+        self.separator = separator or _separator([line for _, line in self._ahead()])
+
+    def __next__(self) -> Row:
+        for number, line in self.lines:
+            if any((row := self.split(number, line, self.lines)).cells):
+                return row
+        raise StopIteration
+
+    def preview(self) -> list[Row]:
+        """The next rows, which stay unread."""
+        count = len(self._ahead())
+        self.lines, ahead = tee(self.lines)
+        rows = (self.split(number, line, ahead) for _, (number, line) in zip(range(count), ahead, strict=False))
+        return [row for row in rows if any(row.cells)]
+
+    def split(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> Row:
+        """One row. A quoted cell may run on into the ``rest`` of the lines."""
+        if len(line) > MOST_COLUMNS and line.count(self.separator) > MOST_COLUMNS:
+            raise self.error(number, f"the row is past the limit of {MOST_COLUMNS:,} columns.")
+        if '"' not in line:
+            cells = line.split(None if self.separator == " " else self.separator)
+        else:
+            # Only a row that leaves a quote open is held to the standard: it could swallow the rows after it.
+            lines = chain([line.strip(" \n") + "\n"], (text for _, text in rest))
+            strict = line.count('"') % 2 == 1 and not line.startswith("#")
+            try:
+                cells = next(
+                    csv.reader(
+                        lines if strict else [next(lines)],
+                        delimiter=self.separator,
+                        skipinitialspace=True,
+                        strict=strict,
+                    )
+                )
+            except csv.Error:
+                raise self.error(
+                    number, 'a quotation mark (") is not closed. Remove it, or check that the file is complete.'
+                ) from None
+        return Row(number, [cell.strip() for cell in cells])
+
+    def error(self, line: int, problem: str) -> ValueError:
+        """An error that says where the problem is."""
+        return ValueError(f"{self.path}, line {line}: {problem}")
+
+    def _numbered(self, text: Iterable[str]) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(text, 1):
+            if number > MOST_ROWS:
+                raise ValueError(f"{self.path} is past the limit of {MOST_ROWS:,} lines.")
+            if line != "\n":
+                yield number, line
+
+    def _ahead(self) -> list[tuple[int, str]]:
+        self.lines, ahead = tee(self.lines)
+        lines, characters = [], 0
+        for numbered in ahead:
+            lines.append(numbered)
+            characters += len(numbered[1])
+            if len(lines) >= _PREVIEW_LINES or (characters > _PREVIEW_CHARACTERS and len(lines) >= 8):
+                break
+        return lines
+
+
+@contextmanager
+def open_rows(
+    path: FilePath, *, separator: str | None = None, sheet: str | None = None, most_bytes: int = MOST_BYTES
+) -> Iterator[Rows]:
+    """The rows of a text file or of a workbook's sheet."""
+    if suffix_of(path) in (".xls", ".ods", ".numbers"):
+        raise ValueError(f"{path} is a kind of workbook that pygsa does not read. Save it as .xlsx or CSV.")
+    if suffix_of(path) in (".xlsx", ".xlsm"):
+        from pygsa.io._workbook import sheet_lines
+
+        with closing(sheet_lines(path, sheet)) as lines:
+            yield Rows(lines, path, "\t")
+    elif sheet is not None:
+        raise ValueError(f"sheet= chooses from an .xlsx workbook, and {path} is not one.")
+    else:
+        with open_text(path, most_bytes=most_bytes) as text:
+            yield Rows(text, path, separator)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that cuts most lines into the same number of cells. csv.Sniffer takes decimal commas for one."""
+    lines = [_QUOTED.sub("x", line) for line in lines if line.strip(" \t\n,;") and not line.startswith("#")]
+
+    def regularity(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in lines if separator in line)
+        if 2 * counts.total() < len(lines):
+            return 0
+        # R's header is one cell short.
+        return max((found + counts[count - 1] for count, found in counts.items()), default=0)
+
+    if 2 * sum("\t" in line for line in lines) >= len(lines):
+        return "\t"
+    best = max(";,", key=regularity)
+    if regularity(best):
+        return best
+    return " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else "\t"

@@ -1,0 +1,62 @@
+"""A sheet of an Excel workbook as lines of text, so that one reader serves both."""
+
+import csv
+import warnings
+import zlib
+from collections.abc import Generator
+from datetime import datetime
+from io import StringIO
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from openpyxl import load_workbook
+
+from pygsa._messages import check_choice, examples
+from pygsa.io._text import EXPANSION_ALLOWANCE, FilePath
+
+MOST_WORKBOOK_BYTES = 4 << 30
+_MOST_EXPANSION = 100
+# openpyxl has no error of its own for a damaged file. A SyntaxError is bad XML.
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, TypeError, NotImplementedError)
+
+
+def sheet_lines(path: FilePath, sheet: str | None) -> Generator[str, None, None]:
+    """Each row as tab-separated text. Formulas give the values that were saved with them."""
+    file = Path(path).expanduser()
+    try:
+        with ZipFile(file) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > min(MOST_WORKBOOK_BYTES, EXPANSION_ALLOWANCE + _MOST_EXPANSION * file.stat().st_size):
+            raise ValueError(
+                f"{path} unpacks to {unpacked >> 20:,} MiB, past the limit for a workbook "
+                f"({MOST_WORKBOOK_BYTES >> 30} GiB, and {_MOST_EXPANSION} times its size). Save the sheet as CSV."
+            )
+        with file.open("rb") as stream:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles, which we do not read.
+                book = load_workbook(stream, read_only=True, data_only=True)
+            for values in _chosen(book, sheet, path).iter_rows(values_only=True):
+                line = StringIO()
+                csv.writer(line, delimiter="\t", lineterminator="\n").writerow(map(_text, values))
+                yield line.getvalue()
+    except _DAMAGE as error:
+        raise ValueError(f"{path} is truncated, or not an .xlsx workbook ({error}). Save it again.") from None
+
+
+def _chosen(book: Any, sheet: str | None, path: FilePath) -> Any:
+    for page in book.worksheets:
+        page.reset_dimensions()  # Some programs state a size that is too small, and rows would be lost.
+    if sheet is not None:
+        check_choice("sheet", sheet, book.sheetnames)
+        return book[sheet]
+    used = [page for page in book.worksheets if page.sheet_state == "visible" and any(map(any, page.values))]
+    if len(used) > 1:
+        names = examples((page.title for page in used), 20)
+        raise ValueError(f"{path} has several sheets: {names}. Choose one with sheet=, or save it as its own file.")
+    return (used or book.worksheets)[0]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return "" if value is None else " ".join(str(value).splitlines())

@@ -1,0 +1,114 @@
+"""Writing tables and gene sets."""
+
+import gzip
+import math
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+
+from pygsa._messages import examples, log
+from pygsa.io._output import whole_file
+from pygsa.io._text import FilePath, suffix_of
+from pygsa.sets.gene_sets import GeneSets
+
+_SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
+# A spreadsheet may split a line at a semicolon, a comma or a tab, whichever the file was written with.
+_FORMULA = re.compile(r"^(?=\s*[=+@-]|[\t\r])|(?<=[;,\t\r\n])(?=[ \"]*(?:=|[+@-][^;,\t]*[(|!]))")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+
+
+def write_table(table: pd.DataFrame, path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Write a table that is safe to open in a spreadsheet, whole or not at all.
+
+    Parameters
+    ----------
+    table
+        Any frame. Its index is written too, unless it only numbers the rows.
+    path
+        A ``.tsv``, ``.csv`` (either may end in ``.gz``) or ``.xlsx`` file. In text files, text that a spreadsheet
+        would run as a formula gets an apostrophe in front. In a workbook, text is stored as text and is unchanged, so
+        that ``SEPT2`` does not become a date.
+    inputs
+        Files that must not be overwritten.
+    """
+    suffix = suffix_of(path)
+    if suffix not in _SEPARATORS and Path(path).suffix.lower() != ".xlsx":
+        raise ValueError(f"Cannot tell which format {path} should have. End its name with .tsv, .csv or .xlsx.")
+    if table.index.name is not None or not pd.api.types.is_integer_dtype(table.index):
+        table = table.reset_index(allow_duplicates=True)
+    with whole_file(path, inputs) as draft:
+        if suffix == ".xlsx":
+            _write_workbook(table, draft)
+            return
+        safe = table.rename(columns=_defused)
+        for i, dtype in enumerate(table.dtypes):
+            if dtype.kind == "O":
+                safe.isetitem(i, table.iloc[:, i].astype(object).map(_defused))
+        with _create(draft) as file:
+            safe.to_csv(file, sep=_SEPARATORS[suffix], index=False, lineterminator="\n")
+
+
+def write_gmt(sets: Mapping[Any, Iterable[Any]], path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Write gene sets as GMT, gzipped if the name ends in ``.gz``. ``inputs`` must not be overwritten."""
+    collection = sets if isinstance(sets, GeneSets) else GeneSets(sets)
+    # The format has no way to escape anything.
+    if unfit := [text for text in (*collection, *collection.genes) if not text.strip() or re.search(r"[\t\r\n]", text)]:
+        raise ValueError(
+            f"A GMT file cannot hold empty names, tabs or line breaks, as in {examples(unfit)}. Rename them."
+        )
+    with whole_file(path, inputs) as draft, _create(draft) as file:
+        for name, genes in collection.items():
+            description = " ".join(collection.descriptions[name].split()) or "na"
+            file.write("\t".join(map(_quoted, (name, description, *genes))) + "\n")
+
+
+def _create(path: Path) -> TextIO:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "wt", encoding="utf-8", newline="")
+    return path.open("w", encoding="utf-8", newline="")
+
+
+def _quoted(cell: str) -> str:
+    """Readers take a cell that begins with a quotation mark for a quoted one."""
+    return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
+
+
+def _defused(value: Any) -> Any:
+    # Before Python 3.13, the csv module leaves a lone carriage return unquoted, where it would end the row.
+    return _FORMULA.sub("'", re.sub(r"\r\n?", "\n", value)) if isinstance(value, str) else value
+
+
+def _write_workbook(table: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if len(table) >= _EXCEL_ROWS or table.shape[1] > _EXCEL_COLUMNS:
+        raise ValueError(
+            f"A worksheet cannot hold {len(table):,} rows × {table.shape[1]:,} columns. Write a .tsv file."
+        )
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("results")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if pd.isna(value) is True:
+            return None
+        if pd.api.types.is_bool(value) or (pd.api.types.is_number(value) and math.isfinite(value)):
+            return value
+        text = ILLEGAL_CHARACTERS_RE.sub(" ", str(value))
+        if len(text) > _EXCEL_CHARACTERS:
+            log.warning(
+                f"A cell is past Excel's {_EXCEL_CHARACTERS:,} characters, and ends in '…'. A .tsv keeps it all."
+            )
+            text = text[: _EXCEL_CHARACTERS - 1] + "…"
+        stored = WriteOnlyCell(sheet, text)
+        stored.data_type, stored.number_format = "s", "@"  # The format keeps it text when someone edits the cell.
+        return stored
+
+    sheet.append([cell(str(name)) for name in table.columns])
+    for row in table.itertuples(index=False):
+        sheet.append([cell(value) for value in row])
+    book.save(path)
