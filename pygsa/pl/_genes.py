@@ -1,0 +1,142 @@
+"""Plots of one set's genes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from pygsa._messages import check_choice, check_count, examples
+from pygsa.design import Design
+from pygsa.methods import METHODS
+from pygsa.pl import _style
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Ints
+from pygsa.stats.running_sum import curve, extremes
+from pygsa.tl._findings import title_of
+from pygsa.tl._gene_tables import scores_of
+from pygsa.tl._profiles import sample_order, standardized
+from pygsa.tl._run import SetsLike, as_gene_sets, check_design_fits, prepare
+from pygsa.tl._study import Mask, Normalize, Study, studies
+
+
+def running_score(
+    data: Any,
+    sets: SetsLike,
+    design: Design | None = None,
+    *,
+    gene_set: str,
+    level: str | None = None,
+    statistic: str = "moderated_t",
+    weight: float = 1,
+    collapse: str | None = None,
+    key: str = "rank_genes_groups",
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    ax: Axes | None = None,
+) -> Axes:
+    """GSEA's running sum for one set, above a tick for each member and a strip that shows the genes' scores.
+
+    Give it what you gave :func:`pygsa.tl.gsea` (or ``gsea_preranked``, with no design), and its extreme is the table's
+    enrichment score. Coloured ticks are the leading edge. ``level`` picks one of several analyses, such as a cell type.
+    """
+    method = METHODS["gsea_preranked" if design is None else "gsea"]
+    prepared = _level(prepare(method, data, design, locals())[1], level)
+    if isinstance(prepared, Study):
+        check_design_fits(method, prepared.model)
+        genes, scores = prepared.genes, prepared.scorer(statistic).observed
+    else:
+        genes, scores = prepared.index, scores_of(prepared)
+    matched, title = _one_set(sets, gene_set, genes)
+    sums, walked = curve(matched.members(0), scores, weight), extremes(matched.incidence, scores, weight)
+    score, order = float(walked.score[0]), np.argsort(-scores)
+    ranks: Ints = np.flatnonzero(np.isin(order, matched.members(0)))
+    leading = ranks[: walked.before_peak[0]] if score > 0 else ranks[len(ranks) - walked.after_trough[0] :]
+    color = _style.UP if score > 0 else _style.DOWN if score < 0 else _style.MIXED
+
+    ax = _style.axes(ax, 6, 3.8)
+    ax.plot(sums, color=color, linewidth=1.8)
+    ax.axhline(0, color=_style.MUTED, linewidth=0.8, zorder=0)
+    low, span = sums.min(), max(np.ptp(sums), 0.1)
+    ax.vlines(ranks + 0.5, low - 0.2 * span, low - 0.06 * span, color="#999999", linewidth=0.7)
+    if score:
+        ax.vlines(leading + 0.5, low - 0.2 * span, low - 0.06 * span, color=color, linewidth=0.9)
+    most = np.quantile(np.abs(scores), 0.99) or 1
+    strip = (0, len(scores), low - 0.28 * span, low - 0.22 * span)
+    ax.imshow(scores[order][None], _style.DIVERGING, vmin=-most, vmax=most, extent=strip, aspect="auto")
+    ax.set(xlim=(0, len(scores)), ylim=(strip[2], low + 1.05 * span), ylabel="running sum")
+    ax.set_yticks([tick for tick in ax.get_yticks() if low - 0.03 * span <= tick <= low + 1.05 * span])
+    ends = prepared.model.levels if isinstance(prepared, Study) else ()
+    sides = [f"higher in {name}" for name in ends[::-1]] or ["highest score", "lowest score"]
+    ax.set_xlabel(f"← {_style.wrap(sides[0], 26, 1)}      gene rank      {_style.wrap(sides[1], 26, 1)} →", size=9)
+    ax.set_title(f"{_style.wrap(title, 60)}\nES = {score:.2f}, {len(ranks):,} genes", size=10)
+    return ax
+
+
+def set_heatmap(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    gene_set: str,
+    top: int = 40,
+    level: str | None = None,
+    statistic: str = "moderated_t",
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    ax: Axes | None = None,
+) -> Axes:
+    """One set's ``top`` strongest genes in every sample, with samples in order of the outcome.
+
+    It shows the values that a test sees: pooled and normalised, with blocks and covariates removed, as z scores.
+    ``level`` picks one level of the design's ``by``.
+    """
+    check_count("top", top)
+    study = _level(
+        studies(adata, design, layer=layer, mask=mask, gene_symbols=gene_symbols, normalize=normalize), level
+    )
+    matched, title = _one_set(sets, gene_set, study.genes)
+    scores = pd.Series(study.scorer(statistic).observed, study.genes).iloc[matched.members(0)].sort_index()
+    genes = scores[scores.abs().nlargest(top).index].sort_values(ascending=False, kind="stable").index
+    order, groups = sample_order(study)
+
+    ax = _style.axes(ax, 7, max(2.5, 1.3 + 0.14 * len(genes)))
+    values = standardized(study, genes)[:, order]
+    image = ax.imshow(values, _style.DIVERGING, vmin=-2.5, vmax=2.5, aspect="auto", interpolation="nearest")
+    names, sizes = zip(*groups, strict=True)
+    ends = np.cumsum(sizes) - 0.5
+    for end in ends[:-1]:
+        ax.axvline(end, color="black", linewidth=1)
+    labels = [_style.wrap(name, 36 if len(names) < 3 else 18) for name in names]
+    ax.set_xticks(ends - np.array(sizes) / 2, labels, rotation=90 if len(names) > 4 else 0, size=9)
+    _style.label_rows(ax, list(genes), 24, 1)
+    _style.colorbar(ax, image, "z score")
+    shown = f"\nthe {len(genes)} strongest of {len(scores):,} genes" if len(genes) < len(scores) else ""
+    ax.set_title(_style.wrap(title, 60) + shown, size=10)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    return ax
+
+
+def _level(inputs: Mapping[str | None, Any], level: str | None) -> Any:
+    """The prepared input of one analysis."""
+    if None in inputs and level is not None:
+        raise ValueError(f"level={level!r} picks one of several analyses, and there is only one. Drop it.")
+    if level is None and len(inputs) == 1:
+        return next(iter(inputs.values()))()
+    if level is None:
+        raise ValueError(f"There are several analyses. Pick one with level=: {examples(inputs, 30)}.")
+    check_choice("level", str(level), inputs)
+    return inputs[str(level)]()
+
+
+def _one_set(sets: SetsLike, name: str, genes: pd.Index) -> tuple[MatchedSets, str]:
+    """The set over the measured genes, and what to call it."""
+    matched = as_gene_sets(sets).subset([str(name)]).match(genes)
+    return matched, title_of(matched.names[0], matched.descriptions[0])

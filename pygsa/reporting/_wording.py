@@ -1,0 +1,143 @@
+"""The report's sentences: the question, what the test can claim, and the methods paragraph."""
+
+import inspect
+import platform
+import re
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import pygsa
+from pygsa.design import Design
+from pygsa.methods import METHODS
+from pygsa.reporting._themes import counted
+from pygsa.stats.model import Model
+
+_CAN = {
+    "competitive": "The genes of a set that passes stand out from the other measured genes.",
+    "self-contained": "Something in a set that passes is related to the outcome. It may be one gene, or all of them.",
+    "samples": "The samples are the replicates, so the p-values speak about new samples from the same population, "
+    "provided that the samples are independent.",
+}
+_CANNOT = {
+    "competitive": "That a set which fails is unchanged: when many genes change, a set must change more to stand out.",
+    "self-contained": "That a set changes more than other genes do: when many genes change, most large sets pass.",
+    "genes": "That the result would recur in new samples. This test counts genes as independent replicates, but the "
+    "genes of a set tend to move together, so its p-values and FDR are often far too small. Use them to rank sets, "
+    "and confirm with a test whose unit is the sample, such as gsea or camera.",
+}
+_ALWAYS_CANNOT = (
+    "That a pathway is active or causes anything. A set is a list of genes, and its name is only a label: a shift in "
+    "the mix of cell types, or a batch, can move the same genes.",
+    "That the sets of one theme are separate findings. They share genes, and so repeat the same evidence.",
+)
+_NOT_SETTINGS = ("method", "design", "sets", "skipped", "pygsa_version", "format_version", "rng")
+
+
+def question(design: Design | None, model: Model | None, picked: bool | None) -> tuple[str, str]:
+    """The question, and what "up" means. ``picked`` tells a gene list from a ranking, when the input is known."""
+    if design is None:
+        if picked:
+            return "Which gene sets are common among the picked genes?", "A list of genes has no direction."
+        asked = "Which gene sets stand out?" if picked is None else "Which gene sets stand out in the gene ranking?"
+        return asked, "Up means towards positive gene scores, and down towards negative ones."
+    outcome = design.outcome
+    if design.test is not None:
+        asked = f"Which gene sets respond to {design.test} in the model {outcome}"
+        up = "a positive coefficient or contrast" if model is None or model.signed else None
+    elif design.event is not None:
+        asked, up = f"Which gene sets track the time to {design.event}", "higher where the event comes sooner"
+    elif design.group is not None or design.reference is not None or (model and model.kind == "two_groups"):
+        named = ("the other group" if level is None else level for level in (design.reference, design.group))
+        reference, group = model.levels if model else named
+        asked = f"Which gene sets differ between {group} and {'the rest' if reference == 'rest' else reference}"
+        asked, up = f"{asked} ({outcome})", f"higher in {group}"
+    elif model and model.kind == "classes":
+        asked, up = f"Which gene sets differ among the {len(model.levels)} levels of {outcome}", None
+    else:
+        asked, up = f"Which gene sets vary with {outcome}", f"higher where {outcome} is higher"
+    asked += f", in each {design.by}?" if design.by else "?"
+    if up is None:
+        return asked, "This question has no direction, so every set is marked as mixed."
+    return asked, f"Up means {up}, and down the opposite. Mixed sets have no one direction."
+
+
+def samples(model: Model) -> str:
+    """Such as "79 samples (37 BCR/ABL, 42 NEG)"."""
+    counts = np.bincount(model.outcome.astype(int)) if model.levels else []
+    parts = [f"{count:,} {level}" for level, count in zip(model.levels, counts, strict=True)]
+    if model.event is not None:
+        parts = [counted(int(model.event.sum()), "event")]
+    detail = ", ".join(parts[::-1] if model.kind == "two_groups" else parts)
+    return counted(model.n, "sample") + (f" ({detail})" if detail else "")
+
+
+def claims(table: pd.DataFrame, methods: list[str], alpha: float) -> dict[str, list[str]]:
+    """What a test with this hypothesis and unit can and cannot claim."""
+    kinds = {*table["hypothesis"], *table["unit"]}
+    if table.empty:
+        kinds = {kind for name in methods if name in METHODS for kind in (METHODS[name].hypothesis, METHODS[name].unit)}
+    can = [text for kind, text in _CAN.items() if kind in kinds]
+    can.append(
+        f"Where the test's assumptions hold, at most about {100 * alpha:g}% of the sets that pass in an analysis are "
+        "expected to be false."
+    )
+    return {"can": can, "cannot": [*(text for kind, text in _CANNOT.items() if kind in kinds), *_ALWAYS_CANNOT]}
+
+
+def method_title(name: str) -> str:
+    """A method's full name."""
+    return METHODS[name].title if name in METHODS else name
+
+
+def documented(name: str, section: str) -> str:
+    """A section of the method's docstring as plain text, so that the report and the manual cannot drift apart."""
+    text = inspect.getdoc(METHODS[name].function) if name in METHODS else None
+    found = re.search(rf"^{section}\n-+\n(.*?)(?=^\w[\w ]*\n-{{3,}}$|\Z)", text or "", re.MULTILINE | re.DOTALL)
+    words = re.sub(r":\w+:|`|^The result table[.,]", "", found[1]) if found else ""
+    return " ".join(words.split())
+
+
+def methods_paragraph(methods: list[str], design: Design | None, params: Mapping[str, Any], sets: str) -> str:
+    """A paragraph to adapt for a paper. It states only what was recorded."""
+    tested = " and ".join(f"{method_title(name)} ({name})" for name in methods)
+    sentences = [f"Gene sets were tested with pygsa {params.get('pygsa_version', pygsa.__version__)}"]
+    sentences[0] += f", by the method: {tested}." if tested else "."
+    sentences.append(sets)
+    if design is not None:
+        sentences.append(f"The design was {design!r}.")
+        sentences += adjustments(design)
+    settings = [
+        f"{name}={_setting(value)}" for name, value in params.items() if name not in _NOT_SETTINGS and value is not None
+    ]
+    sentences.append(f"The settings were {', '.join(settings)}." if settings else "The settings were not recorded.")
+    if params.get("rng") is not None:
+        sentences.append(f"The random seed was {params['rng']}.")
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("anndata", "numpy", "pandas", "scipy"))
+    sentences += [
+        "P-values were adjusted within each analysis by the method of Benjamini and Hochberg (1995).",
+        "Going from the strongest set down, a set joined the theme of a stronger one if they shared at least half of "
+        "the shorter list of driving genes and did not change in opposite directions.",
+        f"This report was written with Python {platform.python_version()}, {libraries}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def adjustments(design: Design) -> list[str]:
+    """What the design allows for besides its outcome."""
+    sentences = [
+        design.sample and f"Rows were pooled into one sample for each {design.sample}.",
+        design.block and f"Samples were compared within each {design.block}.",
+        design.covariates and f"The test was adjusted for {', '.join(design.covariates)}.",
+    ]
+    return [sentence for sentence in sentences if isinstance(sentence, str) and sentence]
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, np.ndarray | list) and len(value) > 8:
+        chosen = np.asarray(value)
+        return f"({chosen.sum() if chosen.dtype == bool else len(chosen):,} entries)"
+    return repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)

@@ -1,0 +1,123 @@
+"""Significant sets, linked by the genes that they share and grouped into themes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pygsa._messages import check_choice
+from pygsa.io._graphml import write_graphml
+from pygsa.sets.identifiers import as_identifiers, check_overlap
+from pygsa.stats.set_similarity import THRESHOLDS, links, representatives
+from pygsa.tl._findings import as_results, listed_genes, row_names, significant, titles
+from pygsa.tl._run import SetsLike, as_gene_sets
+from pygsa.tl._table import plain
+
+_THEME_GENES = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SetNetwork:
+    """What :func:`set_network` returns."""
+
+    #: The rows that were used, strongest first and indexed by name, with ``label``, ``theme`` and ``representative``.
+    nodes: pd.DataFrame
+    #: A row per link: ``source`` (the stronger set), ``target``, ``similarity`` and the count of ``shared`` genes.
+    edges: pd.DataFrame
+    #: A row per theme, strongest first and indexed by its number: the representative's ``gene_set``, ``label``,
+    #: ``direction``, ``effect``, ``pval`` and ``padj``, the count of ``sets``, and the ten ``genes`` that drive most.
+    themes: pd.DataFrame
+
+    def write_graphml(self, path: str | PathLike[str]) -> None:
+        """Write the network for Cytoscape (File, Import, Network from File), with every column as an attribute."""
+        write_graphml(path, self.nodes, self.edges)
+
+    def __repr__(self) -> str:
+        return f"<SetNetwork: {len(self.nodes):,} sets in {len(self.themes):,} themes, with {len(self.edges):,} links>"
+
+
+def set_network(
+    table: pd.DataFrame,
+    sets: SetsLike | None = None,
+    *,
+    similarity: str = "overlap",
+    threshold: float | None = None,
+    universe: Iterable[Any] | None = None,
+    alpha: float = 0.05,
+    column: str = "padj",
+    top: int | None = None,
+) -> SetNetwork:
+    """Link the significant sets that share genes, and group them into themes.
+
+    From the strongest set down, each set joins the most similar stronger representative that it is linked to, or
+    else represents a new theme. So every set is linked to its representative, and no two representatives are linked.
+    A set that goes up is never linked to one that goes down, unless ``direction`` is ``mixed`` in either.
+
+    Parameters
+    ----------
+    table
+        A result table. If it holds several analyses, each row is a node, and a theme may span them.
+    sets
+        Compare sets by all of their members. By default they are compared by the genes that drive them (the ``genes``
+        column), which links the sets that are significant for the same reason.
+    similarity
+        ``"overlap"`` (shared genes over the smaller set, which links a GO term to its parents), ``"jaccard"`` (over
+        their union) or ``"kappa"`` (Cohen's agreement beyond chance, as in ClueGO: Bindea et al. 2009).
+    threshold
+        The least similarity of a link: by default 0.5 for overlap, 0.25 for Jaccard and 0.4 for kappa.
+    universe
+        The genes that count, such as those measured. Kappa also counts the genes that neither set has: without a
+        universe, those are the other genes of ``sets``, or else of the whole table, so pass it unfiltered.
+    alpha, column
+        Rows are used when ``column`` is at most ``alpha``. ``alpha=1`` takes every row.
+    top
+        Use at most this many of them, strongest first.
+    """
+    check_choice("similarity", similarity, THRESHOLDS)
+    threshold = THRESHOLDS[similarity] if threshold is None else threshold
+    if not 0 < threshold <= 1:
+        raise ValueError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
+    whole = as_results(table)
+    nodes = significant(whole, alpha, column, top)
+    names = row_names(nodes)
+    genes, drivers = listed_genes(nodes)
+    if sets is None:
+        compared, incidence = genes, drivers
+    else:
+        collection = as_gene_sets(sets).subset(nodes["gene_set"].unique())
+        compared, incidence = collection.genes, collection.incidence[collection.names.get_indexer(nodes["gene_set"])]
+    if universe is not None:
+        background = as_identifiers(universe).dropna().unique()
+        counted = compared.isin(background)
+        if len(compared):
+            check_overlap(compared, background, int(counted.sum()), None)
+        incidence = incidence[:, np.flatnonzero(counted)]
+    else:
+        background = listed_genes(whole)[0] if sets is None and similarity == "kappa" else compared
+
+    found = links(incidence, similarity, threshold, len(background))
+    signs = (nodes["direction"] == "up").to_numpy(dtype=int) - (nodes["direction"] == "down").to_numpy()
+    earlier, later, values, shared = (part[signs[found[0]] * signs[found[1]] >= 0] for part in found)
+    chosen = representatives(len(nodes), earlier, later, values)
+    leaders, theme = np.unique(chosen, return_inverse=True)
+    nodes = nodes.assign(label=np.array(titles(nodes), dtype=object), theme=theme + 1)
+    nodes["representative"] = chosen == np.arange(len(nodes))
+    edges = pd.DataFrame({"source": names[earlier], "target": names[later], "similarity": values, "shared": shared})
+    themes = nodes.iloc[leaders][["gene_set", "label", "direction", "effect", "pval", "padj"]]
+    themes = themes.assign(sets=np.bincount(theme), genes=_recurring(genes, drivers, theme, len(leaders)))
+    themes.index = pd.RangeIndex(1, len(leaders) + 1, name="theme")
+    return SetNetwork(plain(nodes).set_axis(names), plain(edges), plain(themes))
+
+
+def _recurring(genes: pd.Index, drivers: sparse.csr_array, theme: np.ndarray, count: int) -> np.ndarray:
+    """Each theme's most frequent driving genes; on a tie, those that its stronger sets list first."""
+    pairs = np.repeat(theme, np.diff(drivers.indptr)) * len(genes) + drivers.indices
+    pairs, first, times = np.unique(pairs, return_index=True, return_counts=True)
+    themes, columns = np.divmod(pairs, max(len(genes), 1))
+    ranked = genes.to_numpy()[columns[np.lexsort((first, -times, themes))]]
+    ends = np.searchsorted(themes, np.arange(count + 1))
+    return np.array([";".join(ranked[ends[i] : ends[i + 1]][:_THEME_GENES]) for i in range(count)], dtype=object)
