@@ -34,7 +34,7 @@ def resolve_levels(design: Design, obs: pd.DataFrame) -> Design:
     if design.group is None and design.reference is None:
         return replace(design, group="True", reference="False") if pd.api.types.is_bool_dtype(outcome) else design
     levels = sorted(_as_text(outcome).dropna().unique())
-    group, reference = (None if level is None else _level_text(level) for level in (design.group, design.reference))
+    group, reference = (None if level is None else level_text(level) for level in (design.group, design.reference))
     for level in (group, None if reference == "rest" else reference):
         if level is not None:
             check_choice(f"{design.outcome!r} level", level, levels)
@@ -185,10 +185,10 @@ def _events(column: pd.Series) -> Floats:
 
 def _as_text(column: pd.Series) -> pd.Series:
     codes, levels = pd.factorize(column)
-    names = np.array([*map(_level_text, levels), None], dtype=object)
+    names = np.array([*map(level_text, levels), None], dtype=object)
     return pd.Series(names[codes], index=column.index, name=column.name, dtype=object)
 
 
-def _level_text(level: object) -> str:
+def level_text(level: object) -> str:
     """One spelling for 1, 1.0 and "1", since a missing value turns a column of whole numbers into floats."""
     return str(int(level)) if isinstance(level, float | np.floating) and float(level).is_integer() else str(level)

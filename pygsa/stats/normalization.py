@@ -6,6 +6,7 @@ from pygsa.stats.arrays import Bools, Floats
 
 _LEAST_COUNT, _LEAST_TOTAL = 10, 15
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
+_PRIOR_COUNT = 2
 
 
 def expressed(counts: Floats, smallest_group: float) -> Bools:
@@ -18,25 +19,29 @@ def expressed(counts: Floats, smallest_group: float) -> Bools:
 
 
 def tmm_factors(counts: Floats) -> Floats:
-    """Trimmed means of log ratios to a typical sample, for samples × genes. Their product is 1."""
-    counts = counts[:, counts.any(axis=0)]
-    libraries = counts.sum(axis=1)
-    quartiles = np.quantile(counts, 0.75, axis=1) / libraries
+    """Each sample's factor against a typical one, for samples × genes, scaled so that their product is 1."""
+    typical = counts[tmm_reference(counts)]
+    factors = np.array([tmm_factor(sample, typical) for sample in counts])
+    return factors / np.exp(np.log(factors).mean())
+
+
+def tmm_reference(counts: Floats) -> int:
+    """The sample whose upper quartile is most typical."""
+    quartiles = np.quantile(counts[:, counts.any(axis=0)], 0.75, axis=1) / counts.sum(axis=1)
     if np.median(quartiles) > 0:
-        typical = np.argmin(np.abs(quartiles - quartiles.mean()))
-    else:  # too sparse for quartiles: take the sample with the broadest coverage
-        typical = np.argmax(np.sqrt(counts).sum(axis=1))
-    log_factors = np.array([_trimmed_log_ratio(sample, counts[typical]) for sample in counts])
-    return 2 ** (log_factors - log_factors.mean())
+        return int(np.argmin(np.abs(quartiles - quartiles.mean())))
+    # Too sparse for quartiles: take the sample with the broadest coverage.
+    return int(np.argmax(np.sqrt(counts).sum(axis=1)))
 
 
-def log_cpm(counts: Floats, libraries: Floats, prior_count: float = 2) -> Floats:
+def log_cpm(counts: Floats, libraries: Floats, mean_library: float | None = None) -> Floats:
     """log2 counts per million. The prior count scales with the library, so that a zero is the same in every sample."""
-    prior = prior_count * libraries / libraries.mean()
+    prior = _PRIOR_COUNT * libraries / (mean_library or libraries.mean())
     return np.log2((counts + prior[:, None]) * (1e6 / (libraries + 2 * prior))[:, None])
 
 
-def _trimmed_log_ratio(sample: Floats, typical: Floats) -> float:
+def tmm_factor(sample: Floats, typical: Floats) -> float:
+    """The trimmed, precision-weighted mean ratio of two samples' shares."""
     total, typical_total = sample.sum(), typical.sum()
     both = (sample > 0) & (typical > 0)
     sample, typical = sample[both], typical[both]
@@ -44,7 +49,7 @@ def _trimmed_log_ratio(sample: Floats, typical: Floats) -> float:
     ratios = np.log2(share / typical_share)
     kept = _central(ratios, _RATIO_TRIM) & _central(np.log2(share) + np.log2(typical_share), _ABUNDANCE_TRIM)
     variances = ((1 - share) / sample + (1 - typical_share) / typical)[kept]
-    return float(np.average(ratios[kept], weights=1 / variances)) if kept.any() and variances.all() else 0.0
+    return float(2 ** np.average(ratios[kept], weights=1 / variances)) if kept.any() and variances.all() else 1.0
 
 
 def _central(values: Floats, trim: float) -> Bools:

@@ -11,6 +11,7 @@ from scipy import special
 
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import Draws
+from pygsa.stats.grams import smaller_grams
 from pygsa.stats.linear import LinearFit, residual_variance
 from pygsa.stats.moderation import posterior
 from pygsa.stats.z_scores import bailey
@@ -61,3 +62,25 @@ def rotations(dimensions: int, seed: int) -> Draws:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     return Draws(make, seed)
+
+
+def mixed_pvals(stack: Floats) -> Floats:
+    """For sets × genes × effects, the chance that a rotation gives the genes a larger sum of squared contrast effects.
+
+    The rotated sum lies between the extreme eigenvalues. It is taken to be beta there, with its exact two moments.
+    """
+    dimensions = stack.shape[2]
+    values = np.linalg.eigvalsh(smaller_grams(stack))
+    # A set with fewer genes than dimensions has further eigenvalues, which are 0.
+    least = np.maximum(values[:, 0], 0) * (values.shape[1] == dimensions)
+    span = values[:, -1] - least
+    varies = span > 1e-12 * values[:, -1]
+    values, least, span = values[varies], least[varies], span[varies]
+    mean = values.sum(axis=1) / dimensions
+    variance = 2 * (np.square(values).sum(axis=1) / dimensions - mean**2) / (dimensions + 2) / span**2
+    mean = (mean - least) / span
+    observed = (np.square(stack[varies, :, 0]).sum(axis=1) - least) / span
+    concentration = mean * (1 - mean) / variance - 1
+    pvals = np.ones(len(stack))
+    pvals[varies] = special.betainc((1 - mean) * concentration, mean * concentration, np.clip(1 - observed, 1e-16, 1))
+    return pvals

@@ -54,7 +54,7 @@ def map_blocks(
 ) -> Iterator[Result]:
     """Yield ``work(item)`` for each item in order, computed on threads.
 
-    Only a few results wait at once, so memory does not grow with the item count. Ctrl-C waits for the items in hand:
+    Only a few results wait at once, so memory does not grow with the item count. After Ctrl-C the items in hand run on:
     keep each to a fraction of a second. Long work shows a progress bar on a terminal.
     """
     threads = min(thread_count(n_jobs), len(items))
@@ -77,4 +77,4 @@ def _on_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: 
         while waiting:
             yield waiting.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)

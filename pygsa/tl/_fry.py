@@ -1,0 +1,73 @@
+"""The rotation test in closed form."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import special
+
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY
+from pygsa.stats.grams import map_sets
+from pygsa.stats.linear import LinearFit, residual_variance
+from pygsa.stats.model import sum_squares
+from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.rotation import Effects, mixed_pvals
+from pygsa.stats.set_sums import set_sums
+from pygsa.tl._run import SetsLike, run_test
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import note_where, rows
+
+
+def fry(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each set's genes change together, by a t test on their standardised mean.
+
+    This is what :func:`roast` gives with infinitely many rotations, once each gene is scaled by a robust, moderated
+    standard deviation. The null hypothesis is self-contained, and its unit is the sample. It has no floor on p and no
+    randomness, which makes it the first choice for small studies.
+
+    Returns
+    -------
+    The result table. ``statistic`` is t, and ``effect`` the members' mean coefficient in their standard deviations.
+    ``pval`` is two-sided. ``pval_mixed`` and ``padj_mixed`` test the sum of squared effects, which finds changes in
+    both directions.
+
+    References
+    ----------
+    Giner and Smyth (2016), FRY: a fast approximation to ROAST gene set test with mean aggregated set statistics,
+    F1000Research 5, 2605.
+    """
+    return run_test("fry", adata, sets, design, locals())
+
+
+def compute(study: Study, sets: MatchedSets, *, n_jobs: int | None) -> pd.DataFrame:
+    effects = Effects(LinearFit(study.x, study.model, trend=study.from_counts))
+    scaled = effects.standardized()
+    means = set_sums(sets.incidence, scaled) / sets.sizes
+    total = sum_squares(means)
+    t = means[0] / np.sqrt(residual_variance(total, means[0] ** 2, effects.df))
+    mixed = np.maximum(map_sets(mixed_pvals, scaled, sets.incidence, n_jobs), TINY)
+    return rows(
+        sets,
+        statistic=t,
+        effect=means[0] * study.model.effect_scale,
+        sign=t,
+        pval=2 * special.stdtr(effects.df, -np.abs(t)),
+        genes=sets.drivers(scaled[0], t),
+        note=note_where(total == 0, "the set's mean has no variance"),
+        pval_mixed=mixed,
+        padj_mixed=benjamini_hochberg(mixed),
+    )

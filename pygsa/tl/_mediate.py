@@ -1,0 +1,144 @@
+"""Exposure → gene set → outcome."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import NotTestableError, check_choice, examples
+from pygsa.design import Design
+from pygsa.design.encode import encode, resolve_levels
+from pygsa.methods import Method
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.grams import map_sets
+from pygsa.stats.mediation import Paths, first_components, product_interval
+from pygsa.stats.model import sum_squares
+from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.tl._run import STUDY_OPTIONS, SetsLike, as_gene_sets, check_design_fits, for_each_level, match, pick
+from pygsa.tl._stored import check_key, store
+from pygsa.tl._study import Mask, Normalize, Study, studies
+from pygsa.tl._table import finish, note_where, rows
+
+MEDIATION = Method(
+    "mediate", "Mediation analysis", "self-contained", "samples", ("two_groups", "continuous", "contrast")
+)
+
+
+def mediate(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    outcome: str,
+    outcome_reference: str | None = None,
+    summary: str = "mean",
+    level: float = 0.95,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask which sets both respond to an exposure and, beyond that, track an outcome.
+
+    Each set becomes one score per sample, with standard deviation 1. The score is regressed on the exposure (path a),
+    and the outcome on the score and the exposure (path b), both with the design's covariates and blocks. The null
+    hypothesis is that at least one path is absent, and the larger of the two p-values tests it validly whichever that
+    is. Reading a finding as causal assumes that nothing unmeasured drives both the set and the outcome.
+
+    Parameters
+    ----------
+    design
+        Names the exposure, such as ``Design("diet", reference="chow", covariates=["sex"])``.
+    outcome
+        A column of ``obs`` that is numeric or has two levels. Effects on the latter are differences in probability.
+    outcome_reference
+        For an outcome with two named levels, the one that counts as 0.
+    summary
+        ``"mean"`` of the standardised genes, or their first principal ``"component"``, which also catches genes that
+        move against each other. It is signed to go with the mean.
+    level
+        The coverage of the interval.
+
+    Returns
+    -------
+    The result table. ``statistic`` is the indirect effect a·b in the outcome's units, with its interval from ``low``
+    to ``high`` (by the distribution of the product), and ``effect`` is that in standard deviations of the outcome.
+    ``exposure_effect``, ``outcome_effect``, ``pval_exposure`` and ``pval_outcome`` are the two paths, and ``direct`` is
+    what remains of the exposure's effect. ``role`` says which paths pass 5% FDR: ``mediates`` (the joint test),
+    ``responds``, ``tracks outcome`` or ``neither``.
+
+    References
+    ----------
+    MacKinnon et al. (2002), A comparison of methods to test mediation, Psychological Methods 7, 83.
+    """
+    options = {name: value for name, value in locals().items() if name not in ("adata", "sets", "design")}
+    check_key(adata, key_added)
+    check_choice("summary", summary, ("mean", "component"))
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    if outcome == design.outcome or outcome in design.covariates:
+        raise ValueError(
+            f"{outcome!r} is in the design already. The design names the exposure, and outcome= its result."
+        )
+    # As a covariate, the outcome is checked and carried through pooling, and rows that lack it are left out.
+    prepared = studies(adata, replace(design, covariates=(*design.covariates, outcome)), **pick(options, STUDY_OPTIONS))
+    exposure = resolve_levels(design, adata.obs)
+    response = resolve_levels(Design(outcome, reference=outcome_reference), adata.obs)
+    collection = as_gene_sets(sets)
+
+    def test(study: Study) -> pd.DataFrame:
+        study, result = replace(study, model=encode(exposure, study.obs)), encode(response, study.obs)
+        check_design_fits(MEDIATION, study.model)
+        if result.kind == "classes":
+            raise ValueError(
+                f"The outcome must be numeric, or have two levels with outcome_reference= naming the one that counts "
+                f"as 0. {outcome!r} has {examples(result.levels, 10)}."
+            )
+        if study.model.residual_df < 2:
+            raise NotTestableError("Too few samples are left to estimate both paths. Drop covariates, or add samples.")
+        return _rows(study, match(collection, study, adata, options), result.outcome, summary, level, n_jobs)
+
+    parts, skipped = for_each_level(prepared, test)
+    table = finish(MEDIATION, parts, design.by)
+    store(adata, table, "mediate", design, options, sets=collection, skipped=skipped)
+    return table
+
+
+def _rows(study: Study, sets: MatchedSets, y: Floats, summary: str, level: float, n_jobs: int | None) -> pd.DataFrame:
+    genes = _standardized(study.model.residualize(study.x))
+    scores = _standardized(
+        (sets.incidence @ genes.T if summary == "mean" else map_sets(first_components, genes, sets.incidence, n_jobs)).T
+    )
+    paths = Paths.fit(scores, y, study.model)
+    joint, indirect = np.maximum(paths.pval_a, paths.pval_b), paths.a * paths.b
+    low, high = product_interval(paths, level)
+    passes = [benjamini_hochberg(pvals) <= 0.05 for pvals in (joint, paths.pval_a, paths.pval_b)]
+    per_gene = Paths.fit(genes, y, study.model)
+    return rows(
+        sets,
+        statistic=indirect,
+        effect=indirect / y.std(ddof=1),
+        sign=indirect,
+        pval=joint,
+        genes=sets.drivers(per_gene.a * per_gene.b, indirect),
+        note=note_where(~scores.any(axis=0), "the set's score has no variance"),
+        role=np.select(passes, ["mediates", "responds", "tracks outcome"], "neither"),
+        low=low,
+        high=high,
+        exposure_effect=paths.a,
+        pval_exposure=np.maximum(paths.pval_a, TINY),
+        outcome_effect=paths.b,
+        pval_outcome=np.maximum(paths.pval_b, TINY),
+        direct=paths.total - indirect,
+    )
+
+
+def _standardized(centered: Floats) -> Floats:
+    deviation = np.sqrt(sum_squares(centered) / (len(centered) - 1))
+    return centered / np.where(deviation > 0, deviation, np.inf)
