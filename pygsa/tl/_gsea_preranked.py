@@ -1,0 +1,119 @@
+"""Gene set enrichment analysis of a ranking."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import check_choice, check_count
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.multilevel import Null
+from pygsa.stats.random_sets import Ranking
+from pygsa.stats.running_sum import extremes
+from pygsa.tl._gene_tables import scores_of
+from pygsa.tl._gsea import leading_edges
+from pygsa.tl._run import Rng, SetsLike, run_test
+from pygsa.tl._table import note_no_competitors, note_where, notes, rows
+
+
+def gsea_preranked(
+    scores: Any,
+    sets: SetsLike,
+    *,
+    weight: float = 1,
+    score_type: str = "std",
+    min_pval: float = 1e-50,
+    collapse: str | None = None,
+    key: str = "rank_genes_groups",
+    gene_symbols: str | None = None,
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 2000,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each set's genes gather at one end of a ranking.
+
+    The null hypothesis is competitive: the set is a random draw from the ranked genes. Genes are the sampling unit,
+    so a set of correlated genes looks more significant than it is; with the samples at hand, prefer :func:`gsea` or
+    :func:`camera`. Tied genes make one step of the running sum, so the order of the input never matters.
+
+    Parameters
+    ----------
+    scores
+        A Series indexed by gene, a gene table, a ranking file, or an AnnData that holds scanpy's
+        ``rank_genes_groups``, which gives one analysis per group. Give every gene that was tested.
+    weight
+        A member raises the running sum in proportion to ``|score| ** weight``. With 0, all count the same.
+    score_type
+        ``"std"`` takes the larger of the sum's peak and trough, and compares it with the random sets of the same
+        sign, which is two-sided. ``"pos"`` takes the peak and ``"neg"`` the trough: one-sided tests, for scores that
+        have no direction.
+    min_pval
+        Smaller p-values are reported as this one, with a note.
+    collapse
+        Which score a repeated gene keeps: ``"max_abs"``, ``"max"``, ``"min"`` or ``"mean"``.
+    key
+        Where in ``uns`` an AnnData holds its rankings.
+    permutations
+        Plain random sets of each size. They give the NES and the larger p-values; smaller ones are refined by
+        multilevel splitting. Where there are at most 20,000 possible sets, all are enumerated.
+
+    Returns
+    -------
+    The result table. ``statistic`` is the enrichment score (ES), ``effect`` the normalised score (NES) and ``genes``
+    the leading edge. ``log2err`` is the standard error of log₂ p: 0 when p is exact, and missing when it is a bound.
+
+    References
+    ----------
+    Subramanian et al. (2005), PNAS 102, 15545; Korotkevich et al. (2021), bioRxiv 060012.
+    """
+    return run_test("gsea_preranked", scores, sets, None, locals())
+
+
+def compute(
+    table: pd.DataFrame,
+    sets: MatchedSets,
+    *,
+    weight: float,
+    score_type: str,
+    min_pval: float,
+    permutations: int,
+    rng: int,
+    n_jobs: int | None,
+) -> pd.DataFrame:
+    check_choice("score_type", score_type, ("std", "pos", "neg"))
+    check_count("permutations", permutations)
+    if not 1e-250 <= min_pval <= 1e-5:
+        raise ValueError(f"min_pval must be between 1e-250 and 1e-5, not {min_pval!r}.")
+    scores = scores_of(table)
+    walked = extremes(sets.incidence, scores, weight)
+    everything = sets.sizes == len(scores)
+    observed = {"std": walked.score, "pos": walked.peak, "neg": walked.trough}[score_type]
+    observed = np.where(everything | (np.abs(observed) < 1e-12), 0, observed)
+
+    pval, variance, mean = np.ones(len(sets)), np.zeros(len(sets)), np.ones(len(sets))
+    # A trough is a peak of the reversed ranking, so negating the scores changes nothing but signs.
+    for sign in (1, -1):
+        if (side := np.flatnonzero(sign * observed > 0)).size:
+            order = np.argsort(-sign * scores)
+            null = Null(Ranking.of(sign * scores[order], weight), score_type == "std", permutations, min_pval, rng)
+            positions = np.argsort(order)
+            tails = null.tails([positions[sets.members(row)] for row in side], n_jobs)
+            pval[side], variance[side], mean[side] = tails.pval, tails.variance, tails.mean
+    floored = pval <= min_pval
+    return rows(
+        sets,
+        statistic=observed,
+        effect=observed / np.where(mean > 0, mean, np.nan),
+        sign=observed,
+        pval=pval,
+        genes=leading_edges(sets, scores, walked, observed),
+        note=notes(
+            note_where(floored, "p is at its floor: lower min_pval"),
+            note_where(np.isnan(variance) & ~floored, "p is a bound: no random set scored this high"),
+            note_no_competitors(sets),
+        ),
+        log2err=np.sqrt(variance) / np.log(2),
+    )
