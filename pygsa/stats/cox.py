@@ -83,6 +83,11 @@ def fit_cox(model: Model) -> CoxFit:
     return fit
 
 
+def cox_df(model: Model) -> int:
+    """The samples less the covariates: a Cox model has no intercepts."""
+    return model.null_df + model.block_count
+
+
 def martingale_residuals(model: Model) -> Floats:
     """Each sample's events less those that the covariates and strata predict."""
     return fit_cox(model).residuals

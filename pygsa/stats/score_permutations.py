@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.cox import cox_parts
+from pygsa.stats.cox import cox_df, cox_parts
 from pygsa.stats.draws import sample_permutations
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.resampling import NullFor, resample
+from pygsa.stats.score_tests import GlmNull, Null
 from pygsa.stats.set_sums import set_sums, used_genes
 
 
@@ -29,27 +30,39 @@ def permuted_residuals(model: Model, residuals: Floats, orders: Ints) -> Floats:
     return permuted
 
 
-def global_null(x: Floats, incidence: sparse.csr_array, model: Model, residuals: Floats) -> NullFor:
-    """The share of each set's adjusted variance that the permuted outcome explains, as a percentage."""
-    scales = 100 / np.maximum(incidence @ sum_squares(x), TINY * 100)
+def as_percentages(diagonals: Floats, model: Model, null: Null) -> Callable[[Floats, Floats], Floats]:
+    """A function from rᵀKr (draws × sets) and the permuted residuals to statistics, given each K's diagonal."""
+    if not isinstance(null, GlmNull):
+        scales = 100 / np.maximum(diagonals.sum(axis=0), 100 * TINY)
+        return lambda forms, _: forms * scales
+    # Where samples differ in variance, the form is compared with its own diagonal terms.
+    return lambda forms, permuted: 100 / model.null_df * forms / (np.square(permuted).sum(axis=0) @ diagonals + TINY)
+
+
+def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null) -> NullFor:
+    """The global test's statistic for permuted outcomes."""
+    if null.name == "cox":
+        return _cox_null(x, incidence, model)
+    diagonals = set_sums(incidence, np.square(x))
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         used, members = used_genes(incidence[active])
-        by_gene, scale = np.ascontiguousarray(x[:, used].T), scales[active]
+        by_gene, percent = np.ascontiguousarray(x[:, used].T), as_percentages(diagonals[:, active], model, null)
 
         def statistics(orders: Ints) -> Floats:
-            first, *others = (by_gene @ column.T for column in permuted_residuals(model, residuals, orders))
+            permuted = permuted_residuals(model, null.residuals, orders)
+            first, *others = (by_gene @ column.T for column in permuted)
             squares = np.square(first, out=first)
             for products in others:
                 squares += np.square(products, out=products)
-            return set_sums(members, squares.T) * scale
+            return percent(set_sums(members, squares.T), permuted)
 
         return statistics
 
     return null_for
 
 
-def cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
+def _cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
     """Squared Cox scores less their information, summed over each set, on the scale of the asymptotic statistic."""
     score, deviation = cox_parts(x, model)(model.observed_order)
     informed = (score[0] != 0) | (deviation[0] != 1)
@@ -62,7 +75,7 @@ def cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
         def statistics(orders: Ints) -> Floats:
             score, deviation = parts(orders)
             excess = np.where((score != 0) | (deviation != 1), score**2 - deviation**2, 0)
-            return 100 / model.null_df * (1 + set_sums(members, excess) / expected[active])
+            return 100 / cox_df(model) * (1 + set_sums(members, excess) / expected[active])
 
         return statistics
 

@@ -11,7 +11,7 @@ from scipy import special
 
 from pygsa._messages import NotTestableError, check_choice
 from pygsa.stats.arrays import TINY, Floats
-from pygsa.stats.cox import fit_cox, martingale_residuals
+from pygsa.stats.cox import cox_df, fit_cox, martingale_residuals
 from pygsa.stats.glm import GlmFit, fit_glm
 from pygsa.stats.grams import project_out, sample_grams, smaller_grams, traces
 from pygsa.stats.model import Model, sum_squares
@@ -20,10 +20,10 @@ from pygsa.stats.quadratic_forms import positive_probability
 MODELS = ("auto", "linear", "logistic", "multinomial", "poisson", "cox")
 # Differences below this share of a matrix's trace are rounding error.
 _ROUNDING = 1e-11
-# The logistic and multinomial p-values need this many samples in the smallest class for each null coefficient.
+# Models other than the linear need this many samples in the smallest class for each null coefficient.
 _LEAST_PER_COEFFICIENT = 10
 # They also need every set's matrix in full, a row per sample and class less one, at a cost that grows as its cube.
-_MOST_GLM_ROWS = 400
+_MOST_ROWS = 400
 
 
 class Null(Protocol):
@@ -58,8 +58,7 @@ class LinearNull(Null):
         return self.test_spectra(explained, np.linalg.eigvalsh(smaller_grams(stack)))
 
     def test_kernels(self, kernels: Floats) -> Floats:
-        adjusted = project_out(kernels, self.model.nuisance)
-        adjusted[traces(adjusted) <= _ROUNDING * traces(kernels)] = 0
+        adjusted = adjusted_kernels(kernels, self.model)
         explained = ((adjusted @ self.residuals) * self.residuals).sum(axis=(1, 2))
         return self.test_spectra(explained, np.linalg.eigvalsh(adjusted))
 
@@ -83,7 +82,7 @@ class LinearNull(Null):
         return np.column_stack([100 * share, np.full(len(share), 100 / df), deviation, pvals])
 
     def explained_pvals(self, explained: Floats, count: int | Floats) -> Floats:
-        """The F test of the outcome's sum of squares in ``count`` orthonormal directions: Pillai's, if both are many."""
+        """The F test of the outcome's sum of squares in ``count`` orthonormal directions (Pillai's, for several)."""
         columns = self.basis.shape[1]
         fewer, more = np.minimum(count, columns), np.maximum(count, columns)
         left = np.clip(1 - explained / fewer, 1e-15, 1)
@@ -130,13 +129,13 @@ class GlmNull(Null):
 
 
 class CoxNull(Null):
-    """Survival (Goeman and others 2005). Its p-value takes the statistic for normal, which it is not in the tail."""
+    """Survival (Goeman and others 2005). Its p-value takes the statistic for normal, which is only approximate."""
 
     name = "cox"
 
     def __init__(self, model: Model) -> None:
         self.fit = fit = fit_cox(model)
-        self.df, self.side, self.residuals = model.null_df, model.n, _unit(fit.residuals[:, None])
+        self.df, self.side, self.residuals = cox_df(model), model.n, _unit(fit.residuals[:, None])
         times, strata = model.outcome[fit.failures], model.blocks[fit.failures]
         steps = np.eye(model.n)[fit.failures] - fit.shares
         tied = (times == times[:, None]) & (strata == strata[:, None]) & ~np.eye(len(times), dtype=bool)
@@ -157,6 +156,13 @@ class CoxNull(Null):
         return rows
 
 
+def adjusted_kernels(kernels: Floats, model: Model) -> Floats:
+    """Kernels without the blocks and covariates. One that they explain becomes exactly 0."""
+    adjusted = project_out(kernels, model.nuisance)
+    adjusted[traces(adjusted) <= _ROUNDING * traces(kernels)] = 0
+    return adjusted
+
+
 def null_model(model: Model, name: str = "auto") -> Null:
     """The named model of the outcome. ``"auto"`` is the outcome's own model where that holds its level, else linear."""
     check_choice("model", name, MODELS)
@@ -170,16 +176,17 @@ def null_model(model: Model, name: str = "auto") -> Null:
     }.get(name, (True, ""))
     if not fits:
         raise ValueError(f"model={name!r} needs {need}. model='auto' fits every design.")
-    if name == "cox":
-        return CoxNull(model)
-    if name == "linear" or (name == "auto" and not classes):
+    if name == "linear" or (name == "auto" and not classes and model.kind != "survival"):
         return LinearNull(model)
-    family = name if name != "auto" else "logistic" if classes == 2 else "multinomial"
-    if family != "multinomial" and not model.adjusted:
+    own = "cox" if model.kind == "survival" else "logistic" if classes == 2 else "multinomial"
+    family = own if name == "auto" else name
+    if family in ("logistic", "poisson") and not model.adjusted:
         # Every sample has the same null variance, and the test is then the linear one.
         return LinearNull(model, family)
-    if name == "auto" and not _suits_glm(model):
+    if name == "auto" and not _suits_own_model(model):
         return LinearNull(model)
+    if family == "cox":
+        return CoxNull(model)
     fit = fit_glm(model, counts=family == "poisson")
     if not fit.separated:
         return GlmNull(model, family, fit)
@@ -191,10 +198,11 @@ def null_model(model: Model, name: str = "auto") -> Null:
     )
 
 
-def _suits_glm(model: Model) -> bool:
-    smallest = np.bincount(model.outcome.astype(int)).min()
+def _suits_own_model(model: Model) -> bool:
+    # Events play the part of a class, but Cox's normal approximation needs twice as many.
+    smallest = model.tested.sum() / 2 if model.kind == "survival" else np.bincount(model.outcome.astype(int)).min()
     enough = smallest >= _LEAST_PER_COEFFICIENT * (model.n - model.null_df)
-    return bool(enough and model.n * (len(model.levels) - 1) <= _MOST_GLM_ROWS)
+    return bool(enough and model.n * max(len(model.levels) - 1, 1) <= _MOST_ROWS)
 
 
 def _unit(columns: Floats) -> Floats:

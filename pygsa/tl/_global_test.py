@@ -11,11 +11,11 @@ from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
 from pygsa.stats.grams import map_sets
-from pygsa.stats.score_permutations import cox_null, global_null, permutation_test
+from pygsa.stats.score_permutations import global_null, permutation_test
 from pygsa.stats.score_tests import null_model
 from pygsa.stats.set_sums import set_sums
 from pygsa.tl._run import Rng, SetsLike, run_test
-from pygsa.tl._score_rows import Weights, adjusted_genes, check_permutations, score_rows
+from pygsa.tl._score_rows import Weights, adjusted_genes, check_permutations, score_rows, storable_weights
 from pygsa.tl._study import Mask, Normalize, Study
 
 
@@ -49,9 +49,10 @@ def global_test(
     ----------
     model
         The model of the outcome: ``"linear"`` (any design; survival through its martingale residuals),
-        ``"logistic"``, ``"multinomial"``, ``"poisson"`` or ``"cox"``. ``"auto"`` is logistic or multinomial where the
-        classes are large enough for that model's p-value, and otherwise linear. ``"cox"`` has globaltest's normal
-        approximation, whose small p-values are too small; with permutations it has no such fault.
+        ``"logistic"``, ``"multinomial"``, ``"poisson"`` or ``"cox"``. ``"auto"`` is the outcome's own model, as in
+        globaltest, given 10 samples per class (or 20 events) for each coefficient of the null model, no separation
+        and at most 400 samples (400 / (classes − 1)). Otherwise it is linear, which holds its level at any size.
+        Cox's asymptotic p-value is a normal approximation.
     standardize
         Give every gene the same variance. By default, genes that vary more count for more.
     directional
@@ -73,6 +74,7 @@ def global_test(
     Goeman, van de Geer, de Kort and van Houwelingen (2004), Bioinformatics 20, 93. Goeman and others (2005),
     Bioinformatics 21, 1950. Goeman, van Houwelingen and Finos (2011), Biometrika 98, 381.
     """
+    weights = storable_weights(weights)
     return run_test("global_test", adata, sets, design, locals())
 
 
@@ -98,10 +100,7 @@ def compute(
         return score_rows(
             study, sets, x, null, map_sets(null.test_genes, tested, incidence, n_jobs, side=null.side), ""
         )
-    if null.name == "cox":
-        null_for = cox_null(tested, incidence, study.model)
-    else:
-        null_for = global_null(tested, incidence, study.model, null.residuals)
+    null_for = global_null(tested, incidence, study.model, null)
     results, note = permutation_test(
         null_for,
         len(sets),

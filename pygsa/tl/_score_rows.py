@@ -31,6 +31,11 @@ def adjusted_genes(study: Study, standardize: bool = False, weights: Weights = N
     return x
 
 
+def storable_weights(weights: Weights) -> Weights:
+    """A Series as a dict, which keeps its genes' names in ``uns``."""
+    return weights.to_dict() if isinstance(weights, pd.Series) and weights.index.is_unique else weights
+
+
 def check_permutations(permutations: int, max_permutations: int | None) -> None:
     """Refuse a limit on permutations that are not asked for."""
     check_count("permutations", permutations, minimum=0)
@@ -42,6 +47,12 @@ def gene_shares(x: Floats, study: Study, null: Null) -> tuple[Floats, Floats]:
     """Each gene's sum of squares along the outcome, and its sign, which is 0 where the design has no direction."""
     products = null.residuals.T @ x
     return sum_squares(products), np.sign(products[0]) * study.model.signed
+
+
+def spread_shares(x: Floats, study: Study, null: Null) -> Floats:
+    """The share of each gene's squared values that the outcome explains: a change in spread, or a U shape."""
+    squares = study.model.residualize(np.square(x))
+    return sum_squares(null.residuals.T @ squares) / np.maximum(sum_squares(squares), TINY)
 
 
 def set_signs(sets: MatchedSets, influence: Floats, signs: Floats) -> Floats:

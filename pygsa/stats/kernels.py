@@ -1,0 +1,92 @@
+"""Similarities between samples, for the kernel test (Liu, Lin and Ghosh 2007)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.grams import map_sets, traces
+from pygsa.stats.model import Model
+from pygsa.stats.resampling import NullFor
+from pygsa.stats.score_permutations import as_percentages, permuted_residuals
+from pygsa.stats.score_tests import Null, adjusted_kernels
+
+KERNELS = ("gaussian", "quadratic", "linear")
+# Kernels are kept between blocks of permutations while they hold no more numbers than this, and else made anew.
+_MOST_KEPT = 30_000_000
+
+
+def even_grams(grams: Floats, model: Model) -> Floats:
+    """Inner products of adjusted genes, with the average variance put back along the blocks and covariates.
+
+    Adjustment alone sets samples of one block apart and shrinks those of high leverage. A linear kernel does not see
+    that pattern, but any other would take it for signal. The result is scaled so that a sample's variance is 1.
+    """
+    evened = grams * (model.null_df / np.maximum(traces(grams), TINY * model.null_df))[:, None, None]
+    if model.adjusted:
+        evened += (model.nuisance @ model.nuisance.T - 1 / model.n) * (traces(grams) > 0)[:, None, None]
+    return evened
+
+
+def kernel_matrices(grams: Floats, kernel: str, scale: float) -> Floats:
+    """The named kernel from even inner products, which it overwrites."""
+    if kernel == "linear":
+        return grams
+    if kernel == "quadratic":
+        grams += scale
+        return np.square(grams, out=grams)
+    # This is minus the squared distance over its mean, which is 2.
+    halves = np.einsum("sii->si", grams) / 2
+    grams -= halves[:, :, None]
+    grams -= halves[:, None, :]
+    grams *= 1 / scale
+    return np.exp(grams, out=grams)
+
+
+def nonlinear_kernels(grams: Floats) -> Floats:
+    """The Gaussian kernel without the linear term of its series, from even inner products."""
+    damping = np.exp(-np.einsum("sii->si", grams) / 2)
+    kernels = np.exp(np.minimum(grams, 700))
+    kernels -= grams
+    kernels *= damping[:, :, None]
+    kernels *= damping[:, None, :]
+    return kernels
+
+
+def kernel_null(
+    kernels_of: Callable[[Floats], Floats], x: Floats, incidence: sparse.csr_array, model: Model, null: Null
+) -> NullFor:
+    """The kernel test's statistic for permuted outcomes. ``kernels_of`` takes stacks of the columns of ``x``."""
+    rows, columns = np.triu_indices(model.n)
+    diagonal = rows == columns
+
+    def packed(stack: Floats) -> Floats:
+        return adjusted_kernels(kernels_of(stack), model)[:, rows, columns] * (2 - diagonal)
+
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
+        members = incidence[active]
+
+        def remade(orders: Ints) -> Floats:
+            permuted = permuted_residuals(model, null.residuals, orders)
+
+            def statistics(stack: Floats) -> Floats:
+                kernels = adjusted_kernels(kernels_of(stack), model)
+                forms = np.einsum("scdi,cdi->ds", permuted @ kernels[:, None], permuted)
+                return as_percentages(np.einsum("sii->is", kernels), model, null)(forms, permuted).T
+
+            return map_sets(statistics, x, members, 1, side=model.n).T
+
+        if len(active) * len(rows) > _MOST_KEPT:
+            return remade
+        # A quadratic form is linear in the kernel's entries, so a block of draws is one product for all sets.
+        entries = map_sets(packed, x, members, 1, side=model.n).T
+        percent = as_percentages(entries[diagonal], model, null)
+
+        def kept(orders: Ints) -> Floats:
+            permuted = permuted_residuals(model, null.residuals, orders)
+            return percent(sum(column[:, rows] * column[:, columns] for column in permuted) @ entries, permuted)
+
+        return kept
+
+    return null_for

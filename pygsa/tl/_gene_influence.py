@@ -1,0 +1,102 @@
+"""Each gene's part in the global test."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from pygsa._messages import check_choice
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY
+from pygsa.stats.grams import map_sets
+from pygsa.stats.model import sum_squares
+from pygsa.stats.score_tests import null_model
+from pygsa.stats.set_sums import used_genes
+from pygsa.tl._run import STUDY_OPTIONS, SetsLike, as_gene_sets, for_each_level, match, pick
+from pygsa.tl._score_rows import Weights, adjusted_genes, gene_shares, z_scores
+from pygsa.tl._study import Mask, Normalize, Study, studies
+from pygsa.tl._table import plain, stack
+
+
+def gene_influence(
+    adata: AnnData,
+    sets: SetsLike | list[str],
+    design: Design,
+    gene_set: str | None = None,
+    *,
+    model: str = "auto",
+    standardize: bool = False,
+    weights: Weights = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Split the global test of a set into its genes.
+
+    Parameters
+    ----------
+    sets, gene_set
+        Gene sets, and the name of the one to look into; without a name, all of them. ``sets`` may be a list of genes.
+    model, standardize, weights
+        As in :func:`global_test`.
+
+    Returns
+    -------
+    A row per set and gene, the most influential first.
+
+    - ``influence`` is (xᵀr)²/μ₂ for the adjusted gene x and the null residuals r of variance μ₂. Its mean over a set is
+      Goeman's Q. ``expected_influence`` is its mean under the null hypothesis, the gene's adjusted sum of squares.
+    - ``direction`` is up when the gene rises with the outcome, or the hazard.
+    - ``statistic``, ``expected``, ``std_dev``, ``z`` and ``pval`` are the global test of the gene alone.
+    - ``weight`` is the gene's sum of squares over the set's largest. In the linear model, the set's statistic is the
+      mean of its genes' statistics under these weights.
+    """
+    options = {**locals(), "min_size": 1, "max_size": None}
+    collection = as_gene_sets({"genes": sets} if isinstance(sets, list | tuple | set | pd.Index | np.ndarray) else sets)
+    if gene_set is not None:
+        check_choice("gene set", gene_set, collection.names)
+        collection = collection.subset([gene_set])
+
+    def split(study: Study) -> pd.DataFrame:
+        return influence_table(study, match(collection, study, adata, options), model, standardize, weights, n_jobs)
+
+    parts, _ = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), split)
+    # Genes repeat among sets, so an FDR over the rows would mean nothing.
+    return plain(stack(parts, design.by).drop(columns="padj_global", errors="ignore").reset_index(drop=True))
+
+
+def influence_table(
+    study: Study,
+    sets: MatchedSets,
+    model: str = "auto",
+    standardize: bool = False,
+    weights: Weights = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """The table of :func:`gene_influence` for prepared samples."""
+    null = null_model(study.model, model)
+    used, incidence = used_genes(sets.incidence)
+    x = adjusted_genes(study, standardize, weights)[:, used]
+    alone = map_sets(null.test_genes, x, sparse.eye_array(len(used), format="csr"), n_jobs, side=null.side)
+    shares, signs = gene_shares(x, study, null)
+    genes = pd.DataFrame(
+        {
+            "gene": study.genes.to_numpy()[used],
+            "influence": study.model.null_df * shares,
+            "expected_influence": sum_squares(x),
+            "direction": np.array(["down", "mixed", "up"], dtype=object)[1 + signs.astype(int)],
+            "statistic": alone[:, 0],
+            "expected": alone[:, 1],
+            "std_dev": alone[:, 2],
+            "z": z_scores(alone),
+            "pval": np.clip(alone[:, 3], TINY, 1),
+        }
+    )
+    table = genes.iloc[incidence.indices].reset_index(drop=True)
+    table.insert(0, "gene_set", np.repeat(sets.names, sets.sizes))
+    largest = table.groupby("gene_set")["expected_influence"].transform("max")
+    table["weight"] = table["expected_influence"] / np.maximum(largest, TINY)
+    return table.sort_values(["gene_set", "influence", "gene"], ascending=[True, False, True])

@@ -1,0 +1,153 @@
+"""The kernel test."""
+
+from collections.abc import Callable
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
+from pygsa.stats.grams import map_sets, sample_grams
+from pygsa.stats.kernels import KERNELS, even_grams, kernel_matrices, kernel_null
+from pygsa.stats.model import sum_squares
+from pygsa.stats.score_permutations import permutation_test
+from pygsa.stats.score_tests import null_model
+from pygsa.tl import _global_test
+from pygsa.tl._run import Rng, SetsLike, run_test
+from pygsa.tl._score_rows import adjusted_genes, check_permutations, gene_shares, score_rows, spread_shares
+from pygsa.tl._study import Mask, Normalize, Study
+
+Kernel = str | Callable[[Floats], Floats]
+
+
+def kernel_test(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    kernel: Kernel = "gaussian",
+    scale: float = 1.0,
+    model: str = "auto",
+    standardize: bool = False,
+    permutations: int = 0,
+    max_permutations: int | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Test whether the outcome depends on a set's expression in any smooth way, linear or not.
+
+    The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and
+    blocks. Samples are the replicates. This is the global test with another measure of how alike two samples are.
+
+    Parameters
+    ----------
+    kernel
+        ``"gaussian"``, exp(−‖x − x′‖²/c); ``"quadratic"``, (xᵀx′ + c)²; or ``"linear"``, xᵀx′, which is the global
+        test. These see genes that are centred and adjusted. A function gets one set's expression as it is, samples ×
+        genes, and returns a positive semi-definite matrix of samples × samples. It must not look at the outcome.
+    scale
+        c, as a multiple of the set's mean squared distance between samples (Gaussian) or of its total variance
+        (quadratic). Neither depends on the outcome. Larger values bring the test nearer to the linear one.
+    model, standardize, permutations
+        As in :func:`global_test`. With permutations and a kernel that is not linear, survival has the linear model.
+
+    Returns
+    -------
+    The result table, with the columns of :func:`global_test`. In the linear model, ``statistic`` is the percentage of
+    the adjusted kernel's trace that lies along the outcome. ``genes`` are those whose level or spread follows the
+    outcome more than expected.
+
+    References
+    ----------
+    Liu, Lin and Ghosh (2007), Biometrics 63, 1079. Liu, Ghosh and Lin (2008), BMC Bioinformatics 9, 292.
+    """
+    return run_test("kernel_test", adata, sets, design, locals())
+
+
+def compute(
+    study: Study,
+    sets: MatchedSets,
+    *,
+    kernel: Kernel = "gaussian",
+    scale: float = 1.0,
+    model: str = "auto",
+    standardize: bool = False,
+    permutations: int = 0,
+    max_permutations: int | None = None,
+    rng: int = 0,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """The rows of :func:`kernel_test` for prepared samples."""
+    _check(kernel, scale)
+    check_permutations(permutations, max_permutations)
+    sampling = {"permutations": permutations, "max_permutations": max_permutations, "rng": rng, "n_jobs": n_jobs}
+    if kernel == "linear":
+        return _global_test.compute(study, sets, model=model, standardize=standardize, **sampling)
+    null = null_model(study.model, model)
+    if permutations and null.name == "cox":
+        if model == "cox":
+            raise ValueError("This kernel permutes survival through its martingale residuals. Use model='linear'.")
+        null = null_model(study.model, "linear")
+    x = adjusted_genes(study, standardize)
+    if isinstance(kernel, str):
+        given, kernels_of = (
+            x,
+            lambda stack: kernel_matrices(even_grams(sample_grams(stack), study.model), kernel, scale),
+        )
+    else:
+        given, kernels_of = _own_kernel(kernel, study, standardize)
+    if permutations:
+        null_for = kernel_null(kernels_of, given, sets.incidence, study.model, null)
+        results, note = permutation_test(null_for, len(sets), study.model, **sampling)
+    else:
+        side = max(null.side, study.model.n)
+        results = map_sets(lambda stack: null.test_kernels(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
+        note = ""
+    strength = np.maximum(gene_shares(x, study, null)[0], spread_shares(x, study, null) * sum_squares(x))
+    genes = sets.strongest(strength, among=strength * study.model.null_df > sum_squares(x))
+    return score_rows(study, sets, x, null, results, note, genes)
+
+
+def _check(kernel: Kernel, scale: float) -> None:
+    if not callable(kernel):
+        check_choice("kernel", kernel, KERNELS)
+    if not isinstance(scale, Real) or not (0 < scale < np.inf or (scale == 0 and kernel == "quadratic")):
+        raise ValueError(f"scale must be a positive number (or 0, for the quadratic kernel), not {scale!r}.")
+
+
+def _own_kernel(
+    kernel: Callable[[Floats], Floats], study: Study, standardize: bool
+) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Gene numbers to stack in place of the genes, which tell a set from its padding, and the kernels of such stacks."""
+    x, n = study.x, study.model.n
+    if standardize:
+        x = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0, ddof=1), 1)
+
+    def checked(numbers: Floats) -> Floats:
+        matrix = np.asarray(kernel(x[:, np.sort(numbers[numbers > 0]).astype(int) - 1]), dtype=float)
+        if matrix.shape != (n, n) or not np.isfinite(matrix).all():
+            raise ValueError(
+                f"kernel must return {n} × {n} finite numbers, one per pair of samples. Its shape was {matrix.shape}."
+            )
+        slack = 1e-6 * np.abs(matrix).max()
+        if np.abs(matrix - matrix.T).max() > slack or np.linalg.eigvalsh(matrix)[0] < -n * slack:
+            raise ValueError(
+                "kernel must return a symmetric, positive semi-definite matrix: similarities, not distances."
+            )
+        return (matrix + matrix.T) / 2
+
+    def kernels_of(stack: Floats) -> Floats:
+        return np.array([checked(numbers) for numbers in stack[:, :, 0]]).reshape(-1, n, n)
+
+    return np.arange(1.0, x.shape[1] + 1)[None], kernels_of

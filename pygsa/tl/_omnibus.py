@@ -1,0 +1,108 @@
+"""One test for several kinds of signal."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.model import sum_squares
+from pygsa.stats.omnibus import SIGNALS, cauchy_pvals, cauchy_scores, signal_tests
+from pygsa.stats.score_tests import LinearNull
+from pygsa.tl._run import Rng, SetsLike, run_test
+from pygsa.tl._score_rows import adjusted_genes, gene_shares, set_signs, spread_shares, variance_notes
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import rows
+
+
+def omnibus(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Test each set for several kinds of signal at once, with one p-value that pays for the search.
+
+    The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and
+    blocks. Samples are the replicates. Genes are adjusted and given equal variance, and five tests are combined:
+
+    ``shift``
+        The genes move together: the t or F test of their sum.
+    ``mixed``
+        Many genes move, in either direction: the linear global test.
+    ``sparse``
+        A few genes move strongly: the Cauchy combination of the genes' own p-values.
+    ``components``
+        A pattern across correlated genes: F tests on the first 1, 2, 4, … 32 principal components, combined likewise.
+    ``nonlinear``
+        A change in spread, or a curved response: the Gaussian kernel test without its linear term.
+
+    Survival enters through its martingale residuals. Nothing is sampled, so ``rng`` has no effect.
+
+    Returns
+    -------
+    The result table. ``statistic`` is −log₁₀ of the smallest of the five p-values, and ``effect`` the share of a gene's
+    adjusted variance that the outcome explains, averaged over the set. ``signal`` names the test that contributes
+    most, which means something only where ``pval`` is small; ``genes`` and ``direction`` follow that test.
+    ``pval_shift`` and the like are the five p-values, and ``n_components`` is the number of components that did best.
+
+    References
+    ----------
+    Liu and Xie (2020), Journal of the American Statistical Association 115, 393.
+    """
+    return run_test("omnibus", adata, sets, design, locals())
+
+
+def compute(study: Study, sets: MatchedSets, *, rng: int = 0, n_jobs: int | None = None) -> pd.DataFrame:
+    """The rows of :func:`omnibus` for prepared samples."""
+    null = LinearNull(study.model)
+    x = adjusted_genes(study)
+    x /= np.sqrt(np.maximum(sum_squares(x), TINY))
+    tests = signal_tests(x, sets.incidence, null, n_jobs)
+    pvals = np.array([tests[signal] for signal in SIGNALS])
+    scores = np.array(list(SIGNALS.values()))[:, None] * cauchy_scores(pvals)
+    signal = np.array(list(SIGNALS), dtype=object)[scores.argmax(axis=0)]
+    shares, gene_signs = gene_shares(x, study, null)
+    shift = np.sign(sets.incidence @ (np.sqrt(shares) * gene_signs))
+    sign = np.select([signal == "shift", signal == "nonlinear"], [shift, 0], set_signs(sets, shares, gene_signs))
+    return rows(
+        sets,
+        statistic=np.abs(np.log10(np.maximum(pvals.min(axis=0), TINY))),
+        effect=tests["explained"] * null.basis.shape[1],
+        sign=sign,
+        pval=np.where(pvals.min(axis=0) < 1, cauchy_pvals(scores.sum(axis=0)), 1),
+        genes=_drivers(study, sets, x, null, signal, shift),
+        note=variance_notes(sets, x),
+        signal=signal,
+        n_components=tests["count"].astype(np.int64),
+        **{f"pval_{name}": np.maximum(tests[name], TINY) for name in SIGNALS},
+    )
+
+
+def _drivers(
+    study: Study, sets: MatchedSets, x: Floats, null: LinearNull, signal: np.ndarray, shift: Floats
+) -> np.ndarray:
+    """The genes that carry each set's kind of signal more than chance would have them."""
+    (shares, signs), spread = gene_shares(x, study, null), spread_shares(x, study, null)
+    chance, genes = 1 / study.model.null_df, np.full(len(sets), "", dtype=object)
+    strong = null.explained_pvals(shares * null.basis.shape[1], 1) <= 0.01
+    kinds = (
+        (signal != "", shares, shares > chance),
+        ((signal == "shift") & (shift > 0), shares, (shares > chance) & (signs > 0)),
+        ((signal == "shift") & (shift < 0), shares, (shares > chance) & (signs < 0)),
+        ((signal == "sparse") & (sets.incidence @ strong), shares, strong),
+        (signal == "nonlinear", spread, spread > chance),
+    )
+    for chosen, strength, among in kinds:
+        genes[chosen] = sets.strongest(strength, rows=np.flatnonzero(chosen), among=among)
+    return genes
