@@ -32,7 +32,7 @@ def needs_r(*packages):
 
 
 def r_call(reference, /, **inputs):
-    """A function that runs a reference on inputs that are already in R, or a skip. Its ``version`` names the packages."""
+    """A call of a reference on inputs that are already in R, or a skip. Its ``version`` names the packages."""
     versions = needs_r(*_session.packages_of(reference))
     call = _session.preload(reference, **inputs)
     call.version = ", ".join(f"{name} {version}" for name, version in versions.items())

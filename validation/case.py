@@ -10,7 +10,7 @@ HERE = Path(__file__).parent
 
 
 class Case:
-    """The arguments of one ``pygsa.r.validate`` call. ``data``, ``sets`` and ``design`` may be functions that make them."""
+    """The arguments of one ``pygsa.r.validate`` call. Data, sets and design may be functions that make them."""
 
     def __init__(self, name, method, data, sets=None, design=None, /, **options):
         self.name, self.method, self.inputs, self.options = name, method, (data, sets, design), options

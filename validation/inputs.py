@@ -1,8 +1,10 @@
 """Inputs and designs that several families of cases share."""
 
+from functools import cache
+
 import numpy as np
 
-from pygsa import Design
+from pygsa import Design, datasets
 from tests import simulate
 
 #: A design of each signed, linear kind, for ``simulate.study``.
@@ -15,6 +17,22 @@ SIGNED = {
 }
 CLASSES = Design("stage")
 SURVIVAL = Design("days", event="relapse")
+bundled_design = Design("subtype", reference="ALL")
+bundled = datasets.golub
+
+
+@cache
+def bundled_sets():
+    """Thirty GO processes, for the bundled leukaemia data."""
+    processes = datasets.go("BP")
+    names = sorted(processes.match(bundled().var_names, 15, 200).names)
+    return {name: processes[name] for name in names[:: len(names) // 30][:30]}
+
+
+def with_constant_gene():
+    adata = simulate.study()
+    adata.X[:, 45] = 7.3
+    return adata
 
 
 def unbalanced():

@@ -1,7 +1,7 @@
 """What an adapter asks R through, and the inputs that most references take."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,9 @@ from pygsa.r import _session
 from pygsa.r._plain import as_python
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.draws import sample_permutations
 from pygsa.stats.model import Model
+from pygsa.tl._study import Study
 
 Result = TypeVar("Result")
 
@@ -56,3 +58,17 @@ def null_matrix(model: Model) -> Floats:
 def design_matrix(model: Model) -> Floats:
     """The null model's columns, then the tested ones: limma tests the last by default."""
     return np.hstack([null_matrix(model), model.tested])
+
+
+def study_in_r(study: Study) -> dict[str, Any]:
+    """The list that the R function ``gene_statistic`` takes as ``study``."""
+    model = study.model
+    columns = {"null": null_matrix(model), "tested": model.tested, "outcome": model.outcome, "event": model.event}
+    return {"x": study.x.T, **columns, "blocks": model.block_count, "signed": model.signed, "trend": study.from_counts}
+
+
+def replayed_orders(model: Model, options: Mapping[str, Any]) -> Ints:
+    """The permutations that pygsa drew, a row each, as R indices: ``x[, order]`` is permuted against a fixed design."""
+    if options.get("max_permutations", options["permutations"]) != options["permutations"]:
+        raise ValueError("R replays one fixed count of permutations. Set permutations, and leave out max_permutations.")
+    return np.argsort(sample_permutations(model, options["rng"]).first(options["permutations"]), axis=1) + 1

@@ -9,8 +9,10 @@ from typing import Any
 from pygsa._messages import check_choice, log
 
 _HERE = Path(__file__).parent
+BRIDGE = _HERE / "bridge.R"
 # A wheel holds the references inside this package; a checkout has them at its top.
 REFERENCES = _HERE / "r_reference" if (_HERE / "r_reference").is_dir() else _HERE.parents[1] / "r_reference"
+_PART_OF_R = {"base", "methods", "splines", "stats", "tools", "utils"}
 
 
 class RError(RuntimeError):
@@ -44,7 +46,7 @@ def interface() -> Any:
 
 def run(function: Any, *arguments: Any, **named: Any) -> Any:
     """Call an R function on R values, silently and with a fixed seed. R's warnings go to the log."""
-    outcome = load(_HERE / "bridge.R", "guarded")(function, *arguments, **named)
+    outcome = load("guarded", BRIDGE)(function, *arguments, **named)
     value, error, warnings = outcome
     for warning in warnings:
         log.info(f"R warned: {warning}")
@@ -54,11 +56,12 @@ def run(function: Any, *arguments: Any, **named: Any) -> Any:
 
 
 @cache
-def load(file: Path, name: str) -> Any:
-    """A function from an R file. Each file has its own environment, and leaves the user's workspace alone."""
+def load(name: str, *files: Path) -> Any:
+    """A function from R files, which get an environment of their own and leave the user's workspace alone."""
     base = interface().baseenv
     environment = base["new.env"](parent=interface().globalenv)
-    base["sys.source"](str(file), envir=environment)
+    for file in files:
+        base["sys.source"](str(file), envir=environment)
     return environment[name]
 
 
@@ -76,26 +79,28 @@ def require(packages: Iterable[str]) -> dict[str, str]:
 
 
 def _version(package: str) -> str:
-    return str(run(load(_HERE / "bridge.R", "version_of"), package)[0])
+    return str(run(load("version_of", BRIDGE), package)[0])
 
 
-def reference_file(name: str) -> Path:
-    """The file that defines the reference function of that name."""
+def files_of(name: str) -> list[Path]:
+    """The files of the references that this one lists after ``# Uses:``, and then its own."""
     check_choice("R reference", name, sorted(file.stem for file in (REFERENCES / "R").glob("*.R")))
-    return REFERENCES / "R" / f"{name}.R"
+    own = REFERENCES / "R" / f"{name}.R"
+    used = re.findall(r"^# Uses: (.*)", own.read_text(encoding="utf-8"), re.MULTILINE)
+    return [*(file for other in re.findall(r"\w+", " ".join(used)) for file in files_of(other)), own]
 
 
 def packages_of(name: str) -> list[str]:
     """The packages that a reference names with ``::`` or ``library()``."""
-    code = re.sub(r"#.*", "", reference_file(name).read_text(encoding="utf-8"))
-    return sorted({"".join(found) for found in re.findall(r"([\w.]+)::|library\(([\w.]+)", code)})
+    code = re.sub(r"#.*", "", "\n".join(file.read_text(encoding="utf-8") for file in files_of(name)))
+    return sorted({"".join(found) for found in re.findall(r"([\w.]+)::|library\(([\w.]+)", code)} - _PART_OF_R)
 
 
 def preload(name: str, /, **inputs: Any) -> Callable[[], Any]:
     """Load a reference's packages and move its inputs to R. What is left to the returned function is R's own work."""
-    require(packages_of(name))
     from pygsa.r._plain import as_r
 
-    function = load(reference_file(name), name)
+    require(packages_of(name))
+    function = load(name, *files_of(name))
     converted = {argument: as_r(value) for argument, value in inputs.items()}
     return lambda: run(function, **converted)

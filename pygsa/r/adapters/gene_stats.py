@@ -1,0 +1,42 @@
+"""Gene statistics against limma, survival and base R's tests."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from anndata import AnnData
+
+from pygsa import tl
+from pygsa.design import Design
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee, replayed_orders, study_in_r
+from pygsa.tl._run import STUDY_OPTIONS, as_seed, pick
+from pygsa.tl._study import studies
+
+REFERENCE = "limma::eBayes, stats::t.test, wilcox.test, p.adjust, survival::coxph.fit"
+DIFFERENCES = (
+    "A constant gene has statistic 0 and p-value 1, and is left out of the variance prior. R's tests stop or report "
+    "rounding error for it, and limma lets it pull the prior down, so R is given only the genes that vary.",
+    "Wilcoxon's test is always the normal approximation, corrected for ties, with no continuity correction.",
+)
+_ADJUSTMENTS = {"bh": "BH", "by": "BY", "bonferroni": "bonferroni", "holm": "holm", "max_t": None}
+
+
+def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any) -> Iterator[Quantity]:
+    options = {**(tl.gene_stats.__kwdefaults__ or {}), **given}
+    options["rng"] = as_seed(options["rng"])
+    table = r.ours(tl.gene_stats, data, design, **options)
+    if options["adjust"] not in _ADJUSTMENTS:
+        raise ValueError(f"R has no counterpart to adjust={options['adjust']!r}. Validate with adjust='bh'.")
+    prepared = studies(data, design, **pick(options, STUDY_OPTIONS))
+    for level, ours in [(None, table)] if design.by is None else table.groupby(design.by):
+        study = prepared[level]()
+        theirs = r(
+            "adjusted_gene_statistic",
+            study=study_in_r(study),
+            statistic=options["statistic"],
+            adjust=_ADJUSTMENTS[options["adjust"]],
+            orders=replayed_orders(study.model, options) if options["adjust"] == "max_t" else None,
+        )
+        labels = study.genes if level is None else f"{level}: " + study.genes
+        for name, values in theirs.items():
+            yield Quantity(name, labels, ours[name], values, rtol=1e-8, atol=0 if name.startswith("p") else 1e-10)

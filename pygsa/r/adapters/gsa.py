@@ -1,0 +1,91 @@
+"""GSA against the GSA package under the same permutations, and against its definition where that package cannot serve."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
+from pygsa.stats.linear import LinearFit
+from pygsa.stats.maxmean import steadying_constant
+from pygsa.stats.model import Model
+from pygsa.tl._study import Study
+
+REFERENCE = "GSA::GSA, GSA.func"
+_QUANTITATIVE = "For a continuous outcome, GSA's standard errors pair samples with the wrong outcomes."
+_ABSMEAN = 'GSA standardises "absmean" by the mean and deviation of the signed scores, not of their sizes.'
+_CLIPPED = "For several classes, GSA clips the maxmean score at zero."
+DIFFERENCES = (
+    f"{_QUANTITATIVE} pygsa uses those of ordinary regression.",
+    _ABSMEAN,
+    f"{_CLIPPED} pygsa keeps negative scores, so that its p-values run up to 1.",
+    "Where those faults apply, and for covariates, which GSA lacks, the check also computes the paper's definition from "
+    '`lm.fit`, with pygsa\'s s0. Those quantities are marked "by definition".',
+    "p-values count the observed arrangement and its ties, (b + 1)/(B + 1). GSA's can be 0.",
+    'With `restandardize="data"`, permuted scores are standardised against the data too. `GSA()` uses the catalog for '
+    "them, so the check calls `GSA.func` on each permutation.",
+    "Set sizes count distinct measured genes. GSA counts the listed names, repeats included, before matching.",
+    "A lone set is standardised against all measured genes. GSA stops with an error.",
+)
+
+
+def compare(
+    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    model, score, basis = study.model, options["score"], options["restandardize"]
+    used = np.unique(sets.incidence.indices)
+    if basis == "catalog" and np.all(sets.sizes == len(used)):
+        basis = "data"
+    orders = replayed_orders(model, options)
+    shared = {"sets": set_indices(sets), "orders": orders, "score": score, "restandardize": basis}
+
+    def quantities(theirs: Mapping[str, Floats], suffix: str = "", fault: Any = "") -> Iterator[Quantity]:
+        yield Quantity(
+            f"statistic{suffix}", sets.names, table["statistic"], theirs["statistic"], atol=1e-10, fault=fault
+        )
+        for column, side in (("pval_up", "above"), ("pval_down", "below")):
+            count = np.rint(table[column] * (len(orders) + 1) - 1)
+            yield Quantity(f"permutations {side}{suffix}", sets.names, count, theirs[side], fault=fault)
+
+    response, fault = _response(model, basis), _fault(model, score, basis, table["statistic"].to_numpy())
+    asks_gsa = response is not None and len(sets) > 1
+    if asks_gsa:
+        inputs = {"x": study.x.T, "event": model.event, "s0_percentile": options["s0_percentile"], **(response or {})}
+        yield from quantities(r("gsa_replayed", **inputs, **shared), fault=fault)
+    if not asks_gsa or np.any(fault != ""):
+        if model.kind == "survival":
+            raise ValueError(
+                "GSA checks survival only without covariates or blocks, for several sets, and not absmean."
+            )
+        effects, variances = (part[0] for part in LinearFit(study.x[:, used], model)(model.observed_order))
+        varies = variances > 1e-200
+        s0 = steadying_constant(effects[varies], np.sqrt(variances[varies]), options["s0_percentile"])
+        yield from quantities(r("gsa_by_definition", study=study_in_r(study), s0=s0, **shared), " by definition")
+
+
+def _response(model: Model, basis: str | None) -> dict[str, Any] | None:
+    """The outcome as GSA codes it, if it has this design."""
+    if model.covariate_basis.size:
+        return None
+    if model.block_count > 1:
+        pairs = model.kind == "two_groups" and model.n == 2 * model.block_count
+        if not (pairs and np.all(np.bincount(model.blocks, model.outcome) == 1)):
+            return None
+        return {"type": "Two class paired", "y": (model.blocks + 1) * (2 * model.outcome - 1)}
+    # GSA's score for several classes is a multiple of ours, which only restandardising cancels.
+    types = {"two_groups": "Two class unpaired", "continuous": "Quantitative", "survival": "Survival"}
+    if basis is not None:
+        types["classes"] = "Multiclass"
+    return {"type": types[model.kind], "y": model.outcome + bool(model.levels)} if model.kind in types else None
+
+
+def _fault(model: Model, score: str, basis: str | None, statistics: Floats) -> Any:
+    if model.kind == "continuous":
+        return _QUANTITATIVE
+    if score == "absmean" and basis is not None:
+        return _ABSMEAN
+    return np.where((model.kind == "classes" and score == "maxmean") & (statistics < 0), _CLIPPED, "")

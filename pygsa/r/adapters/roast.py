@@ -1,0 +1,30 @@
+"""roast against limma's mroast, whose rotations cannot be replayed."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._referee import Referee
+from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
+from pygsa.sets.matched import MatchedSets
+from pygsa.tl._study import Study
+
+REFERENCE = "limma::mroast"
+DIFFERENCES = (
+    "The two sides draw their own rotations, so p-values agree within Monte Carlo error.",
+    "`padj` adjusts the p-values that are shown. mroast's FDR adjusts mid-p-values, and can be smaller.",
+    CONSTANT_GENES,
+)
+
+
+def compare(
+    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    rotations = options["permutations"]
+    theirs = r("limma_mroast", rotations=rotations, **limma_inputs(study, sets))
+    for name, values in theirs.items():
+        sampled = name.startswith("pval")
+        tolerance = monte_carlo_tolerance(table[name], values, rotations, rotations) if sampled else 1e-8
+        yield Quantity(name, sets.names, table[name], values, atol=tolerance)

@@ -1,0 +1,5 @@
+# camera on x (genes x samples), testing the design's last column. A correlation of NULL is estimated for each set.
+limma_camera <- function(x, sets, design, correlation = NULL, trend = FALSE) {
+  result <- limma::camera(x, sets, design, inter.gene.cor = c(correlation, NA)[1], trend.var = trend, sort = FALSE)
+  list(pval = result$PValue, up = result$Direction == "Up", correlation = result$Correlation)
+}
