@@ -1,0 +1,133 @@
+"""Plots of trees and k-means clusters."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from pygsa._messages import check_choice, check_count
+from pygsa.pl import _style
+from pygsa.pl._multivariate_shared import (
+    categories,
+    check_fit,
+    draw_clustered,
+    draw_tree,
+    heatmap_height,
+    name_columns,
+    scatter_groups,
+)
+from pygsa.stats import trees
+from pygsa.stats.kmeans import CRITICAL
+from pygsa.stats.latent import standardize
+from pygsa.tl._blocks import Data, as_adata, check_memory, read_block
+from pygsa.tl._fits import Clusters, Tree
+from pygsa.tl._study import Mask, Normalize
+
+
+def dendrogram(tree: Tree, *, color: pd.Series | None = None, ax: Axes | None = None) -> Axes:
+    """A tree from :func:`pygsa.tl.hclust`, with its clusters in colour and a ring on each item that sways it.
+
+    ``color`` marks the leaves with a category, such as ``adata.obs["genotype"]``.
+    """
+    check_fit(tree, Tree, "tl.hclust")
+    items = tree.items
+    ax = _style.axes(ax, float(np.clip(0.13 * len(items) + 2, 5, 12)), 4)
+    codes = tree.labels.cat.codes.to_numpy() if "cluster" in items else None
+    # When the leaves take the colours, the branches stay grey so that a colour has one meaning.
+    draw_tree(ax, tree.linkage, codes if color is None else None)
+    handles: list[Any] = []
+    labels: list[object] = []
+    if color is not None:
+        groups = categories(color, items.index)
+        handles += scatter_groups(ax, items["leaf"].to_numpy(), np.zeros(len(items)), groups, clip_on=False)
+        labels += list(groups.categories)
+    elif codes is not None and tree.k <= len(_style.PALETTE):
+        handles += [Line2D([], [], color=shade) for shade in _style.colors(tree.k)]
+        labels += [f"cluster {name}" for name in tree.labels.cat.categories]
+    if codes is not None and 1 < tree.k < len(items):
+        ax.axhline(tree.linkage[len(items) - tree.k - 1 :, 2][:2].mean(), color=_style.MUTED, linestyle="--", zorder=0)
+    if "sways" in items and items["sways"].any():
+        swaying = items[items["sways"]]
+        handles.append(
+            ax.scatter(swaying["leaf"], swaying["height"], 70, facecolor="none", edgecolor="black", zorder=4)
+        )
+        labels.append("sways the tree")
+    if handles:
+        _style.legend(ax, handles, labels)
+    name_columns(ax, items.sort_values("leaf").index, tree.params["axis"])
+    ax.set(ylabel=f"{tree.params['distance']} distance, {tree.params['linkage']}".capitalize())
+    ax.spines["bottom"].set_visible(False)
+    ax.tick_params(axis="x", length=0, pad=6)
+    return ax
+
+
+def clustered_heatmap(
+    adata: Data,
+    *,
+    color: str | pd.Series | None = None,
+    top: int | None = 50,
+    distance: str = "euclidean",
+    linkage: str = "average",
+    scale: bool = True,
+    modality: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    ax: Axes | None = None,
+) -> Axes:
+    """Genes × samples, each ordered by its own tree.
+
+    The ``top`` most variable genes of ``mask`` are shown (``None`` for all), centred and with ``scale`` standardised.
+    ``color`` is a categorical ``obs`` column for a bar over the samples.
+    """
+    options, source = dict(locals()), as_adata(adata, modality)
+    check_choice("distance", distance, trees.DISTANCES)
+    check_choice("linkage", linkage, trees.LINKAGES)
+    if top is not None:
+        check_count("top", top, minimum=2)
+    block = read_block(source, options)
+    varying = np.count_nonzero(np.ptp(block.values, axis=0))
+    block = block.only(
+        columns=np.sort(np.argsort(-block.values.var(axis=0), kind="stable")[: min(top or varying, varying)])
+    )
+    if len(block.names) < 2:
+        raise ValueError("A clustered heatmap needs at least 2 genes that vary.")
+    check_memory(trees.bytes_needed(max(block.values.shape), linkage), "This heatmap", "Show fewer samples or genes.")
+    values = standardize(block.values, scale)[0].T
+    ax = _style.axes(ax, float(np.clip(0.12 * len(block.samples) + 3.5, 6, 12)), heatmap_height(len(block.names)))
+    if isinstance(color, str):
+        check_choice("obs column", color, source.obs.columns)
+        color = source.obs[color]
+    limit = float(np.quantile(np.abs(values), 0.99)) or 1
+    label = "Standard deviations from the gene's mean" if scale else "Difference from the gene's mean"
+    table = pd.DataFrame(values, block.names, block.samples)
+    groups = None if color is None else categories(color, block.samples)
+    return draw_clustered(ax, table, limit, label, distance=distance, linkage=linkage, groups=groups)
+
+
+def choice_of_k(clusters: Clusters, *, measure: str | None = None, ax: Axes | None = None) -> Axes:
+    """The measure by which :func:`pygsa.tl.kmeans` chose k, or any other column of its ``diagnostics``."""
+    check_fit(clusters, Clusters, "tl.kmeans")
+    if (table := clusters.diagnostics) is None or not isinstance(rule := clusters.params["k"], str):
+        raise ValueError("No choice of k was made. Run tl.kmeans with k='bic', 'aic', 'elbow' or 'gmeans'.")
+    titles = {
+        "within_ss": "Within-cluster sum of squares",
+        "explained": "Share of the sum of squares explained",
+        "aic": "AIC",
+        "bic": "BIC",
+        "anderson_darling": "Largest Anderson–Darling statistic",
+    }
+    measure = measure or {"elbow": "within_ss", "gmeans": "anderson_darling"}.get(rule, rule)
+    check_choice("measure", measure, [name for name in titles if name in table])
+    ax, chosen = _style.axes(ax, 5, 3.5), table[table["chosen"]]
+    ax.plot(table["k"], table[measure], marker="o", color=_style.DOWN)
+    ax.scatter(chosen["k"], chosen[measure], 160, facecolor="none", edgecolor=_style.UP, linewidth=2)
+    if measure == "anderson_darling":
+        ax.axhline(CRITICAL, color=_style.MUTED, linestyle="--", zorder=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="Clusters", ylabel=titles[measure], title=f"k = {chosen['k'].item()}, by {rule}")
+    return ax

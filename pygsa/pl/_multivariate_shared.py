@@ -1,0 +1,133 @@
+"""What the multivariate plots share: colouring by a column, trees, and the clustered heatmap."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
+from scipy.cluster import hierarchy
+
+from pygsa._messages import examples
+from pygsa.pl import _style
+from pygsa.stats import trees
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.tl._blocks import text_index
+
+_MOST_NAMED = 80
+
+
+def check_fit(fit: object, kind: type, makers: str) -> None:
+    """Refuse anything but the result that a plot draws."""
+    if not isinstance(fit, kind):
+        raise ValueError(
+            f"This plot takes the result of {makers}, not a {type(fit).__name__}. "
+            "A stored one is pygsa.tl.stored_fit(adata, key)."
+        )
+
+
+def aligned(values: pd.Series, names: pd.Index) -> pd.Series:
+    """The values of these samples or genes."""
+    if not isinstance(values, pd.Series) or not names.isin(index := text_index(values.index)).any():
+        raise ValueError(f"color must be a Series with a value for {examples(names, 3)}, such as adata.obs['group'].")
+    return values if index.equals(names) else values.set_axis(index).reindex(names)
+
+
+def categories(values: pd.Series, names: pd.Index) -> pd.Categorical:
+    """The values of these items as categories, with one for those that have none."""
+    groups = pd.Categorical(aligned(values, names)).remove_unused_categories()
+    return groups.add_categories("(missing)").fillna("(missing)") if groups.isna().any() else groups
+
+
+def scatter_groups(ax: Axes, x: Floats, y: Floats, groups: pd.Categorical, **options: Any) -> list[Any]:
+    """Points with a colour and a marker for each category."""
+    looks = zip(_style.colors(len(groups.categories)), _style.markers(len(groups.categories)), strict=True)
+    options = {"s": point_size(len(x)), "linewidth": 0, "zorder": 3} | options
+    return [
+        ax.scatter(x[groups.codes == code], y[groups.codes == code], color=shade, marker=marker, **options)
+        for code, (shade, marker) in enumerate(looks)
+    ]
+
+
+def point_size(count: int) -> float:
+    return float(np.clip(6000 / count, 3, 32))
+
+
+def heatmap_height(rows: int) -> float:
+    return float(np.clip(0.15 * rows + 2, 4, 12))
+
+
+def name_columns(ax: Axes, names: pd.Index, what: str) -> None:
+    """Label each column, or say how many there are when the labels would overlap."""
+    if len(names) <= _MOST_NAMED:
+        _style.label_columns(ax, list(names), rotation=90)
+    else:
+        ax.set(xticks=[], xlabel=f"{len(names):,} {what}", xlim=(-0.5, len(names) - 0.5))
+
+
+def draw_clustered(
+    ax: Axes,
+    table: pd.DataFrame,
+    limit: float,
+    label: str,
+    *,
+    distance: str = "euclidean",
+    linkage: str = "average",
+    groups: pd.Categorical | None = None,
+    columns_are: str = "samples",
+) -> Axes:
+    """A signed heatmap with a tree above it and one on its left."""
+    orders, bar = [], 0 if groups is None else 0.035
+    for values, place, sideways in ((table, (-0.13, 0, 0.125, 1), True), (table.T, (0, 1.005 + bar, 1, 0.12), False)):
+        if len(values) < 2:
+            orders.append(np.arange(len(values)))
+            continue
+        merges = trees.build(trees.distances(values.to_numpy(), distance), linkage)
+        orders.append(hierarchy.leaves_list(merges))
+        side = ax.inset_axes(place)
+        draw_tree(side, merges, None, sideways)
+        side.set_axis_off()
+    table = table.iloc[orders[0], orders[1]]
+    image = ax.imshow(table, cmap=_style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
+    name_columns(ax, table.columns, columns_are)
+    ax.yaxis.tick_right()
+    if len(table) <= _MOST_NAMED:
+        _style.label_rows(ax, list(table.index), 30, 1)
+    else:
+        ax.set_yticks([])
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    scale = ax.figure.colorbar(image, ax=ax, location="bottom", shrink=0.5, aspect=30, fraction=0.03, pad=0.02)
+    scale.set_label(label, fontsize=_style.SMALL)
+    scale.ax.tick_params(labelsize=_style.SMALL)
+    if groups is not None:
+        shades = to_rgba_array(_style.colors(len(groups.categories)))
+        strip = ax.inset_axes((0, 1.005, 1, bar - 0.005))
+        strip.imshow(shades[groups.codes[orders[1]]][None], aspect="auto", interpolation="nearest")
+        strip.set_axis_off()
+        handles = [Patch(color=shade) for shade in shades]
+        _style.legend(ax, handles, groups.categories, loc="lower left", bbox_to_anchor=(1, 1), borderaxespad=0.2)
+    return ax
+
+
+def draw_tree(ax: Axes, merges: Floats, codes: Ints | None, sideways: bool = False) -> None:
+    """Drawn merge by merge, because SciPy's own drawing recurses, and fails on a deep tree."""
+    count = len(merges) + 1
+    place = np.concatenate([np.argsort(hierarchy.leaves_list(merges)), np.zeros(count - 1)])
+    height = np.concatenate([np.zeros(count), merges[:, 2]])
+    cluster = np.concatenate([np.full(count, -1) if codes is None else codes, np.zeros(count - 1, dtype=int)])
+    lines, nodes = [], []
+    for node, (a, b) in enumerate(merges[:, :2].astype(int), count):
+        place[node], cluster[node] = (place[a] + place[b]) / 2, cluster[a] if cluster[a] == cluster[b] else -1
+        lines += [[(place[i], height[i]), (place[i], height[node]), (place[node], height[node])] for i in (a, b)]
+        nodes += [a, b]
+    shades = np.array([*_style.colors(cluster.max() + 1), _style.MIXED])[cluster[nodes]]
+    segments = np.array(lines)[:, :, ::-1] if sideways else np.array(lines)
+    ax.add_collection(LineCollection(list(segments), colors=shades, linewidths=1.1 if count <= 200 else 0.5))
+    top = 1.03 * height.max() or 1
+    if sideways:
+        ax.set(xlim=(top, 0), ylim=(count - 0.5, -0.5))
+    else:
+        ax.set(xlim=(-0.5, count - 0.5), ylim=(0, top))

@@ -1,0 +1,34 @@
+"""k-means against R's, from the same starts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pygsa import tl
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee
+from pygsa.r.adapters._multivariate import TOLERANCE, with_defaults
+from pygsa.tl._blocks import as_adata, read_block
+from pygsa.tl._hclust import oriented
+
+REFERENCE = "stats::kmeans"
+DIFFERENCES = (
+    "Both sides run Lloyd's algorithm from the same items. R's default, Hartigan and Wong's, can end elsewhere.",
+)
+
+
+def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> Iterator[Quantity]:
+    if options.get("start") is None:
+        # R cannot replay k-means++, so both sides start from the most central item of each cluster that it found.
+        start = tl.kmeans(data, **options).items.groupby("cluster", observed=True)["distance"].idxmin()
+        options |= {"k": len(start), "start": list(start)}
+    fit = r.ours(tl.kmeans, data, **options)
+    options, names = with_defaults(tl.kmeans, options), fit.items.index
+    items = oriented(read_block(as_adata(data, options["modality"]), options), options)
+    theirs = r("stats_kmeans", x=items, start=names.get_indexer(options["start"]) + 1)
+    yield Quantity("cluster", names, fit.labels.astype(int), theirs["cluster"])
+    yield Quantity(
+        "distance", names, fit.items["distance"], theirs["distance"], rtol=TOLERANCE, atol=1e-12 * np.ptp(items)
+    )
+    yield Quantity("within_ss", ["total"], fit.diagnostics["within_ss"], theirs["within_ss"], rtol=TOLERANCE)

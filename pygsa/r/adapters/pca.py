@@ -1,0 +1,22 @@
+"""Principal components against prcomp."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pygsa import tl
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee
+from pygsa.r.adapters._multivariate import TOLERANCE, shown, up_to_sign, with_defaults
+from pygsa.tl._blocks import as_adata, read_block
+
+REFERENCE = "stats::prcomp"
+DIFFERENCES = ("Signs are fixed: each component's largest loading is positive. R's depend on its LAPACK.",)
+
+
+def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> Iterator[Quantity]:
+    fit = r.ours(tl.pca, data, **options)
+    options = with_defaults(tl.pca, options)
+    x = read_block(as_adata(data, options["modality"]), options).values
+    theirs = r("stats_prcomp", x=x, scale=options["scale"], count=len(fit.summary), shown=shown(x.shape[1]) + 1)
+    yield Quantity("variance", fit.summary.index, fit.summary["variance"], theirs["variance"], rtol=TOLERANCE)
+    yield from up_to_sign(fit, theirs, ["scores", "loadings"])

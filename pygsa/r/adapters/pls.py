@@ -1,0 +1,46 @@
+"""PLS against the pls package, and its sparse and canonical forms against R written from the papers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa import tl
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee
+from pygsa.r.adapters._multivariate import both_blocks, cells, shown, sparse_components, up_to_sign, with_defaults
+
+REFERENCE = "pls::plsr; sparse and canonical PLS in plain R"
+DIFFERENCES = (
+    "`scale=True` scales the responses too, inside each fold. `plsr` scales only the predictors, so it is given scaled "
+    "responses.",
+    "SIMPLS weights have length 1, as those of NIPALS do. `plsr` gives its scores length 1 instead.",
+)
+
+
+def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> Iterator[Quantity]:
+    """The second block stands in the place of the sets, or is given as ``other=``."""
+    other = options.pop("other", sets)
+    fit = r.ours(tl.pls, data, other, **options)
+    options = with_defaults(tl.pls, options)
+    blocks, canonical = both_blocks(fit, data, other, options), options["mode"] == "canonical"
+    if canonical or options["keep"] is not None or options["other_keep"] is not None:
+        theirs = sparse_components(r, fit, blocks, canonical=canonical)
+        yield from up_to_sign(fit, theirs, ["scores", "other_scores", "weights", "other_weights"])
+        return
+    # Each fold of a tuned model has its own number of components.
+    folds = blocks.folds if fit.tuning is None else None
+    x, y = blocks.x.values, blocks.y.values
+    model = {"count": len(fit.summary), "algorithm": options["algorithm"], "scale": options["scale"]}
+    theirs = r("pls_regression", x=x, y=y, **model, folds=folds, shown=shown(x.shape[1]) + 1)
+    yield from up_to_sign(fit, theirs, ["scores", "weights"])
+    fitted = fit.predict(blocks.adata[blocks.x.samples], classes=False)
+    yield cells("fitted", fitted, theirs["fitted"])
+    if folds is None:
+        return
+    if blocks.classes is None:
+        held_out = pd.DataFrame(np.reshape(fit.held_out["predicted"].to_numpy(), y.shape), *fitted.axes)
+        yield cells("held_out", held_out, theirs["held_out"])
+    else:
+        yield Quantity("held_out", fitted.index, fit.held_out["predicted"].cat.codes, theirs["held_out"].argmax(axis=1))

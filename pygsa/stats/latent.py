@@ -1,0 +1,81 @@
+"""What the multivariate methods share: scaling, principal axes, signs and folds."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.model import sum_squares
+
+#: Folds for tuning, inside each fold that measures performance.
+TUNING_FOLDS = 5
+
+
+class Scaling(NamedTuple):
+    """Each column's centre and unit, as learnt from some rows."""
+
+    mean: Floats
+    unit: Floats
+
+    def apply(self, values: Floats) -> Floats:
+        return (values - self.mean) / self.unit
+
+
+def standardize(values: Floats, scale: bool, rows: Ints | None = None) -> tuple[Floats, Scaling]:
+    """A centred copy of the rows, with unit variance if ``scale``. A constant column becomes exactly 0."""
+    centred = np.array(values, dtype=np.float64) if rows is None else values[rows]
+    mean = centred.mean(axis=0)
+    centred -= mean
+    spread = np.sqrt(sum_squares(centred) / max(len(centred) - 1, 1))
+    constant = spread <= 1e-13 * np.abs(mean)
+    centred[:, constant] = 0
+    unit = np.where(constant | (not scale), 1, spread)
+    if scale:
+        centred *= 1 / unit
+    return centred, Scaling(mean, unit)
+
+
+def principal_axes(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """The singular value decomposition without its null part: left vectors, values, and right vectors as columns."""
+    wide = x.shape[1] > x.shape[0]
+    # LAPACK is several times quicker on the tall form.
+    left, values, right = np.linalg.svd(x.T if wide else x, full_matrices=False)
+    rank = int(np.sum(values > 1e-10 * values[0]))
+    left, right = left[:, :rank], right[:rank].T
+    return (right, values[:rank], left) if wide else (left, values[:rank], right)
+
+
+def row_coordinates(x: Floats) -> Floats:
+    """The same rows, with the same inner products, in no more columns than there are rows."""
+    if x.shape[1] <= x.shape[0]:
+        return x
+    values, vectors = np.linalg.eigh(x @ x.T)
+    return vectors * np.sqrt(np.where(values > 1e-14 * values[-1], values, 0))
+
+
+def signs(columns: Floats) -> Floats:
+    """For each column, the sign that makes its largest entry positive. Among equals, the last one decides."""
+    size = np.abs(columns[::-1])
+    largest = np.argmax(size >= (1 - 1e-9) * size.max(axis=0), axis=0)
+    return np.where(columns[::-1][largest, np.arange(columns.shape[1])] < 0, -1.0, 1.0)
+
+
+def unit_length(columns: Floats) -> Floats:
+    """A vector, or each column, at length 1. Zero stays zero."""
+    length = np.linalg.norm(columns, axis=0)
+    return columns / np.where(length > 0, length, 1)
+
+
+def assign_folds(blocks: Ints, classes: Ints | None, count: int, seed: int) -> Ints:
+    """A fold for each sample. Blocks stay whole, and are dealt out class by class so that folds are alike."""
+    _, first, codes = np.unique(blocks, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(first))
+    if classes is not None:
+        order = order[np.argsort(classes[first][order], kind="stable")]
+    return (np.argsort(order) % count)[codes]
+
+
+def splits(folds: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """The training and held-out rows of each fold."""
+    return ((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds))

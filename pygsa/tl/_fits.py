@@ -1,0 +1,236 @@
+"""What the multivariate tools return, and how it is kept in an AnnData.
+
+Users' names stand only in indexes and cells, never in column names, where h5ad would read a '/' as a path.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice, check_count
+from pygsa.sets.gene_sets import GeneSets
+from pygsa.stats import trees
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.latent import standardize, unit_length
+from pygsa.stats.model import sum_squares
+from pygsa.tl._blocks import Block
+from pygsa.tl._stored import describe_run
+
+AXES = ("samples", "genes")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Fit:
+    """Tables, and the options that made them."""
+
+    params: dict[str, Any]
+
+    def __repr__(self) -> str:
+        tables = [f"{name} {np.shape(value)}" for name, value in self.parts().items() if name != "params"]
+        summary = f"\n{self.summary.to_string(float_format='{:.3g}'.format)}" if hasattr(self, "summary") else ""
+        return f"{type(self).__name__} from tl.{self.params['method']}: {', '.join(tables)}{summary}"
+
+    def parts(self) -> dict[str, Any]:
+        """The attributes that are set."""
+        return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Clusters(Fit):
+    """Clusters of samples or genes."""
+
+    #: A row per sample or gene, with its ``cluster`` and the method's other columns.
+    items: pd.DataFrame
+    #: For k-means: a row per variable, and a column per cluster.
+    centers: pd.DataFrame | None = None
+    #: For k-means: a row per k that was tried.
+    diagnostics: pd.DataFrame | None = None
+
+    @property
+    def labels(self) -> pd.Series:
+        """Each item's cluster: "1", "2", … in order of first appearance."""
+        if "cluster" not in self.items:
+            raise ValueError("The tree is not cut yet. Pass k= to tl.hclust, or call tree.cut(k).")
+        return self.items["cluster"]
+
+    @property
+    def k(self) -> int:
+        """The number of clusters."""
+        return int(self.labels.nunique())
+
+    def gene_sets(self) -> GeneSets:
+        """Clusters of genes as the sets "cluster 1", "cluster 2", …. Each is also a query for :func:`ora`."""
+        if self.params["axis"] != "genes":
+            raise ValueError("These are clusters of samples. Cluster with axis='genes' to get gene sets.")
+        groups = self.labels.groupby(self.labels, observed=True)
+        return GeneSets({f"cluster {name}": part.index for name, part in groups}, source=f"tl.{self.params['method']}")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Tree(Clusters):
+    """A hierarchical clustering."""
+
+    #: The merges, in the format of :func:`scipy.cluster.hierarchy.linkage`.
+    linkage: Floats
+
+    def cut(self, k: int) -> "Tree":
+        """The same tree with exactly k clusters."""
+        check_k(k, len(self.items))
+        items = self.items.assign(cluster=cluster_labels(trees.cut(self.linkage, k)))
+        return Tree(params=self.params | {"k": k}, items=items, linkage=self.linkage)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Components(Fit):
+    """Components of one block. Every table but ``summary`` has the columns ``comp1``, ``comp2``, …."""
+
+    #: A row per component.
+    summary: pd.DataFrame
+    #: A row per sample.
+    scores: pd.DataFrame
+    #: A row per variable: its regression on the scores. Any column is a ranking for :func:`gsea_preranked`.
+    loadings: pd.DataFrame
+    #: A row per variable: its correlation with the scores.
+    correlations: pd.DataFrame
+    #: For PCA: the ``variance`` and ``variance_ratio`` of every component that was computed, kept or not.
+    spectrum: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class PairedComponents(Components):
+    """Components of two blocks. Tables that start with ``other_`` are about the second."""
+
+    #: A row per variable: its weight in each component, which is 0 where a sparse fit left it out.
+    weights: pd.DataFrame
+    other_weights: pd.DataFrame
+    other_scores: pd.DataFrame
+    other_loadings: pd.DataFrame
+    #: The second block's correlations with the *first* block's scores, so that both fit in one correlation circle.
+    other_correlations: pd.DataFrame
+    #: A row per candidate model, with ``chosen``. Its errors picked the model, so they flatter it.
+    tuning: pd.DataFrame | None = None
+
+    def selected(self, component: int = 1, *, other: bool = False) -> pd.Series:
+        """The non-zero weights of a component, counted from 1, strongest first."""
+        weights = (self.other_weights if other else self.weights)[component_name(self, component)]
+        return weights[weights != 0].sort_values(key=np.abs, ascending=False, kind="stable")
+
+    def gene_sets(self) -> GeneSets:
+        """The genes that each component of a sparse fit uses."""
+        if self.params["keep"] is None:
+            raise ValueError("Every gene has a weight. Fit with keep=, or test a column of loadings as a ranking.")
+        members = {name: weights.index[weights != 0] for name, weights in self.weights.items()}
+        return GeneSets(members, source=f"tl.{self.params['method']}")
+
+
+def stored_fit(adata: AnnData, key: str) -> Any:
+    """The result that :func:`hclust`, :func:`kmeans`, :func:`pca`, :func:`cca` or :func:`pls` kept under this key."""
+    from pygsa.tl._pls_fit import PLSFit  # it builds on this module
+
+    kinds = {"hclust": Tree, "kmeans": Clusters, "pca": Components, "cca": PairedComponents, "pls": PLSFit}
+    entries = {name: entry.get("params") for name, entry in adata.uns.items() if isinstance(entry, Mapping)}
+    ours = {name: p["method"] for name, p in entries.items() if isinstance(p, Mapping) and "pygsa_version" in p}
+    check_choice("stored fit", key, [name for name, method in ours.items() if method in kinds])
+    kind = kinds[ours[key]]
+    parts = {field.name: adata.uns[key].get(field.name) for field in fields(kind)}
+    return kind(**parts | {"params": dict.fromkeys(("layer", "gene_symbols", "keep")) | parts["params"]})
+
+
+def params_of(method: str, options: Mapping[str, Any], **found: Any) -> dict[str, Any]:
+    """The options of a call, without its data, and what it settled on."""
+    plain = {name: value for name, value in options.items() if name not in ("adata", "other")}
+    return describe_run(method, None, plain | found)
+
+
+def check_k(k: int, count: int) -> None:
+    """Refuse an impossible number of clusters."""
+    check_count("k", k)
+    if k > count:
+        raise ValueError(f"k={k} is more than the {count:,} distinct items to cluster. Ask for fewer clusters.")
+
+
+def cluster_labels(codes: Ints) -> pd.Categorical:
+    """Codes from 0 as the categories "1", "2", …."""
+    return pd.Categorical.from_codes(codes, pd.Index([str(code + 1) for code in range(codes.max() + 1)], dtype=object))
+
+
+def component_name(fit: Components, component: int) -> str:
+    """The column of a component, counted from 1."""
+    check_choice("component", component, range(1, fit.scores.shape[1] + 1))
+    return str(fit.scores.columns[component - 1])
+
+
+def component_names(count: int) -> pd.Index:
+    return pd.Index([f"comp{i + 1}" for i in range(count)], dtype=object)
+
+
+def by_component(values: Floats, index: pd.Index) -> pd.DataFrame:
+    """A table with a column per component."""
+    return pd.DataFrame(values, index, component_names(values.shape[1]))
+
+
+def correlations(centred: Floats, scores: Floats) -> Floats:
+    """Variables × components; 0 for a constant variable."""
+    lengths = np.sqrt(sum_squares(centred))[:, None]
+    return centred.T @ unit_length(scores) / np.where(lengths > 0, lengths, 1)
+
+
+def paired_tables(
+    blocks: tuple[Block, Block], scale: bool, weights: tuple[Floats, Floats], scores: tuple[Floats, Floats]
+) -> dict[str, Any]:
+    """The tables that CCA and PLS share. ``summary`` has each pair's correlation and its share of each block."""
+    tables = {}
+    summary = {"correlation": np.einsum("ij,ij->j", *map(unit_length, scores))}
+    for prefix, block, its_weights, its_scores in zip(("", "other_"), blocks, weights, scores, strict=True):
+        centred = standardize(block.values, scale)[0]
+        projected = centred.T @ unit_length(its_scores)
+        summary[f"{prefix}variance_ratio"] = sum_squares(projected) / sum_squares(centred).sum()
+        tables |= {
+            f"{prefix}weights": by_component(its_weights, block.names),
+            f"{prefix}scores": by_component(its_scores, block.samples),
+            f"{prefix}loadings": by_component(projected / np.sqrt(sum_squares(its_scores)), block.names),
+            f"{prefix}correlations": by_component(correlations(centred, scores[0]), block.names),
+        }
+    return tables | {"summary": pd.DataFrame(summary, component_names(scores[0].shape[1]))}
+
+
+def store_clusters(adata: AnnData, key: str | None, fit: Clusters, block: Block) -> None:
+    """Keep the fit in ``uns``, and its labels in ``obs`` or ``var``."""
+    if key is None:
+        return
+    adata.uns[key] = _copied(fit)
+    if "cluster" in fit.items and fit.params["axis"] == "samples":
+        adata.obs[key] = fit.labels.array.copy()
+    elif "cluster" in fit.items:
+        adata.var[key] = fit.labels.set_axis(block.positions).reindex(range(adata.n_vars)).array
+
+
+def store_components(adata: AnnData, key: str | None, fit: Components, block: Block) -> None:
+    """Keep the fit in ``uns``, scores in ``obsm`` (NaN if left out) and loadings in ``varm`` (0 if left out)."""
+    if key is None:
+        return
+
+    def for_samples(table: pd.DataFrame) -> Floats:
+        return (table if len(table) == adata.n_obs else table.reindex(adata.obs_names)).to_numpy(copy=True)
+
+    def for_genes(table: pd.DataFrame) -> Floats:
+        return table.set_axis(block.positions).reindex(range(adata.n_vars), fill_value=0).to_numpy(copy=True)
+
+    # The names and the two arrays that scanpy's own PCA writes.
+    as_scanpy = fit.params["method"] == "pca" and key == "pca"
+    extra = {
+        name: fit.summary[name].to_numpy(copy=True) for name in ("variance", "variance_ratio") if name in fit.summary
+    }
+    adata.uns[key] = _copied(fit) | extra
+    adata.obsm["X_pca" if as_scanpy else key] = for_samples(fit.scores)
+    adata.varm["PCs" if as_scanpy else key] = for_genes(fit.loadings)
+    if isinstance(fit, PairedComponents):
+        adata.obsm[f"{key}_other"], adata.varm[f"{key}_weights"] = for_samples(fit.other_scores), for_genes(fit.weights)
+
+
+def _copied(fit: Fit) -> dict[str, Any]:
+    return {name: value.copy() for name, value in fit.parts().items()}

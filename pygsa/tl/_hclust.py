@@ -1,0 +1,149 @@
+"""Hierarchical clustering."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.cluster import hierarchy
+
+from pygsa._messages import check_choice, examples, log
+from pygsa.stats import trees
+from pygsa.stats.arrays import Floats
+from pygsa.stats.latent import standardize
+from pygsa.stats.threads import thread_count
+from pygsa.tl._blocks import Block, Data, as_adata, check_memory, read_block
+from pygsa.tl._fits import AXES, Tree, check_k, params_of, store_clusters
+from pygsa.tl._stored import check_key
+from pygsa.tl._study import Mask, Normalize
+
+# An item sways the tree when leaving it out costs this much cophenetic correlation, or moves this share of the others.
+_SWAY = 0.1
+_MOST_LEFT_OUT = 2000
+
+
+def hclust(
+    adata: Data,
+    *,
+    axis: str = "samples",
+    distance: str = "euclidean",
+    linkage: str = "average",
+    k: int | None = None,
+    scale: bool = False,
+    influence: bool = False,
+    max_memory: float | None = None,
+    modality: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> Tree:
+    """Cluster samples or genes into a tree.
+
+    Parameters
+    ----------
+    adata
+        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
+    axis
+        What to cluster: ``"samples"`` or ``"genes"``.
+    distance
+        ``"euclidean"``, ``"manhattan"``, ``"correlation"`` (1 − r) or ``"mahalanobis"``, whose covariance is shrunk
+        (Ledoit and Wolf 2004) when there are too many variables to estimate it.
+    linkage
+        ``"single"``, ``"complete"``, ``"average"``, ``"centroid"`` or ``"ward"`` (R's ``ward.D2``) merge clusters;
+        ``"diana"`` divides them (Kaufman and Rousseeuw 1990).
+    k
+        Cut the tree into this many clusters.
+    scale
+        Give each gene mean 0 and variance 1 first.
+    influence
+        Rebuild the tree without each item in turn, to find those that sway it.
+    max_memory
+        The gigabytes that the distances may take. By default, what is free.
+    key_added
+        Keep the tree in ``uns``, and with ``k`` the clusters in ``obs`` or ``var``.
+
+    Returns
+    -------
+    The tree. ``items`` has each item's ``leaf`` position and the ``height`` at which it joins, and with ``k`` its
+    ``cluster``. ``influence`` adds ``tree_change`` (1 − the cophenetic correlation of the trees with and without the
+    item), ``moved`` (the other items that then change among the k clusters, or 2) and ``sways`` (the change is above
+    0.1, or over a tenth of the items move). ``params["cophenetic"]`` is the correlation of heights with distances.
+    """
+    options = dict(locals())
+    source = as_adata(adata, modality)
+    check_key(adata if modality is None else source, key_added)
+    block, items = items_for_trees(source, options, [distance], [linkage])
+    tree = grow(trees.distances(items, distance), block, options)
+    store_clusters(source, key_added, tree, block)
+    return tree
+
+
+def items_for_trees(
+    adata: AnnData, options: Mapping[str, Any], distances: Sequence[str], linkages: Sequence[str]
+) -> tuple[Block, Floats]:
+    """The block, and a row per item to cluster, once it is known that these trees can be built."""
+    axis, threads = options["axis"], thread_count(options["n_jobs"])
+    check_choice("axis", axis, AXES)
+    for distance in distances:
+        check_choice("distance", distance, trees.DISTANCES)
+    for linkage in linkages:
+        check_choice("linkage", linkage, trees.LINKAGES)
+
+    def check_room(count: int) -> None:
+        fewer = "Keep the most variable genes with mask=" if axis == "genes" else "Subsample or pool the rows"
+        needed = max(trees.bytes_needed(count, linkage, threads * options["influence"]) for linkage in linkages)
+        way_out = f"{fewer}, or use tl.kmeans, which holds no distances."
+        check_memory(needed, f"A tree of {count:,} {axis}", way_out, options["max_memory"])
+        if options["influence"] and not 4 <= count <= _MOST_LEFT_OUT:
+            raise ValueError(
+                f"Influence builds a tree without each of the {count:,} {axis}, and is for 4 to {_MOST_LEFT_OUT:,} "
+                "of them. Pass influence=False."
+            )
+
+    if axis == "samples":
+        check_room(adata.n_obs)
+    block = read_block(adata, options)
+    if not (varies := np.ptp(block.values, axis=0) > 0).any():
+        raise ValueError("Every gene is constant, so there is nothing to cluster by.")
+    if axis == "genes" and "correlation" in distances and not varies.all():
+        log.warning(f"Left out {(~varies).sum():,} constant genes, which have no correlation.")
+        block = block.only(columns=varies)
+    items = oriented(block, options)
+    if len(items) < 2:
+        raise ValueError(f"A tree needs at least 2 {axis}.")
+    if "correlation" in distances and (flat := np.ptp(items, axis=1) == 0).any():
+        raise ValueError(
+            f"The samples {examples(block.samples[flat])} have one value throughout, and so no correlation. "
+            "Remove them, or choose another distance."
+        )
+    check_room(len(items))
+    if options["k"] is not None:
+        check_k(options["k"], len(items))
+    return block, items
+
+
+def oriented(block: Block, options: Mapping[str, Any]) -> Floats:
+    """A row per item to cluster."""
+    values = standardize(block.values, True)[0] if options["scale"] else block.values
+    return values if options["axis"] == "samples" else np.ascontiguousarray(values.T)
+
+
+def grow(pairs: Floats, block: Block, options: Mapping[str, Any]) -> Tree:
+    """The tree for these condensed distances."""
+    linkage, k = options["linkage"], options["k"]
+    merges = trees.build(pairs, linkage)
+    count = len(merges) + 1
+    joins = np.empty(2 * count - 2)
+    joins[merges[:, :2].astype(np.intp)] = merges[:, [2]]
+    names = block.samples if options["axis"] == "samples" else block.names
+    items = pd.DataFrame({"leaf": np.argsort(hierarchy.leaves_list(merges)), "height": joins[:count]}, names)
+    if options["influence"]:
+        change, moved = trees.influence(pairs, merges, linkage, k or 2, options["n_jobs"])
+        items = items.assign(tree_change=change, moved=moved, sways=(change > _SWAY) | (moved > _SWAY * count))
+    params = params_of("hclust", options, cophenetic=trees.agreement(pairs, hierarchy.cophenet(merges)))
+    tree = Tree(params=params, items=items, linkage=merges)
+    return tree if k is None else tree.cut(k)

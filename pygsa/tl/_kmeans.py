@@ -1,0 +1,134 @@
+"""k-means clustering."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import check_choice, check_count, examples, log
+from pygsa.stats import kmeans as numerics
+from pygsa.stats.arrays import Floats
+from pygsa.stats.latent import row_coordinates, standardize
+from pygsa.stats.threads import map_blocks, serial_blas, thread_count
+from pygsa.stats.trees import renumber
+from pygsa.tl._blocks import Data, as_adata, read_block
+from pygsa.tl._fits import AXES, Clusters, check_k, cluster_labels, params_of, store_clusters
+from pygsa.tl._hclust import oriented
+from pygsa.tl._run import Rng, as_seed
+from pygsa.tl._stored import check_key
+from pygsa.tl._study import Mask, Normalize
+
+RULES = ("elbow", "aic", "bic", "gmeans")
+
+
+def kmeans(
+    adata: Data,
+    k: int | str = "bic",
+    *,
+    axis: str = "samples",
+    max_k: int = 10,
+    restarts: int = 10,
+    start: Sequence[str] | None = None,
+    scale: bool = False,
+    modality: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> Clusters:
+    """Split samples or genes into k clusters, by Lloyd's algorithm.
+
+    Parameters
+    ----------
+    adata
+        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
+    k
+        The number of clusters, or the rule that chooses it: ``"bic"`` or ``"aic"`` of round normal clusters, the
+        ``"elbow"`` of the log within-cluster sum of squares, or ``"gmeans"``, which splits clusters until each looks
+        normal (Hamerly and Elkan 2003).
+    axis
+        What to cluster: ``"samples"`` or ``"genes"``.
+    max_k
+        The most clusters that a rule may choose. It never chooses more than half the number of items.
+    restarts
+        The best of this many k-means++ starts is kept.
+    start
+        The names of k items to start from instead.
+    scale
+        Give each gene mean 0 and variance 1 first.
+    key_added
+        Keep the result in ``uns``, and the clusters in ``obs`` or ``var``.
+
+    Returns
+    -------
+    The clusters. ``items`` has each item's ``cluster`` and its ``distance`` from the centre. ``diagnostics`` has a row
+    per k tried: ``within_ss``, the share of the total that is ``explained``, ``aic``, ``bic`` and ``chosen``. G-means
+    adds the largest ``anderson_darling`` statistic among the clusters; one above 1.8692 is split.
+    """
+    options = dict(locals()) | {"rng": as_seed(rng)}
+    source = as_adata(adata, modality)
+    check_key(adata if modality is None else source, key_added)
+    check_choice("axis", axis, AXES)
+    check_count("max_k", max_k)
+    check_count("restarts", restarts)
+    thread_count(n_jobs)
+    block = read_block(source, options)
+    names, variables = (block.samples, block.names) if axis == "samples" else (block.names, block.samples)
+    items = oriented(block, options)
+    with serial_blas():
+        partitions, tests, best = _partitions(items, names, options)
+    dimensions = max(np.count_nonzero(np.ptp(items, axis=0)), 1)
+    diagnostics = pd.DataFrame(
+        [(len(p.centers), p.within_ss, *numerics.information_criteria(p, dimensions)) for p in partitions],
+        columns=["k", "within_ss", "aic", "bic"],
+    )
+    total = np.sum(standardize(items, False)[0] ** 2)
+    diagnostics.insert(2, "explained", np.maximum(1 - diagnostics["within_ss"] / total, 0) if total else 0.0)
+    if k in ("aic", "bic"):
+        best = int(diagnostics[k].argmin())
+    if isinstance(k, str) and diagnostics["k"][best] == max_k:
+        log.warning(
+            f"The rule {k!r} chose the most clusters that it may, {max_k}. Raise max_k to see whether it goes on."
+        )
+    codes = renumber(partitions[best].labels)
+    labels, centers = cluster_labels(codes), pd.DataFrame(items).groupby(codes).mean().to_numpy()
+    fit = Clusters(
+        params=params_of("kmeans", options),
+        items=pd.DataFrame({"cluster": labels, "distance": np.linalg.norm(items - centers[codes], axis=1)}, names),
+        centers=pd.DataFrame(centers.T, variables, labels.categories),
+        diagnostics=diagnostics.assign(**tests, chosen=diagnostics.index == best),
+    )
+    store_clusters(source, key_added, fit, block)
+    return fit
+
+
+def _partitions(
+    items: Floats, names: pd.Index, options: dict[str, Any]
+) -> tuple[list[numerics.Partition], dict[str, Any], int]:
+    """The partitions tried, the rule's own columns, and the one that it chose unless the choice is by AIC or BIC."""
+    k, start, distinct = options["k"], options["start"], len({row.tobytes() for row in items})
+    points = row_coordinates(standardize(items, False)[0])
+
+    def best_of_restarts(count: int) -> numerics.Partition:
+        return numerics.lloyd(points, int(count), options["restarts"], options["rng"])
+
+    if start is not None:
+        if not all(isinstance(name, str) and name in names for name in start) or len(set(start)) != k:
+            raise ValueError(
+                f"start must name k different {options['axis']}, such as {examples(names, 3)}, with k given."
+            )
+        return [numerics.lloyd(points, points[names.get_indexer_for(list(dict.fromkeys(start)))])], {}, 0
+    if not isinstance(k, str):
+        check_k(k, distinct)
+        return [best_of_restarts(k)], {}, 0
+    check_choice("rule for k", k, RULES)
+    most = max(min(options["max_k"], len(items) // 2, distinct), 1)
+    if k == "gmeans":
+        partitions, statistics = zip(*numerics.g_means(points, most), strict=True)
+        return list(partitions), {"anderson_darling": [values.max() for values in statistics]}, len(partitions) - 1
+    tried = list(map_blocks(best_of_restarts, range(1, most + 1), options["n_jobs"], "Trying each k"))
+    return tried, {}, numerics.elbow(np.array([partition.within_ss for partition in tried]))

@@ -1,0 +1,203 @@
+"""Preparing two blocks on the same samples: finding the second, aligning them, and making folds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice, check_count, examples, log
+from pygsa.pp._matrix import dense_rows, get_matrix, looks_like_cells
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.latent import assign_folds
+from pygsa.tl._blocks import BLOCK_OPTIONS, Block, Data, as_adata, check_finite, is_mudata, read_block, text_index
+from pygsa.tl._run import pick
+
+#: An AnnData, a frame, a Series, one or more ``obs`` columns, an ``obsm`` key or a MuData modality.
+Other = AnnData | pd.DataFrame | pd.Series | str | Sequence[str]
+
+_FEWEST_SAMPLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Two blocks, row for row."""
+
+    adata: AnnData
+    x: Block
+    y: Block
+    #: Class codes, when the second block is one categorical column, whose levels are then ``y.names``.
+    classes: Ints | None
+    #: Codes of ``block=``, or a code of its own for each sample.
+    units: Ints
+    #: Codes of the folds; ``None`` without cross-validation.
+    folds: Ints | None
+
+
+def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampled: bool) -> Blocks:
+    """Both blocks on the samples that they share by name, with their blocks and folds."""
+    adata, block, folds = as_adata(data, options["modality"]), options["block"], options["folds"]
+    # A MuData's own columns describe the samples of every modality.
+    tables = [adata.obs, *([data.obs] if is_mudata(data) else [])]
+    second = _find_other(data, adata, other, tables)
+    _check_named_once(adata.obs_names, "the data")
+    second_names = text_index(second.obs_names if isinstance(second, AnnData) else second.index)
+    _check_named_once(second_names, "the second block")
+    if not (shared := adata.obs_names.isin(second_names)).any():
+        raise ValueError(
+            f"The blocks share no sample name. The data has {examples(adata.obs_names)}; the second block has "
+            f"{examples(second_names)}. Give both a row per sample, under the same names."
+        )
+    grouping = {
+        name: _column(tables, name).reindex(adata.obs_names) for name in (block, folds) if isinstance(name, str)
+    }
+    usable = shared & np.all([column.notna() for column in grouping.values()], axis=0)
+    if isinstance(second, pd.DataFrame):
+        usable &= adata.obs_names.isin(second_names[second.notna().all(axis=1).to_numpy()])
+    if len(left_out := adata.obs_names[~usable].union(second_names.difference(adata.obs_names))):
+        log.warning(
+            f"Left out {len(left_out):,} samples that one block lacks, or with a missing value: {examples(left_out)}."
+        )
+    if usable.sum() < _FEWEST_SAMPLES:
+        raise ValueError(f"Only {usable.sum()} samples are complete in both blocks, and {_FEWEST_SAMPLES} are needed.")
+    if (
+        resampled
+        and block is None
+        and not options["independent"]
+        and looks_like_cells(get_matrix(adata, options["layer"]))
+    ):
+        raise ValueError(
+            f"The data has {adata.n_obs:,} rows, which look like cells, and cells of one subject are not replicates. "
+            "Name the subjects with block=, or say that every row is its own subject with independent=True."
+        )
+    x = read_block(adata, pick(options, BLOCK_OPTIONS), np.flatnonzero(usable))
+    rows, classes = second_names.get_indexer(x.samples), None
+    if isinstance(second, AnnData):
+        its_options = {"layer": options["other_layer"], "normalize": options["other_normalize"]}
+        y = read_block(second, its_options, np.sort(rows)).only(np.argsort(np.argsort(rows)))
+    else:
+        if options["other_layer"] is not None or options["other_normalize"] not in ("auto", False):
+            raise ValueError(
+                "other_layer= and other_normalize= apply to a second block that is an AnnData or a modality."
+            )
+        y, classes = _encoded(second.iloc[rows], x.samples)
+    for side, name in ((x, "data"), (y, "second block")):
+        if not np.ptp(side.values, axis=0).any():
+            raise ValueError(f"Nothing in the {name} varies among the samples: {examples(side.names)}.")
+    codes = {name: pd.factorize(column[usable])[0] for name, column in grouping.items()}
+    units = np.arange(usable.sum()) if block is None else codes[block]
+    return Blocks(adata, x, y, classes, units, _folds(codes.get(folds, folds), units, classes, options["rng"]))
+
+
+def check_tunable(blocks: Blocks) -> None:
+    """Refuse to tune when a fold's training samples could not be split again."""
+    folds = np.ones_like(blocks.units) if blocks.folds is None else blocks.folds
+    training = [blocks.units[folds != fold] for fold in range(max(folds.max() + (blocks.folds is not None), 1))]
+    if any(len(np.unique(units)) < 2 or len(units) < _FEWEST_SAMPLES for units in training):
+        raise ValueError("There are too few samples or blocks to tune inside the folds. Give each penalty one value.")
+
+
+def keep_candidates(name: str, keep: Any, available: int) -> list[int | None]:
+    """The numbers of variables to choose among, rising. ``None`` stands for all of them."""
+    if isinstance(keep, str):
+        check_choice(name, keep, ["auto"])
+        keep = np.geomspace(min(5, -(-available // 5)), min(available, 500), 5).round().astype(int)
+    values = [available if value is None else value for value in (keep if np.ndim(keep) else [keep])]
+    for value in values or [keep]:
+        check_count(name, value)
+    return [int(value) if value < available else None for value in np.unique(np.minimum(values, available))]
+
+
+def _find_other(data: Data, adata: AnnData, other: Other, tables: list[pd.DataFrame]) -> AnnData | pd.DataFrame:
+    if isinstance(other, AnnData | pd.DataFrame):
+        return other
+    if isinstance(other, pd.Series):
+        return other.to_frame("response" if other.name is None else other.name)
+    if isinstance(other, str):
+        modalities = data.mod if is_mudata(data) else {}
+        places: dict[str, tuple[Any, Callable[[], Any]]] = {
+            "modality": (modalities, lambda: modalities[other]),
+            "obs column": ([name for table in tables for name in table], lambda: _column(tables, other).to_frame()),
+            # A MuData keeps a mask in obsm for each modality, so only the modality's own obsm is searched.
+            "obsm key": (adata.obsm, lambda: _obsm_frame(adata, other)),
+        }
+        check_choice(
+            "obs column, obsm key or modality", other, [name for names, _ in places.values() for name in names]
+        )
+        if len(found := [place for place, (names, _) in places.items() if other in names]) > 1:
+            raise ValueError(f"{other!r} names both the {found[0]} and the {found[1]}. Pass the one you mean itself.")
+        return places[found[0]][1]()
+    if isinstance(other, list | tuple | pd.Index) and len(other) and all(isinstance(name, str) for name in other):
+        return pd.concat([_column(tables, name).reindex(adata.obs_names) for name in other], axis=1)
+    raise ValueError(
+        "The second block must be an AnnData, a frame or Series indexed by sample, obs columns, an obsm key or a "
+        f"modality, not this {type(other).__name__}. Rows are aligned by name, so put a bare array in obsm first."
+    )
+
+
+def _column(tables: list[pd.DataFrame], name: str) -> pd.Series:
+    check_choice("obs column", name, [column for table in tables for column in table])
+    return next(table[name] for table in tables if name in table)
+
+
+def _obsm_frame(adata: AnnData, key: str) -> pd.DataFrame:
+    if isinstance(values := adata.obsm[key], pd.DataFrame):
+        return values
+    values = dense_rows(values.reshape(adata.n_obs, -1), np.arange(adata.n_obs))
+    return pd.DataFrame(values, adata.obs_names, [f"{key}{i + 1}" for i in range(values.shape[1])])
+
+
+def _encoded(frame: pd.DataFrame, samples: pd.Index) -> tuple[Block, Ints | None]:
+    """Numbers as they are, and an indicator for each level of anything else."""
+    parts, classes = [], None
+    for name, column in frame.items():
+        if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+            parts.append(column.rename(name))
+            continue
+        levels = column.astype("category").cat.remove_unused_categories()
+        if len(levels.cat.categories) == len(levels):
+            raise ValueError(f"{name!r} is text with another value in every sample. If it holds numbers, convert it.")
+        parts.append(pd.get_dummies(levels, prefix=None if frame.shape[1] == 1 else str(name), prefix_sep="="))
+        classes = levels.cat.codes.to_numpy(dtype=np.intp) if frame.shape[1] == 1 else None
+    if not parts:
+        raise ValueError("The second block has no columns.")
+    table = pd.concat(parts, axis=1)
+    if (names := text_index(table.columns)).has_duplicates:
+        raise ValueError(f"The second block has {examples(names[names.duplicated()])} twice. Keep one of each.")
+    block = Block(np.ascontiguousarray(table.to_numpy(dtype=float)), samples, names, np.arange(len(names)))
+    check_finite(block)
+    return block, classes
+
+
+def _folds(folds: Ints | int | None, units: Ints, classes: Ints | None, seed: int) -> Ints | None:
+    if folds is None:
+        return None
+    if not isinstance(folds, np.ndarray):
+        check_count("folds", folds, minimum=2)
+        folds = assign_folds(units, classes, folds, seed)
+    elif len(np.unique(np.column_stack([units, folds]), axis=0)) > units.max() + 1:
+        raise ValueError("The folds split a block. Give each block one fold, or give folds= as a number.")
+    if len(folds) - np.bincount(folds).max() < 2:
+        raise ValueError("A fold leaves fewer than 2 samples to train on. Use more blocks or folds, or folds=None.")
+    return folds
+
+
+def _check_named_once(names: pd.Index, where: str) -> None:
+    if names.has_duplicates:
+        repeated = examples(names[names.duplicated()].unique())
+        raise ValueError(f"Samples are aligned by name, but {repeated} stand more than once in {where}. Rename them.")
+
+
+def found_count(weights: Floats, asked: object, converged: bool) -> int:
+    """The components that a fit found. Says so if they are fewer than asked for, or did not settle."""
+    count = int(np.count_nonzero(weights.any(axis=0)))
+    if count == 0:
+        raise ValueError("The blocks have no covariance at all, so there is no component to find.")
+    if isinstance(asked, Integral) and count < int(asked):
+        log.warning(f"These blocks have room for only {count} of the {asked} components.")
+    if not converged:
+        log.warning("The choice of variables did not settle, because some are about equally good. Try another keep=.")
+    return count

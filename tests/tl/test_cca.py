@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pygsa import tl
+from tests.simulate_blocks import as_adata, linked
+
+QUICK = {"folds": None, "permutations": 0, "n_jobs": 1}
+
+
+def test_too_many_variables_point_to_the_penalised_forms():
+    with pytest.raises(ValueError, match=r"68 unpenalised variables on 40 samples.*'ridge'.*'sparse'"):
+        tl.cca(linked(), "lipids")
+    with pytest.raises(ValueError, match="60 unpenalised"):
+        tl.cca(linked(), "lipids", method="ridge", ridge=0)
+    with pytest.raises(ValueError, match="goes with method='sparse'"):
+        tl.cca(linked(), "lipids", keep=5)
+
+
+def test_ridge_weights_meet_their_optimality_conditions():
+    adata = linked()
+    fit = tl.cca(adata, "lipids", method="ridge", ridge=0.7, other_ridge=0.2, n_components=3, **QUICK)
+    full = np.corrcoef(np.hstack([adata.X, adata.obsm["lipids"]]).T)
+    xx, xy, yy = full[:60, :60] + 0.7 * np.eye(60), full[:60, 60:], full[60:, 60:] + 0.2 * np.eye(8)
+    operator, b = np.linalg.solve(yy, xy.T @ np.linalg.solve(xx, xy)), fit.other_weights.to_numpy()
+    np.testing.assert_allclose(operator @ b, b * np.sort(np.linalg.eigvals(operator).real)[:-4:-1], atol=1e-10)
+    ratios = np.linalg.solve(xx, xy @ b) / fit.weights.to_numpy()
+    np.testing.assert_allclose(ratios, np.broadcast_to(ratios[0], ratios.shape))
+
+
+@pytest.mark.parametrize("ridge", ["auto", 3.0])
+def test_sparse_pairs_recover_the_planted_variables(ridge):
+    fit = tl.cca(linked(80, 300), "lipids", method="sparse", keep=10, other_keep=3, ridge=ridge, **QUICK)
+    assert fit.gene_sets()["comp1"] == tuple(f"g{i}" for i in range(10))
+    assert set(fit.selected(1, other=True).index) == {"lipid0", "lipid1", "lipid2"}
+    assert len(set(fit.selected(2).index) & {f"g{i}" for i in range(10, 20)}) >= 9
+
+
+@pytest.mark.parametrize(("method", "genes"), [("classical", 20), ("ridge", 200), ("sparse", 200)])
+def test_two_planted_factors_are_two_significant_pairs(method, genes):
+    fit = tl.cca(linked(90, genes), "lipids", method=method, n_components=3, permutations=199, folds=3, n_jobs=1)
+    assert (fit.summary["pval"][:2] <= 0.01).all() and (fit.summary["cv_correlation"][:2] > 0.5).all()
+    assert fit.summary["pval"].is_monotonic_increasing
+    assert method == "classical" or fit.tuning["chosen"].sum() == 1
+
+
+@pytest.mark.parametrize("options", [{"method": "ridge", "other_ridge": 1}, {"method": "sparse", "other_keep": 2}])
+def test_noise_shows_no_link_although_the_fit_is_tuned(options):
+    rows = [
+        tl.cca(linked(24, 40, 5, 0, seed), "lipids", n_components=1, permutations=39, folds=2, n_jobs=1, **options)
+        for seed in range(30)
+    ]
+    summary = pd.concat([fit.summary for fit in rows])
+    assert summary["correlation"].mean() > 0.7 and abs(summary["cv_correlation"].mean()) < 0.12
+    assert 0.35 < summary["pval"].mean() < 0.65
+
+
+@pytest.mark.parametrize("constant_in_blocks", [False, True])
+def test_repeated_subjects_are_no_link(constant_in_blocks):
+    pvals = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x, y = np.repeat(rng.normal(size=(2, 12, 3)), 4, axis=1) + 0.2 * rng.normal(size=(2, 48, 3))
+        adata = as_adata(x, subject=np.arange(48) // 4)
+        adata.obsm["y"] = np.repeat(y[::4], 4, axis=0) if constant_in_blocks else y
+        fits = (tl.cca(adata, "y", n_components=1, block=b, **QUICK | {"permutations": 39}) for b in (None, "subject"))
+        pvals.append([fit.summary["pval"].item() for fit in fits])
+    naive, blocked = np.mean(pvals, axis=0)
+    assert naive < 0.1 and 0.3 < blocked < 0.7
+
+
+def test_threads_change_nothing():
+    one, two = (tl.cca(linked(), "lipids", method="sparse", other_keep=3, permutations=150, n_jobs=n) for n in (1, 2))
+    pd.testing.assert_frame_equal(one.summary, two.summary, check_exact=True)
