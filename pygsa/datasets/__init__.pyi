@@ -1,2 +1,9 @@
 from ._bundled import go as go
 from ._bundled import golub as golub
+from ._collections import fetch as fetch
+from ._collections import fetch_gene_info as fetch_gene_info
+from ._collections import fetch_go as fetch_go
+from ._collections import fetch_msigdb as fetch_msigdb
+from ._collections import fetch_reactome as fetch_reactome
+from ._collections import fetch_wikipathways as fetch_wikipathways
+from ._download import cache_folder as cache_folder

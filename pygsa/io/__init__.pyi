@@ -1,5 +1,6 @@
 from ._cls import read_cls as read_cls
 from ._expression import read_expression as read_expression
+from ._gene_map import read_gene_map as read_gene_map
 from ._gene_sets import read_gene_sets as read_gene_sets
 from ._gene_table import as_gene_table as as_gene_table
 from ._ontology import read_ontology as read_ontology

@@ -18,6 +18,7 @@ from pygsa.io._rows import open_rows
 from pygsa.io._samples import SampleSheet
 from pygsa.io._table import plain_name
 from pygsa.io._text import R_SUFFIXES, FilePath, suffix_of
+from pygsa.sets.identifiers import report_damaged
 
 # The tallies that HTSeq, STAR and spreadsheets put among the genes would distort library sizes.
 _TALLIES = (
@@ -68,6 +69,8 @@ def read_expression(
     stored = suffix in (".h5ad", ".zarr") or Path(path).expanduser().is_dir()
     if backed and not stored:
         raise ValueError(f"backed=True needs an h5ad file or a zarr store, and {path} is neither.")
+    if backed and unlisted == "drop":
+        raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
     if (name or assay) and suffix not in R_SUFFIXES:
         raise ValueError(f"name= and assay= choose from an R file, and {path} is not one.")
     if (samples or sheet) and (stored or suffix in R_SUFFIXES):
@@ -129,6 +132,7 @@ def _read_table(
     if (tallies := adata.var_names.isin(_TALLIES)).any():
         log.warning(f"{path}: left out {examples(adata.var_names[tallies])}, which are tallies and not genes.")
         adata = adata[:, ~tallies].copy()
+    report_damaged(adata.var_names, path)
     log.info(f"{path}: read {adata.n_obs:,} samples and {adata.n_vars:,} genes.")
     return adata
 
@@ -148,8 +152,6 @@ def _sample_axis(path: FilePath, matrix: Matrix, listing: SampleSheet | None, cl
 
 def _annotated(adata: AnnData, columns: pd.DataFrame) -> AnnData:
     if len(columns) < adata.n_obs:
-        if adata.isbacked:
-            raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
         adata = adata[adata.obs_names.isin(columns.index)].copy()
     if replaced := [column for column in columns if column in adata.obs]:
         log.warning(f"The sample sheet replaces the data's own {examples(replaced, 10)}.")

@@ -14,6 +14,7 @@ from pygsa.io._rows import Rows, open_rows
 from pygsa.io._table import MOST_TABLE_BYTES, Table, plain_name, read_table
 from pygsa.io._text import R_SUFFIXES, FilePath, open_bytes, suffix_of
 from pygsa.sets.gene_sets import GeneSets
+from pygsa.sets.identifiers import excel_dates, report_damaged
 
 _SET_COLUMNS = (
     *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),
@@ -128,7 +129,10 @@ def _collection(found: Iterable[_Set], source: str) -> GeneSets:
         log.warning(f"{source} has different sets under one name: {examples(numbered)}. The later ones are numbered.")
     if not any(map(any, sets.values())):
         raise ValueError(f"{source} has no gene sets. The file is empty, truncated or in another format.")
-    return GeneSets(sets, descriptions, source=source)
+    collection = GeneSets(sets, descriptions, source=source)
+    if dates := excel_dates(collection.genes):
+        report_damaged(dates, source)
+    return collection
 
 
 def _gmt(rows: Rows) -> Iterator[_Set]:
@@ -138,7 +142,7 @@ def _gmt(rows: Rows) -> Iterator[_Set]:
         if len(row.cells) < 2 or not row.cells[0]:
             raise rows.error(
                 row.line,
-                f"a GMT line has a name, a description and genes, separated by tabs, and this is {row.cells[0][:60]!r}. "
+                f"a GMT line has tabs between a name, a description and genes, but this is {row.cells[0][:60]!r}. "
                 "Correct or remove the line, or check that the file is complete.",
             )
         name, description, *genes = row.cells

@@ -10,6 +10,7 @@ from pygsa.io._gene_table import as_gene_table, score_columns
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._table import Table, plain_name, read_table
 from pygsa.io._text import FilePath, suffix_of
+from pygsa.sets.identifiers import report_damaged
 
 
 def read_ranking(
@@ -57,6 +58,7 @@ def read_ranking(
         result = as_gene_table(frame, gene=gene, score=score)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    report_damaged(result.index, path)
     identifiers = [
         name for name in frame if plain_name(name) in GENE_COLUMNS and plain_name(name) not in ("gene", "names")
     ]
@@ -74,6 +76,7 @@ def _gene_list(table: Table) -> list[str]:
         log.info(f"{table.source.path}: {genes.pop(0)!r} is read as a heading.")
     if not genes:
         raise ValueError(f"{table.source.path} has no genes. Put one on each line.")
+    report_damaged(genes, table.source.path)
     return genes
 
 

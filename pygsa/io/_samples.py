@@ -36,7 +36,7 @@ class SampleSheet:
         return max(int(names.isin(key).sum()) for _, key in self._keys)
 
     def rows_for(self, names: pd.Index, drop: bool) -> pd.DataFrame:
-        """The sheet's other columns in the order of ``names``, of which those without a row are left out if ``drop``."""
+        """The sheet's rows in the order of ``names``. Names that have none are an error, unless ``drop``."""
         table, keys = self._table, self._keys
         if isinstance(table, Table) and len(table.names) == 2 and table.titles and table.names[0] in names:
             keys = _keys(table := table.headless())

@@ -1,0 +1,225 @@
+"""Public collections of gene sets, by name. Only these functions use the network."""
+
+import re
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from pygsa import io
+from pygsa._messages import check_choice
+from pygsa.datasets._download import Provider, choose_release, fetch_files
+from pygsa.io._text import open_text
+from pygsa.pp._genes import map_genes
+from pygsa.sets.gene_sets import GeneSets
+from pygsa.sets.ontology import Ontology
+
+
+class _Species(NamedTuple):
+    latin: str
+    go_file: str
+    go_file_before_2026: str
+    ncbi_folder: str
+
+
+SPECIES = {
+    "human": _Species("Homo sapiens", "HUMAN-uniprot", "goa_human", "Mammalia"),
+    "mouse": _Species("Mus musculus", "MOUSE-mod", "mgi", "Mammalia"),
+    "rat": _Species("Rattus norvegicus", "RAT-mod", "rgd", "Mammalia"),
+    "zebrafish": _Species("Danio rerio", "DANRE-mod", "zfin", "Non-mammalian_vertebrates"),
+}
+GO = Provider(
+    "GO",
+    "Gene Ontology data is under CC BY 4.0. Cite it with its release: https://geneontology.org/docs/go-citation-policy/",
+    r"\d{4}-\d\d-\d\d",
+    "2024-01-17",
+    "https://current.geneontology.org/metadata/release-date.json",
+)
+REACTOME = Provider(
+    "Reactome",
+    "Reactome's data is under CC0: https://reactome.org/license",
+    r"\d{2,3}",
+    "95",
+    "https://reactome.org/ContentService/data/database/version",
+)
+WIKIPATHWAYS = Provider(
+    "WikiPathways",
+    "WikiPathways content is under CC0: https://www.wikipathways.org",
+    r"\d{8}",
+    "20260210",
+    "https://data.wikipathways.org/current/gmt/",
+)
+MSIGDB = Provider(
+    "MSigDB",
+    "MSigDB is under CC BY 4.0, with further terms for some sets, such as KEGG's and BioCarta's, and asks its users to "
+    "register: https://www.gsea-msigdb.org/gsea/msigdb_license_terms.jsp",
+    r"\d{4}\.\d",
+    "2026.1",
+)
+NCBI = Provider(
+    "NCBI", "NCBI's policies apply: https://www.ncbi.nlm.nih.gov/home/about/policies/", r"\d{4}-\d\d-\d\d", ""
+)
+_GO_FILES_RENAMED = "2026-06-01"
+Release = str | int | None
+
+
+def fetch(name: str, species: str = "human", *, release: Release = None) -> GeneSets:
+    """A collection by name, with genes as symbols.
+
+    The names are ``"go"``, ``"go:BP"``, ``"go:MF"``, ``"go:CC"``, ``"reactome"``, ``"wikipathways"``, ``"hallmark"``,
+    and ``"msigdb:"`` with a collection, as in ``"msigdb:c2.cp"``.
+
+    Parameters
+    ----------
+    species
+        ``"human"``, ``"mouse"`` or, except for MSigDB, ``"rat"`` or ``"zebrafish"``.
+    release
+        By default the newest in the cache, which needs no network, or the provider's latest if none is cached.
+        ``"latest"`` asks the provider. The release is recorded in the result's ``source``.
+    """
+    provider, _, part = name.lower().partition(":")
+    if provider == "msigdb" and part:
+        return fetch_msigdb(part, species, release=release)
+    if provider == "go":
+        return fetch_go(species, namespace=part.upper() or None, release=release)
+    check_choice("collection", name.lower(), ("go", "hallmark", "reactome", "wikipathways", "msigdb:COLLECTION"))
+    if provider == "hallmark":
+        return fetch_msigdb("hallmark", species, release=release)
+    return (fetch_reactome if provider == "reactome" else fetch_wikipathways)(species, release=release)
+
+
+def fetch_go(
+    species: str = "human", *, namespace: str | None = None, release: Release = None, **options: Any
+) -> Ontology:
+    """The Gene Ontology with a species' annotations, from one release, such as ``"2024-01-17"``.
+
+    ``options`` go to :func:`pygsa.io.read_ontology`. See :func:`fetch` for ``species`` and ``release``.
+    """
+    organism = _species(species)
+    check_choice("namespace", namespace, (None, "BP", "MF", "CC"))
+    names = ["go-basic.obo", f"{species}.gaf.gz"]
+    chosen = choose_release(GO, release, names)
+    root = (
+        "https://current.geneontology.org"
+        if release in (None, "latest")
+        else f"https://release.geneontology.org/{chosen}"
+    )
+    gaf = f"gaf/{organism.go_file}" if chosen >= _GO_FILES_RENAMED else organism.go_file_before_2026
+    urls = dict(zip(names, (f"{root}/ontology/go-basic.obo", f"{root}/annotations/{gaf}.gaf.gz"), strict=True))
+    # The files' names in the cache hold the release, and the ontology's source quotes them.
+    return fetch_files(GO, chosen, urls, partial(io.read_ontology, **options)).select(namespace)
+
+
+def fetch_reactome(species: str = "human", *, identifiers: str = "symbol", release: Release = None) -> GeneSets:
+    """Reactome's pathways at all levels, named by stable id, from a release such as ``95``.
+
+    ``identifiers`` is ``"entrez"``, as published, or ``"symbol"``, which also fetches NCBI's ``gene_info``.
+    """
+    latin, name = _species(species, identifiers).latin, "NCBI2Reactome_All_Levels.txt"
+    chosen = choose_release(REACTOME, release, [name])
+    url = f"https://download.reactome.org/{chosen}/{name}"
+    sets = fetch_files(REACTOME, chosen, {name: url}, partial(_read_reactome, latin=latin))
+    return _named(sets, f"Reactome {chosen} ({latin})", species, identifiers)
+
+
+def fetch_wikipathways(species: str = "human", *, identifiers: str = "symbol", release: Release = None) -> GeneSets:
+    """WikiPathways, named by pathway id, from a monthly release such as ``"20260210"``.
+
+    ``identifiers`` is ``"entrez"``, as published, or ``"symbol"``, which also fetches NCBI's ``gene_info``.
+    """
+    latin = _species(species, identifiers).latin
+    name = f"{latin.replace(' ', '_')}.gmt"
+    chosen = choose_release(WIKIPATHWAYS, release, [name])
+    url = f"https://data.wikipathways.org/{chosen}/gmt/wikipathways-{chosen}-gmt-{name}"
+    sets = fetch_files(WIKIPATHWAYS, chosen, {name: url}, _read_wikipathways)
+    return _named(sets, f"WikiPathways {chosen} ({latin})", species, identifiers)
+
+
+def fetch_msigdb(
+    collection: str = "hallmark", species: str = "human", *, identifiers: str = "symbol", release: Release = None
+) -> GeneSets:
+    """A collection of MSigDB, from a release such as ``"2025.1"``. The latest that pygsa knows is 2026.1.
+
+    ``collection`` is ``"hallmark"`` or the start of MSigDB's file name, such as ``"c2"``, ``"c2.cp.reactome"`` or, for
+    mouse, ``"m5.go.bp"``. ``identifiers`` is ``"symbol"`` or ``"entrez"``.
+    """
+    check_choice("MSigDB species", species, ("human", "mouse"))
+    _species(species, identifiers)
+    code, form = ("Hs", r"h|c\d") if species == "human" else ("Mm", r"m[h\d]")
+    part = {"hallmark": "h" if species == "human" else "mh"}.get(collection.lower(), collection.lower())
+    if not re.fullmatch(rf"({form})(\.[a-z\d_]+)*", part):
+        raise ValueError(
+            f"MSigDB has no {species} collection {collection!r}. Human ones are named like 'h', 'c2' and 'c5.go.bp', "
+            "and mouse ones like 'mh', 'm2' and 'm5.go.bp'."
+        )
+    part, kind = part if "." in part else f"{part}.all", "symbols" if identifiers == "symbol" else "entrez"
+    name = f"{part}.{code}.{kind}.gmt"
+    chosen = choose_release(MSIGDB, release, [name])
+    url = (
+        f"https://data.broadinstitute.org/gsea-msigdb/msigdb/release/{chosen}.{code}/{part}.v{chosen}.{code}.{kind}.gmt"
+    )
+    return _from(fetch_files(MSIGDB, chosen, {name: url}, io.read_gene_sets), f"MSigDB {chosen}.{code} {part}")
+
+
+def fetch_gene_info(species: str = "human", *, target: str = "symbol", release: Release = None) -> pd.Series:
+    """NCBI's translation of symbols, aliases, Entrez ids and Ensembl ids, for :func:`pygsa.pp.map_genes`.
+
+    ``target`` is ``"symbol"``, ``"entrez"`` or ``"ensembl"``. NCBI rebuilds the file daily and keeps no archive, so
+    its release is the day of the download, which the Series' ``name`` records.
+    """
+    organism, today = _species(species), date.today().isoformat()
+    check_choice("target", target, ("symbol", "entrez", "ensembl"))
+    name = f"{organism.latin.replace(' ', '_')}.gene_info.gz"
+    provider = replace(NCBI, example=today)
+    chosen = choose_release(provider, release, [name])
+    url = f"https://ftp.ncbi.nlm.nih.gov/gene/DATA/GENE_INFO/{organism.ncbi_folder}/{name}"
+    urls = {name: url if chosen == today else None}
+    return fetch_files(provider, chosen, urls, partial(io.read_gene_map, target=target)).rename(
+        f"NCBI gene_info {chosen}"
+    )
+
+
+def _species(species: str, identifiers: str = "symbol") -> _Species:
+    check_choice("species", species, SPECIES)
+    check_choice("kind of identifier", identifiers, ("symbol", "entrez"))
+    return SPECIES[species]
+
+
+def _from(sets: GeneSets, source: str) -> GeneSets:
+    return GeneSets.from_incidence(sets.names, sets.genes, sets.incidence, sets.descriptions.values(), source=source)
+
+
+def _named(sets: GeneSets, source: str, species: str, identifiers: str) -> GeneSets:
+    if identifiers == "entrez":
+        return _from(sets, source)
+    symbols = fetch_gene_info(species)
+    return _from(map_genes(sets, symbols[symbols.index.isin(sets.genes)]), f"{source}, symbols from {symbols.name}")
+
+
+def _read_reactome(path: Path, latin: str) -> GeneSets:
+    sets: dict[str, list[str]] = {}
+    titles = {}
+    with open_text(path) as text:
+        for number, line in enumerate(text, 1):
+            if len(cells := line.rstrip("\n").split("\t")) != 6:
+                raise ValueError(f"Line {number} of {path.name} lacks Reactome's six columns. Try another release.")
+            gene, pathway, _, title, _, species = cells
+            # Sequence accessions of pathogens stand among the gene ids.
+            if species == latin and gene.isdecimal():
+                sets.setdefault(pathway, []).append(gene)
+                titles[pathway] = title.strip()
+    if not sets:
+        raise ValueError(f"{path.name} has no pathway for {latin}.")
+    return GeneSets(sets, titles)
+
+
+def _read_wikipathways(path: Path) -> GeneSets:
+    sets = io.read_gene_sets(path)
+    # Each name is title%release%id%species, and a title may hold a % of its own.
+    fields = [name.rsplit("%", 3) for name in sets]
+    if any(len(parts) != 4 for parts in fields):
+        raise ValueError(f"{path.name} does not name its sets as WikiPathways does. Try another release.")
+    return GeneSets.from_incidence((f[2] for f in fields), sets.genes, sets.incidence, (f[0].strip() for f in fields))

@@ -1,0 +1,129 @@
+"""Fetching a provider's files once, and keeping them by release."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import pooch
+
+from pygsa._messages import log
+from pygsa.io._output import whole_file
+
+MOST_DOWNLOAD_BYTES = 2 << 30
+_MOST_INDEX_BYTES = 8 << 20
+Parsed = TypeVar("Parsed")
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A source of files. Its releases match the pattern ``releases``, and the page ``index`` names the latest.
+
+    Without such a page, ``example`` is the latest.
+    """
+
+    name: str
+    terms: str
+    releases: str
+    example: str
+    index: str | None = None
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept: the folder that ``PYGSA_CACHE`` names, or else the user's cache."""
+    return Path(os.environ.get("PYGSA_CACHE") or pooch.os_cache("pygsa")).expanduser()
+
+
+def choose_release(provider: Provider, release: str | int | None, names: list[str]) -> str:
+    """The release to use: the one asked for, or the newest whose files are all cached, or the provider's latest."""
+    if release is None:
+        kept = (file.name.split("_")[1] for file in cache_folder().glob(f"{provider.name}_*_{names[0]}"))
+        whole = [found for found in kept if all(_cached(provider, found, name).exists() for name in names)]
+        if whole:
+            return max(whole, key=lambda found: [int(part) for part in re.findall(r"\d+", found)])
+    if release is None or release == "latest":
+        return _latest(provider)
+    if not re.fullmatch(provider.releases, str(release)):
+        raise ValueError(
+            f"{provider.name} has no release {release!r}. Write one like {provider.example!r}, or 'latest'."
+        )
+    return str(release)
+
+
+def fetch_files(
+    provider: Provider, release: str, urls: Mapping[str, str | None], parse: Callable[..., Parsed]
+) -> Parsed:
+    """What ``parse`` makes of the files. Downloads enter the cache only once all have arrived and been parsed."""
+    paths = [_cached(provider, release, name) for name in urls]
+    # The terms are shown with the download, and logged with each later use.
+    (log.info if all(path.exists() for path in paths) else log.warning)(f"{provider.name} {release}. {provider.terms}")
+    with ExitStack() as drafts:
+        for i, url in enumerate(urls.values()):
+            if paths[i].exists():
+                continue
+            if url is None:
+                raise ValueError(
+                    f"{paths[i]} is not cached, and {provider.name} keeps no archive. Use release='latest'."
+                )
+            paths[i] = drafts.enter_context(whole_file(paths[i]))
+            with paths[i].open("wb") as file:
+                _download(url, file, MOST_DOWNLOAD_BYTES)
+        return parse(*paths)
+
+
+def _cached(provider: Provider, release: str, name: str) -> Path:
+    return cache_folder() / f"{provider.name}_{release}_{name}"
+
+
+def _latest(provider: Provider) -> str:
+    if provider.index is None:
+        return provider.example
+    page = BytesIO()
+    _download(provider.index, page, _MOST_INDEX_BYTES, whole_lines=False)
+    text = page.getvalue().decode(errors="replace").strip()
+    if not (found := re.search(rf"(?:^|wikipathways-|date\W+)({provider.releases})(?:$|-gmt|\W*}})", text)):
+        raise ConnectionError(f"{provider.index} does not name a release. Pass one, like release={provider.example!r}.")
+    return found[1]
+
+
+def _download(url: str, file: IO[bytes], most_bytes: int, *, whole_lines: bool = True) -> None:
+    if mirror := os.environ.get("PYGSA_MIRROR"):
+        url = f"{mirror.rstrip('/')}/{url.removeprefix('https://')}"
+    headers: dict[str, str] = {}
+    sink = _Sink(file, most_bytes)
+
+    def note_headers(response: Any, **_: Any) -> None:
+        headers.clear()
+        headers.update(response.headers.lower_items())
+
+    bar = whole_lines and sys.stderr.isatty()
+    try:
+        pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, hooks={"response": note_headers})(url, sink, None)
+        # Without a stated length, a dropped connection looks like the end. Gzip notices by itself.
+        unsized = not {"content-length", "transfer-encoding"} & set(headers)
+        if whole_lines and unsized and not url.endswith(".gz") and sink.last != b"\n":
+            raise OSError("it ends in the middle of a line")
+    except OSError as error:  # The errors of requests are all of this kind.
+        raise ConnectionError(
+            f"Could not download {url} ({error}). Nothing was kept. Check the network and the release, or "
+            "download the file elsewhere and read it with pygsa.io."
+        ) from None
+
+
+class _Sink:
+    """A file that takes only so many bytes."""
+
+    def __init__(self, file: IO[bytes], most_bytes: int) -> None:
+        self._file, self._most_bytes, self.last = file, most_bytes, b""
+        self.flush = file.flush
+
+    def write(self, chunk: bytes) -> None:
+        if self._file.tell() + len(chunk) > self._most_bytes:
+            raise OSError(f"it is past the limit of {self._most_bytes >> 20:,} MiB")
+        self._file.write(chunk)
+        self.last = chunk[-1:]

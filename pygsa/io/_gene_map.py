@@ -1,0 +1,112 @@
+"""Reading tables that translate one kind of gene identifier into another."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pygsa._messages import check_choice, examples
+from pygsa.io._columns import GENE_COLUMNS
+from pygsa.io._rows import Rows, open_rows
+from pygsa.io._table import MOST_TABLE_BYTES, Table, fitted, plain_name, table_of
+from pygsa.io._text import FilePath
+
+_Pair = tuple[str, str]
+_NO_GENE = ("", "-", "---", "NA", "na", "#N/A", "null", "NULL")
+_GENE_INFO = ["taxid", "geneid", "symbol", "locustag", "synonyms", "dbxrefs"]
+
+
+def read_gene_map(
+    path: FilePath, *, source: str | None = None, target: str | None = None, sheet: str | None = None
+) -> pd.Series:
+    """Read a translation of gene identifiers, for :func:`pygsa.pp.map_genes`.
+
+    Parameters
+    ----------
+    path
+        A CHIP file, NCBI's ``gene_info`` for one species, MGI's homology report, or any table with a column of old
+        names and one of new, such as BioMart's orthologues. Text may be gzipped.
+    source, target
+        For a table, the columns of old and of new names. They default to a CHIP file's probes and symbols, or to the
+        first and second of two columns. For MGI's report, the two species, such as ``"mouse"`` and ``"human"``.
+        ``gene_info`` translates symbols, aliases, Entrez ids and Ensembl ids alike, and takes only a ``target``:
+        ``"symbol"`` (the default), ``"entrez"`` or ``"ensembl"``. An official symbol is never taken for another
+        gene's alias.
+    sheet
+        The worksheet, for a workbook that has several.
+
+    Returns
+    -------
+    New names, indexed by old. An ambiguous name stands once for each of its translations.
+    """
+    with open_rows(path, sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
+        if any([plain_name(cell) for cell in row.cells[:6]] == _GENE_INFO for row in rows.preview()[:1]):
+            if source is not None:
+                raise ValueError("gene_info translates every kind of identifier at once. Leave source= out.")
+            pairs = list(_gene_info(rows, target or "symbol"))
+        else:
+            table = table_of(rows)
+            homology = plain_name(table.names[0]) in ("dbclasskey", "homologeneid")
+            pairs = list(_homologues(table, source, target) if homology else _columns(table, source, target))
+    pairs = list(dict.fromkeys((old, new) for old, new in pairs if old and new not in _NO_GENE))
+    if not pairs:
+        raise ValueError(f"{path} translates no gene. Check source= and target=, and that the file is complete.")
+    return pd.Series([new for _, new in pairs], index=pd.Index([old for old, _ in pairs], dtype=object), dtype=object)
+
+
+def _columns(table: Table, source: str | None, target: str | None) -> Iterator[_Pair]:
+    plain = [plain_name(name) for name in table.names]
+    if plain[:2] == ["probesetid", "genesymbol"]:
+        source, target = source or table.names[0], target or table.names[1]
+    elif len(plain) == 2 and source is None and target is None:
+        named = any(name in GENE_COLUMNS or re.search("gene|symbol|human|mouse|^from$|^old$", name) for name in plain)
+        table = table if named else table.headless()
+        return zip(table.column(0), table.column(1), strict=True)
+    if source is None or target is None:
+        raise ValueError(
+            f"{table.source.path} has the columns {examples(table.names, 20)}. "
+            "Name those of the old and the new identifiers with source= and target=."
+        )
+    for column in (source, target):
+        check_choice("column", column, table.names)
+    return zip(table.column(table.names.index(source)), table.column(table.names.index(target)), strict=True)
+
+
+def _homologues(table: Table, source: str | None, target: str | None) -> Iterator[_Pair]:
+    """MGI's report has a row for each gene, and homologues share the key in its first column."""
+    for column in ("Common Organism Name", "Symbol"):
+        check_choice("column", column, table.names)
+    species = [name.split(",")[0] for name in table.column(table.names.index("Common Organism Name"))]
+    check_choice("source species", source, sorted(set(species)))
+    check_choice("target species", target, sorted(set(species)))
+    genes = list(zip(table.column(0), species, table.column(table.names.index("Symbol")), strict=True))
+    targets: dict[str, list[str]] = {}
+    for key, organism, symbol in genes:
+        if organism == target:
+            targets.setdefault(key, []).append(symbol)
+    return ((symbol, new) for key, organism, symbol in genes if organism == source for new in targets.get(key, ()))
+
+
+def _gene_info(rows: Rows, target: str) -> Iterator[_Pair]:
+    check_choice("target", target, ("symbol", "entrez", "ensembl"))
+    width = len(next(rows).filled)
+    # NCBI quotes nothing, and its descriptions hold stray quotation marks.
+    lines = ((number, line.replace('"', "")) for number, line in rows.lines)
+    genes = [fitted(rows, rows.split(number, line, lines), width)[:6] for number, line in lines if line.strip()]
+    # A species' file also has a few genes of its subspecies, under the same symbols.
+    taxa = Counter(gene[0] for gene in genes).most_common(1)
+    if taxa and taxa[0][1] < 0.9 * len(genes):
+        raise ValueError(
+            f"{rows.path} has several species. Use NCBI's file for one, such as Homo_sapiens.gene_info.gz."
+        )
+    genes = [gene for gene in genes if gene[0] == taxa[0][0]]
+    official = {name for _, entrez, symbol, *_ in genes for name in (entrez, symbol)}
+    uses = Counter(alias for gene in genes for alias in set(gene[4].split("|")))
+    for _, entrez, symbol, _, synonyms, links in genes:
+        ensembl = re.findall(r"(?:^|\|)Ensembl:([^|]+)", links)
+        aliases = [alias for alias in synonyms.split("|") if alias not in official and alias != "-"]
+        targets = {"symbol": [symbol], "entrez": [entrez], "ensembl": ensembl}[target]
+        yield from ((old, new) for old in (symbol, entrez, *ensembl, *aliases) for new in targets)
+        if not targets:  # An alias that this gene shares stays ambiguous, although only the other gene has an id.
+            yield from ((alias, f"{symbol} /// no Ensembl id") for alias in aliases if uses[alias] > 1)

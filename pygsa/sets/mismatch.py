@@ -1,0 +1,104 @@
+"""Why gene sets and data share few identifiers, and what would mend it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pygsa._messages import examples
+from pygsa.sets.identifiers import as_identifiers, excel_dates, gene_names, without_version
+
+_KINDS = {
+    "human Ensembl ids": re.compile(r"ENS[GTP]\d+(\.\w+)?"),
+    "mouse Ensembl ids": re.compile(r"ENSMUS[GTP]\d+(\.\d+)?"),
+    "Ensembl ids": re.compile(r"ENS[A-Z]+\d{6,}(\.\d+)?"),
+    "Entrez ids or other numbers": re.compile(r"\d+"),
+    "array probe ids": re.compile(r".+_[as]t|ILMN_\d+|A_\d+_P\d+"),
+    "symbols in capitals, as for human": re.compile(r"[A-Z][A-Z\d.-]*(orf\d+)?"),
+    "capitalised symbols, as for mouse or rat": re.compile(r"[A-Z]\d*[a-z][\w.-]*"),
+}
+# Between identifiers of one kind, a mend that finds twice as many genes is a warning, and this many an error.
+_FATAL_GAIN = 5
+# Two sides of at least this many genes, and of different kinds, share under a tenth only by accident.
+_MANY, _ACCIDENT = 50, 0.1
+_MAP = "pygsa.pp.map_genes(data, pygsa.io.read_gene_map(file))"
+
+
+def diagnose(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFrame | None) -> tuple[bool, str]:
+    """Whether the match is too poor to test, and what to say. Nothing is said if the data is merely a subset."""
+    wanted, present = set(set_genes), set(genes)
+    smaller = min(len(wanted), len(present))
+    kinds = _kind(set_genes), _kind(genes)
+    mends = [(count, fix) for count, fix in _mends(wanted, present, var) if count >= max(2 * shared, 1)]
+    best = max((count for count, _ in mends), default=0)
+    unlike = None not in kinds and kinds[0] != kinds[1]
+    numbered = _are_row_numbers(genes) and any(gene.isdecimal() and len(gene) > 5 for gene in wanted)
+    by_chance = best >= _FATAL_GAIN * shared or (unlike and (best > 0 or _MANY <= smaller > shared / _ACCIDENT))
+    fatal = not shared or numbered or by_chance
+    if not fatal and not mends and not (smaller >= _MANY and shared < smaller * _ACCIDENT / 2):
+        return False, ""
+
+    found = f"Only {shared:,} of the sets' {len(wanted):,} genes are" if shared else "No gene of the sets is"
+    sides = [
+        f"{examples(side)}{f' ({kind})' if kind else ''}" for side, kind in zip((set_genes, genes), kinds, strict=True)
+    ]
+    parts = [f"{found} in the data. The sets have {sides[0]}; the data has {sides[1]}."]
+    if numbered:
+        parts = [
+            "The data's genes are called 0, 1, 2 and so on: those are row numbers, which equal Entrez ids by chance."
+        ]
+    parts += [fix for _, fix in sorted(mends, reverse=True)[:2]] or [
+        "Use sets for the same species and kind of identifier, name a column of identifiers with gene_symbols=, or "
+        f"translate with {_MAP}, from a CHIP file, NCBI's gene_info or a table of orthologues."
+    ]
+    if dates := excel_dates((wanted | present) - (wanted & present)):
+        parts.append(
+            f"A spreadsheet has turned some names into dates ({examples(sorted(dates), 3)}): use the original file."
+        )
+    return fatal, " ".join(parts)
+
+
+def _mends(wanted: set[str], present: set[str], var: pd.DataFrame | None) -> Iterator[tuple[int, str]]:
+    """How many genes would match after each change, and how to make it."""
+    count = len(set(map(str.upper, wanted)) & set(map(str.upper, present)))
+    yield (
+        count,
+        f"{count:,} would match if letter case were ignored, which usually means another species: human writes TP53, "
+        f"and mouse Trp53. Use sets for the data's species, or translate to orthologues with {_MAP}. "
+        "If only the case differs, pygsa.pp.map_genes(data, str.upper) changes it.",
+    )
+    count = len(set(map(without_version, wanted)) & set(map(without_version, present)))
+    yield (
+        count,
+        f"{count:,} would match without Ensembl's versions, the part after the dot. "
+        "Remove them with pygsa.pp.map_genes(data, lambda gene: gene.split('.')[0]).",
+    )
+    if var is None:
+        return
+    for column in (None, *(name for name in var.columns if _may_name_genes(str(name), var[name]))):
+        other = set(gene_names(var, column))
+        # A column that holds the very names in use is no alternative: a mask has left few of them.
+        if 2 * len(other & present) < len(present):
+            count = len(other & wanted)
+            if column is None:
+                yield count, f"{count:,} would match the var_names: leave gene_symbols= out."
+            else:
+                yield count, f"{count:,} would match the column {column!r}: pass gene_symbols={column!r}."
+
+
+def _may_name_genes(name: str, values: pd.Series) -> bool:
+    # Counts and lengths are numbers like Entrez ids, and equal some of them.
+    numeric = values.dtype.kind != "O" or _kind(as_identifiers(values[:200]).dropna()) == "Entrez ids or other numbers"
+    return not numeric or re.search(r"entrez|ncbi|ids?$", name, re.IGNORECASE) is not None
+
+
+def _kind(genes: pd.Index) -> str | None:
+    """What most of the identifiers look like."""
+    sample = genes[:: max(1, len(genes) // 200)]
+    kinds = Counter(next((kind for kind, form in _KINDS.items() if form.fullmatch(gene)), None) for gene in sample)
+    return next((kind for kind, count in kinds.items() if 2 * count > len(sample)), None)
+
+
+def _are_row_numbers(genes: pd.Index) -> bool:
+    return len(genes) >= _MANY and any(list(genes[:_MANY]) == list(map(str, range(i, i + _MANY))) for i in (0, 1))
