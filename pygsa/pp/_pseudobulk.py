@@ -96,7 +96,7 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 def group_codes(obs: pd.DataFrame, keys: list[str]) -> Ints:
     """A code from 0 for each combination of the keys that occurs, in sorted order, and -1 where one is missing."""
-    grouped = obs.groupby([obs[key].array for key in keys], observed=True, sort=True)
+    grouped = obs[keys].rename_axis(index=None).groupby(keys, observed=True, sort=True)
     return grouped.ngroup().fillna(-1).to_numpy(dtype=np.intp)
 
 

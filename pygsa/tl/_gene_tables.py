@@ -15,6 +15,7 @@ from anndata import AnnData
 from pygsa import io
 from pygsa._messages import check_choice, examples, log
 from pygsa.methods import Method
+from pygsa.pp._pseudobulk import as_frame
 from pygsa.sets.identifiers import as_identifiers, gene_names
 
 _COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
@@ -62,11 +63,11 @@ def _as_table(
     data: Any, method: Method, universe: Iterable[Any] | None, gene_symbols: str | None, key: str
 ) -> pd.DataFrame:
     if isinstance(data, str | PathLike):
-        data = io.read_ranking(data)
+        data, gene_symbols = io.read_ranking(data, gene=gene_symbols), None
     if isinstance(data, AnnData):
         return _scanpy_table(data, gene_symbols, key, universe is not None)
     if isinstance(data, pd.DataFrame):
-        return io.as_gene_table(data)
+        return io.as_gene_table(data, gene=gene_symbols)
     if isinstance(data, Mapping):
         data = pd.Series(data)
     scored = (
@@ -102,6 +103,10 @@ def _scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_univer
             "or run scanpy's rank_genes_groups first."
         )
     stored = adata.uns[key]
+    if not (isinstance(stored, Mapping) and getattr(getattr(stored.get("names"), "dtype", None), "names", None)):
+        raise ValueError(f"uns[{key!r}] is not a result of scanpy's rank_genes_groups. Name one with key=.")
+    # scanpy tests .raw when there is one, and that often has more genes than are left in X.
+    var = adata.raw.var if stored.get("params", {}).get("use_raw") and adata.raw is not None else as_frame(adata.var)
     present = {theirs: ours for theirs, ours in _SCANPY_COLUMNS.items() if theirs in stored}
     table = pd.concat(
         pd.DataFrame(
@@ -111,20 +116,29 @@ def _scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_univer
         for group in stored["names"].dtype.names
     )
     listed = len(stored["names"])
-    if table.index.isna().any():
+    if table.index.isna().any() or (table.index == "").any():
         raise ValueError(
             f"uns[{key!r}] is filtered, so it no longer says which genes were tested. Use the unfiltered key."
         )
     # Groups that list different genes were cut short by n_genes; a lone group can only be compared with the data.
     several = len(stored["names"].dtype.names) > 1
-    if (table.index.nunique() > listed if several else listed < adata.n_vars) and not has_universe:
+    if (table.index.nunique() > listed if several else listed < len(var)) and not has_universe:
         raise ValueError(
             f"uns[{key!r}] lists only {listed:,} genes per group, not all that were tested. Run rank_genes_groups "
             "without n_genes (and subset the genes instead of masking them), or give universe= to ora or topgo."
         )
     if gene_symbols is not None:
-        table.index = pd.Series(gene_names(adata.var, gene_symbols), adata.var_names).reindex(table.index).to_numpy()
+        table.index = _symbols(var, gene_symbols, table.index)
     return table
+
+
+def _symbols(var: pd.DataFrame, column: str, tested: pd.Index) -> np.ndarray:
+    if var.index.has_duplicates or not tested.isin(var.index).all():
+        raise ValueError(
+            f"The tested genes no longer match var_names one to one, so var[{column!r}] cannot rename them. "
+            "Run rank_genes_groups again, after var_names_make_unique() and any subsetting."
+        )
+    return gene_names(var, column).to_numpy()[var.index.get_indexer(tested)]
 
 
 def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None) -> pd.DataFrame:

@@ -1,0 +1,64 @@
+"""GSVA, ssGSEA, z-score and PLAGE against the GSVA package."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from pygsa import tl
+from pygsa._messages import check_choice
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee, set_indices
+from pygsa.stats.kernel_cdf import pairwise_levels
+from pygsa.tl._run import SetsLike, as_gene_sets, pick
+from pygsa.tl._score import INPUT_OPTIONS
+from pygsa.tl._score_input import expression
+from pygsa.tl._scorers import MOST_PAIRED_ROWS, RANKS_ONLY
+
+REFERENCE = "GSVA::gsva"
+DIFFERENCES = (
+    "R walks through tied genes in the order of its rows, so its GSVA and ssGSEA scores change when the rows are "
+    "shuffled. pygsa treats tied genes alike. A sample with ties is compared as it is, and R's differences are marked.",
+    "R leaves the sign of a PLAGE score to the linear algebra library. pygsa's rises with the set's mean.",
+    "Counts become log expression first, for R too: its Poisson kernel is not used.",
+    f"With over {MOST_PAIRED_ROWS} rows, pygsa estimates GSVA's kernel on a grid. Validate on at most that many.",
+)
+_WEIGHTS = {"gsva": 1.0, "ssgsea": 0.25, "zscore": 1.0, "plage": 1.0}
+_TIES = "R orders tied genes by their row"
+
+
+def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: Any) -> Iterator[Quantity]:
+    options = (tl.score.__kwdefaults__ or {}) | {"method": "gsva"} | given
+    method = options["method"]
+    check_choice("scoring method of the GSVA package", method, _WEIGHTS)
+    if method == "gsva" and data.n_obs > MOST_PAIRED_ROWS:
+        raise ValueError(f"With over {MOST_PAIRED_ROWS} rows, GSVA's kernel is binned. Validate on a subset of them.")
+    ours = r.ours(tl.score, data, sets, **options)
+    if ours.empty:
+        return
+    values = expression(data, ranks_only=method in RANKS_ONLY, **pick(options, INPUT_OPTIONS))
+    if method not in RANKS_ONLY:
+        values, moments = values.varying()
+    x = np.ascontiguousarray(values.first_rows(values.n).T)
+    members = set_indices(as_gene_sets(sets).subset(ours.columns).match(values.read.genes))
+    weight = _WEIGHTS[method] if options["weight"] is None else float(options["weight"])
+    settings = {"method": method, "weight": weight, "rescale": bool(options["rescale"])}
+    theirs = np.reshape(r("gsva_scores", x=x, sets=members, **settings), ours.shape)
+    tied: Any = np.zeros(len(ours), dtype=bool)
+    if method == "plage":
+        theirs = theirs * np.sign((theirs * ours.to_numpy()).sum(axis=0))
+    elif method != "zscore":
+        ranked = pairwise_levels(x, moments.deviations) if method == "gsva" else x
+        tied = (np.diff(np.sort(ranked, axis=0), axis=0) < 1e-13).any(axis=0)
+        # Rescaling passes one sample's difference on to all of them.
+        tied |= method == "ssgsea" and bool(options["rescale"]) and tied.any()
+    labels = [f"{name} in {sample}" for sample in ours.index for name in ours.columns]
+    fault = np.repeat(np.where(tied, _TIES, ""), ours.shape[1])
+    yield Quantity("score", labels, ours, theirs, rtol=1e-9, atol=1e-9, fault=fault)
+    if tied.any():
+        # Ties excuse no more than R itself changes when its rows are reversed, or its rounding of tied ranks.
+        backwards = [len(x) + 1 - rows for rows in members]
+        reversed_rows = np.reshape(r("gsva_scores", x=x[::-1].copy(), sets=backwards, **settings), ours.shape)
+        slack = max(np.abs(theirs - reversed_rows).max(), 1e-3 * np.ptp(theirs))
+        yield Quantity("score_within_ties", labels, ours, (theirs + reversed_rows) / 2, atol=slack)

@@ -1,0 +1,55 @@
+"""The weights of the scores that are linear in expression."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from pygsa.stats.arrays import Floats, Ints
+
+
+def control_genes(means: Floats, incidence: sparse.csr_array, size: int, bins: int, seed: int) -> sparse.csr_array:
+    """Sets × genes: for each bin of mean expression that a set has a gene in, up to ``size`` genes from that bin.
+
+    The bins and the draws are those of scanpy's ``score_genes``, and a set's own genes are dropped after the draw.
+    """
+    ranks = 1 + np.searchsorted(np.sort(means), means)
+    bin_of = ranks // max(1, round(len(means) / (bins - 1)))
+    pools = [np.flatnonzero(bin_of == number) for number in range(bin_of.max() + 1)]
+    generator, chosen = np.random.RandomState(), []
+    for members in np.split(incidence.indices, incidence.indptr[1:-1]):
+        # Each set starts from the seed, so that its score does not depend on the other sets.
+        generator.seed(seed % 2**32)
+        matched = (pools[number] for number in np.unique(bin_of[members]))
+        drawn = [generator.permutation(pool)[:size] if len(pool) > size else pool for pool in matched]
+        chosen.append(np.setdiff1d(np.concatenate(drawn), members, assume_unique=True))
+    indptr = np.cumsum([0, *map(len, chosen)])
+    return sparse.csr_array((np.ones(indptr[-1]), np.concatenate(chosen), indptr), incidence.shape)
+
+
+def first_component_of_rows(standardized: Floats) -> Floats:
+    """:func:`first_component` from rows × genes, by the smaller of their two matrices of products."""
+    if standardized.shape[1] <= len(standardized):
+        return first_component(standardized.T @ standardized)
+    value, vector = _top(standardized @ standardized.T)
+    return _oriented(vector @ standardized / value)
+
+
+def first_component(products: Floats) -> Floats:
+    """Weights that turn standardised genes into their first component at length 1, from the products' lower half."""
+    value, vector = _top(products)
+    return _oriented(vector / np.sqrt(value))
+
+
+def batches(sizes: Ints, most_products: int) -> list[Ints]:
+    """Runs of sets that have about this many gene × gene products between them."""
+    return np.split(np.arange(len(sizes)), 1 + np.flatnonzero(np.diff(np.cumsum(sizes**2) // most_products)))
+
+
+def _top(products: Floats) -> tuple[float, Floats]:
+    values, vectors = linalg.eigh(products, subset_by_index=[len(products) - 1] * 2, check_finite=False)
+    return values[0], vectors[:, 0]
+
+
+def _oriented(weights: Floats) -> Floats:
+    """A component has no sign of its own: let it rise with the set's mean or, failing that, its first gene."""
+    signs = np.append(weights.sum(), weights)
+    return weights * np.sign(signs[np.abs(signs) > 1e-9 * np.abs(weights).max()][0])
