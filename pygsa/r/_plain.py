@@ -21,7 +21,11 @@ def as_r(value: Any) -> Any:
         return r.NULL if value is None else value
     if isinstance(value, pd.DataFrame):
         columns = as_r({name: column.array for name, column in value.items()})
-        return _with(columns, {"row.names": value.index.astype(str), "class": "data.frame"})
+        numbered = value.index.dtype.kind == "i" and value.index.name is None
+        if not numbered and not value.index.is_unique:
+            raise ValueError("R's row names must be unique, and this table's index is not. Use reset_index() first.")
+        names = np.arange(1, len(value) + 1) if numbered else value.index.astype(str)
+        return _with(columns, {"row.names": names, "class": "data.frame"})
     if isinstance(value, pd.Series):
         return _with(as_r(value.array), {"names": value.index.astype(str)})
     if isinstance(value, pd.Categorical):

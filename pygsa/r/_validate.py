@@ -20,7 +20,7 @@ from pygsa.r._validation import Validation
 from pygsa.tl import _run
 
 
-def validate(method: str, data: Any, sets: Any = None, design: Design | None = None, **options: Any) -> Validation:
+def validate(method: str, /, data: Any, sets: Any = None, design: Design | None = None, **options: Any) -> Validation:
     """Put the same question to pygsa and to the R package that is the method's reference.
 
     Parameters

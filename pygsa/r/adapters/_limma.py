@@ -19,4 +19,7 @@ def limma_inputs(study: Study, sets: MatchedSets) -> dict[str, Any]:
             f"The genes {examples(study.genes[constant])} are constant, so limma's results differ on purpose. "
             f"{CONSTANT_GENES} To compare the two, leave those genes out with mask=."
         )
-    return {"x": study.x.T, "sets": set_indices(sets), "design": design_matrix(study.model), "trend": study.from_counts}
+    design = design_matrix(study.model)
+    # An intercept in place of the first block, as model.matrix has it: fry's results depend on the coding.
+    design[:, 0] = 1
+    return {"x": study.x.T, "sets": set_indices(sets), "design": design, "trend": study.from_counts}

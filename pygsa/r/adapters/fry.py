@@ -1,8 +1,10 @@
 """fry against limma's."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pygsa.r._quantity import Quantity
@@ -12,13 +14,28 @@ from pygsa.sets.matched import MatchedSets
 from pygsa.tl._study import Study
 
 REFERENCE = "limma::fry"
-DIFFERENCES = (CONSTANT_GENES,)
+_SMALL_SETS = (
+    "For a set with no more genes than residual degrees of freedom, limma's mixed test overlooks the directions in "
+    "which the set has no variance, so its p-value is too large."
+)
+DIFFERENCES = (
+    f"{_SMALL_SETS} Listing each gene several times changes nothing in the test but makes limma see them, and the "
+    'check does so for "pval_mixed, genes repeated".',
+    CONSTANT_GENES,
+)
 
 
 def compare(
     r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    theirs = r("limma_fry", **limma_inputs(study, sets))
+    inputs = limma_inputs(study, sets)
+    theirs = r("limma_fry", **inputs)
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-8)
     yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"])
-    yield Quantity("pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], rtol=1e-8)
+    small = sets.sizes <= study.model.residual_df
+    fault = np.where(small, _SMALL_SETS, "")
+    yield Quantity("pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], rtol=1e-8, fault=fault)
+    if small.any():
+        repeated = [np.tile(genes, study.model.n // len(genes) + 1) for genes in compress(inputs["sets"], small)]
+        mixed = r("limma_fry", **inputs | {"sets": repeated})["pval_mixed"]
+        yield Quantity("pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, rtol=1e-8)

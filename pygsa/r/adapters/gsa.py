@@ -1,4 +1,4 @@
-"""GSA against the GSA package under the same permutations, and against its definition where that package cannot serve."""
+"""GSA against the R package under the same permutations, and against its definition where the package cannot serve."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -23,8 +23,8 @@ DIFFERENCES = (
     f"{_QUANTITATIVE} pygsa uses those of ordinary regression.",
     _ABSMEAN,
     f"{_CLIPPED} pygsa keeps negative scores, so that its p-values run up to 1.",
-    "Where those faults apply, and for covariates, which GSA lacks, the check also computes the paper's definition from "
-    '`lm.fit`, with pygsa\'s s0. Those quantities are marked "by definition".',
+    "Where those faults apply, and for covariates, which GSA lacks, the check also computes the paper's definition "
+    'from `lm.fit`, with pygsa\'s s0. Those quantities are marked "by definition".',
     "p-values count the observed arrangement and its ties, (b + 1)/(B + 1). GSA's can be 0.",
     'With `restandardize="data"`, permuted scores are standardised against the data too. `GSA()` uses the catalog for '
     "them, so the check calls `GSA.func` on each permutation.",

@@ -16,7 +16,7 @@ from pygsa.tl._study import Study
 
 REFERENCE = "stats::fisher.test, phyper, binom.test, prop.test, fgsea::fora"
 DIFFERENCES = (
-    "`effect` adds a half to each cell of the table, so it is finite where `fisher.test`'s odds ratio is 0 or infinite.",
+    "`effect` adds a half to each cell, so it is finite where `fisher.test`'s odds ratio is 0 or infinite.",
     "A set that holds the whole universe is tested, and has p = 1. `fora` drops it by default.",
 )
 
