@@ -1,3 +1,4 @@
+from ._genes import gene_influence as gene_influence
 from ._genes import running_score as running_score
 from ._genes import set_heatmap as set_heatmap
 from ._go_graph import go_graph as go_graph

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
 from pygsa._messages import check_choice, check_count, examples
 from pygsa.design import Design
@@ -15,10 +16,10 @@ from pygsa.pl import _style
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Ints
 from pygsa.stats.running_sum import curve, extremes
-from pygsa.tl._findings import title_of
+from pygsa.tl._findings import analyses, level_columns, title_of
 from pygsa.tl._gene_tables import scores_of
 from pygsa.tl._profiles import sample_order, standardized
-from pygsa.tl._run import SetsLike, as_gene_sets, check_design_fits, prepare
+from pygsa.tl._run import STUDY_OPTIONS, SetsLike, as_gene_sets, check_design_fits, pick, prepare
 from pygsa.tl._study import Mask, Normalize, Study, studies
 
 
@@ -45,7 +46,7 @@ def running_score(
     enrichment score. Coloured ticks are the leading edge. ``level`` picks one of several analyses, such as a cell type.
     """
     method = METHODS["gsea_preranked" if design is None else "gsea"]
-    prepared = _level(prepare(method, data, design, locals())[1], level)
+    prepared = _pick(prepare(method, data, design, locals())[1], "level", level)()
     if isinstance(prepared, Study):
         check_design_fits(method, prepared.model)
         genes, scores = prepared.genes, prepared.scorer(statistic).observed
@@ -61,7 +62,7 @@ def running_score(
     ax = _style.axes(ax, 6, 3.8)
     ax.plot(sums, color=color, linewidth=1.8)
     ax.axhline(0, color=_style.MUTED, linewidth=0.8, zorder=0)
-    low, span = sums.min(), max(np.ptp(sums), 0.1)
+    low, span = float(sums.min()), max(float(np.ptp(sums)), 0.1)
     ax.vlines(ranks + 0.5, low - 0.2 * span, low - 0.06 * span, color="#999999", linewidth=0.7)
     if score:
         ax.vlines(leading + 0.5, low - 0.2 * span, low - 0.06 * span, color=color, linewidth=0.9)
@@ -98,9 +99,7 @@ def set_heatmap(
     ``level`` picks one level of the design's ``by``.
     """
     check_count("top", top)
-    study = _level(
-        studies(adata, design, layer=layer, mask=mask, gene_symbols=gene_symbols, normalize=normalize), level
-    )
+    study = _pick(studies(adata, design, **pick(locals(), STUDY_OPTIONS)), "level", level)()
     matched, title = _one_set(sets, gene_set, study.genes)
     scores = pd.Series(study.scorer(statistic).observed, study.genes).iloc[matched.members(0)].sort_index()
     genes = scores[scores.abs().nlargest(top).index].sort_values(ascending=False, kind="stable").index
@@ -117,26 +116,65 @@ def set_heatmap(
     ax.set_xticks(ends - np.array(sizes) / 2, labels, rotation=90 if len(names) > 4 else 0, size=9)
     _style.label_rows(ax, list(genes), 24, 1)
     _style.colorbar(ax, image, "z score")
-    shown = f"\nthe {len(genes)} strongest of {len(scores):,} genes" if len(genes) < len(scores) else ""
-    ax.set_title(_style.wrap(title, 60) + shown, size=10)
+    ax.set_title(_heading(title, len(genes), len(scores)), size=10)
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     return ax
 
 
-def _level(inputs: Mapping[str | None, Any], level: str | None) -> Any:
-    """The prepared input of one analysis."""
-    if None in inputs and level is not None:
-        raise ValueError(f"level={level!r} picks one of several analyses, and there is only one. Drop it.")
-    if level is None and len(inputs) == 1:
-        return next(iter(inputs.values()))()
-    if level is None:
-        raise ValueError(f"There are several analyses. Pick one with level=: {examples(inputs, 30)}.")
-    check_choice("level", str(level), inputs)
-    return inputs[str(level)]()
+def gene_influence(
+    table: pd.DataFrame, *, gene_set: str | None = None, level: str | None = None, top: int = 25, ax: Axes | None = None
+) -> Axes:
+    """The ``top`` genes that weigh most in a set's global test, each with a mark at what chance would give it.
+
+    ``table`` is from :func:`pygsa.tl.gene_influence`. If it holds several sets or levels, name one of each.
+    """
+    check_count("top", top)
+    if not isinstance(table, pd.DataFrame) or "influence" not in table:
+        raise ValueError("This plots the table that tl.gene_influence(adata, sets, design, gene_set) returns.")
+    if table.empty:
+        return _style.say(_style.axes(ax), "No gene to show")
+    for option, names, chosen in (("level", level_columns(table), level), ("gene_set", ["gene_set"], gene_set)):
+        parts = {name or None: part for name, part in table.groupby(analyses(table, names).to_numpy())}
+        table = _pick(parts, option, chosen)
+    shown = table.nlargest(top, "influence")
+
+    ax = _style.axes(ax, 5.5, max(2.5, 1.3 + 0.17 * len(shown)))
+    colors = [_style.DIRECTION_COLORS[direction] for direction in shown["direction"]]
+    ax.barh(range(len(shown)), shown["influence"], color=colors, height=0.7)
+    chance = ax.plot(shown["expected_influence"], range(len(shown)), "|", color="black", markeredgewidth=1.5)
+    key = {way: Patch(color=color) for way, color in _style.DIRECTION_COLORS.items() if color in colors}
+    _style.legend(ax, [*key.values(), *chance], [*key, "expected"])
+    _style.label_rows(ax, list(shown["gene"]), 24, 1)
+    ax.set_xlabel("influence")
+    ax.set_title(_heading(shown["gene_set"].iloc[0], len(shown), len(table)), size=10)
+    return ax
+
+
+def _heading(title: str, shown: int, size: int) -> str:
+    return _style.wrap(title, 55) + (f"\nthe {shown:,} strongest of {size:,} genes" if shown < size else "")
+
+
+def _pick(choices: Mapping[str | None, Any], option: str, chosen: str | None) -> Any:
+    """The choice that an option names, or the only one, which may have no name."""
+    if chosen is None and len(choices) == 1:
+        return next(iter(choices.values()))
+    if chosen is None:
+        raise ValueError(f"This plot shows one at a time. Pick one with {option}=: {examples(choices, 30)}.")
+    if None in choices:
+        raise ValueError(f"{option}={chosen!r} picks one of several analyses, and there is only one. Drop it.")
+    check_choice(option, str(chosen), choices)
+    return choices[str(chosen)]
 
 
 def _one_set(sets: SetsLike, name: str, genes: pd.Index) -> tuple[MatchedSets, str]:
     """The set over the measured genes, and what to call it."""
-    matched = as_gene_sets(sets).subset([str(name)]).match(genes)
+    name = str(name)
+    alone = as_gene_sets(sets).subset([name])
+    if not genes.isin(alone[name]).any():
+        raise ValueError(
+            f"No gene of {name!r} is in the data. It has {examples(alone[name])}; the data has {examples(genes)}. "
+            "Choose a set that was tested, and give the test's gene_symbols=."
+        )
+    matched = alone.match(genes)
     return matched, title_of(matched.names[0], matched.descriptions[0])

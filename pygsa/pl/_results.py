@@ -79,7 +79,7 @@ def dotplot(
     for value in sorted({max(round(most / 4), 1), round(most)}):
         key[f"{title} = {value}" if across else f"{value} {title}"] = _marker("o", _area(value, most))
     _style.legend(ax, list(key.values()), key, labelspacing=0.7)
-    _style.label_rows(ax, titles(shown.drop_duplicates("gene_set").set_index("gene_set").loc[names].reset_index()))
+    _style.label_rows(ax, titles(shown.drop_duplicates("gene_set").set_index("gene_set", drop=False).loc[names]))
     ax.grid(axis="y", color="#EEEEEE")
     ax.set_axisbelow(True)
     return ax
@@ -133,8 +133,9 @@ def volcano(
             key[direction] = ax.scatter(x[own], y[own], 20, color, marker=_SHAPES[direction], linewidths=0)
     names = within_analysis(table, titles(table))
     line = {"arrowstyle": "-", "color": _style.MIXED, "linewidth": 0.4, "relpos": (0, 0.5)}
-    for row in range(min(label, len(table))):
-        spot = (1.04, 0.97 - row * min(0.1, 0.95 / label))
+    # Names of points on the left come first, so that their lines pass above the other points.
+    for place, row in enumerate(np.argsort(x[:label] >= 0, kind="stable")):
+        spot = (1.04, 0.97 - place * min(0.1, 0.95 / label))
         text = _style.wrap(names[row], 40, 2 if label <= 10 else 1)
         ax.annotate(text, (x[row], y[row]), spot, textcoords=ax.transAxes, va="center", size=8, arrowprops=line)
     _style.legend(ax, list(key.values()), key, loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
@@ -178,7 +179,8 @@ def _effect_colors(ax: Axes, shown: pd.DataFrame) -> np.ndarray:
         return np.array([_style.DIRECTION_COLORS[way] for way in direction])
     # An odds ratio is large for a set that goes down too, which red would misstate.
     signed = (np.where(direction == "up", effect, np.where(direction == "down", -effect, -np.abs(effect))) >= 0).all()
-    most = np.abs(effect[np.isfinite(effect)]).max(initial=0) or 1
+    # The scale runs past the largest effect, since its darkest colours would hide the black edges.
+    most = 1.3 * np.abs(effect[np.isfinite(effect)]).max(initial=0) or 1
     limits = Normalize(-most if signed or (effect < 0).any() else 0, most)
     scale = ScalarMappable(limits, _style.DIVERGING if signed else _style.SEQUENTIAL)
     _style.colorbar(ax, scale, "effect", 0.3)

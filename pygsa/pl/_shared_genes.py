@@ -54,32 +54,33 @@ def set_network(result: SetNetwork | pd.DataFrame, *, top: int = 12, ax: Axes | 
     check_count("top", top)
     network = result if isinstance(result, SetNetwork) else tl.set_network(result)
     themes, nodes = network.themes.head(top), network.nodes[network.nodes["theme"] <= top]
-    columns = max(int(np.ceil(np.sqrt(len(themes)))), 1)
-    rows = max(-(-len(themes) // columns), 1)
-    ax = _style.axes(ax, 1.2 + 1.9 * columns, 0.3 + 1.85 * rows)
+    rows = max(-(-len(themes) // 2), 1)
+    ax = _style.axes(ax, 9, 0.8 + 0.85 * rows)
     if nodes.empty:
         return _style.say(ax, _NOTHING)
 
+    # Two arcs leave the middle to the links and the sides to the names.
+    sides, heights = np.arange(len(themes)) % 2 * 2 - 1, (rows - 1) / 2 - np.arange(len(themes)) // 2
+    centres = sides * (2.2 - 1.9 * (2 * heights / rows) ** 2) + 1j * heights
     # A sunflower's spiral packs any number of sets evenly, with the strongest in the middle.
-    centres = np.arange(len(themes)) % columns - 1.1j * (np.arange(len(themes)) // columns)
     rank, crowd = nodes.groupby("theme").cumcount().to_numpy(), max(themes["sets"].max(), 8)
-    spots = centres[nodes["theme"] - 1] + 0.34 * np.sqrt(rank / crowd) * np.exp(1j * _GOLDEN_ANGLE * rank)
+    spots = centres[nodes["theme"] - 1] + 0.42 * np.sqrt(rank / crowd) * np.exp(1j * _GOLDEN_ANGLE * rank)
     points = np.column_stack([spots.real, spots.imag])
     ends = np.column_stack([nodes.index.get_indexer(network.edges[end]) for end in ("source", "target")])
     ends = ends[(ends >= 0).all(axis=1)]
     faint = float(np.clip(8 / np.sqrt(len(ends) + 1), 0.03, 0.6))
     ax.add_collection(LineCollection(list(points[ends]), colors="#999999", linewidths=0.5, alpha=faint, zorder=1))
     colors, leads = nodes["direction"].map(_style.DIRECTION_COLORS), nodes["representative"].to_numpy()
-    area = min(1800 / crowd, 70)
-    ax.scatter(*points[~leads].T, area, list(colors[~leads]), linewidths=0.3, edgecolors="white", zorder=2)
-    ax.scatter(*points[leads].T, area + 25, list(colors[leads]), linewidths=1.2, edgecolors="black", zorder=3)
-    paper = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1}
-    for centre, label, count in zip(centres, themes["label"], themes["sets"], strict=True):
-        below = centre.imag - 0.34 * np.sqrt((count - 1) / crowd) - 0.07
-        ax.text(centre.real, below, _style.wrap(label, 27, 3), ha="center", va="top", size=_style.SMALL, bbox=paper)
+    area = min(1100 / crowd, 60)
+    for own, size, edge, width in ((~leads, area, "white", 0.3), (leads, area + 25, "black", 1.2)):
+        ax.scatter(spots.real[own], spots.imag[own], size, list(colors[own]), edgecolors=edge, lw=width, zorder=2)
+    for centre, side, label, count in zip(centres, sides, themes["label"], themes["sets"], strict=True):
+        beside = centre.real + side * (0.42 * np.sqrt((count - 1) / crowd) + 0.15)
+        ax.text(beside, centre.imag, _style.wrap(label, 32, 3), ha="left" if side > 0 else "right", va="center", size=9)
     key = {way: color for way, color in _style.DIRECTION_COLORS.items() if color in set(colors)}
-    _style.legend(ax, [Line2D([], [], marker="o", ls="", color=color) for color in key.values()], key)
-    ax.set(xlim=(-0.5, columns - 0.5), ylim=(0.4 - 1.1 * rows, 0.4), aspect="equal")
+    dots = [Line2D([], [], marker="o", ls="", color=color) for color in key.values()]
+    _style.legend(ax, dots, key, loc="lower center", ncols=3)
+    ax.set(xlim=(-5.3, 5.3), ylim=(-rows / 2 - 0.5, rows / 2), aspect="equal")
     ax.set_axis_off()
     return ax
 

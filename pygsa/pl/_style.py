@@ -74,8 +74,10 @@ def label_columns(ax: Axes, names: Sequence[object], width: int = 24, rotation: 
 
 def legend(ax: Axes, handles: Sequence[Artist], labels: Iterable[object], title: object = "", **options: Any) -> Legend:
     """A legend, by default to the right of the axes."""
-    place = {} if "loc" in options else {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
-    look = {"frameon": False, "fontsize": SMALL, "title_fontsize": SMALL, "alignment": "left"}
+    place: dict[str, Any] = (
+        {} if "loc" in options else {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
+    )
+    look: dict[str, Any] = {"frameon": False, "fontsize": SMALL, "title_fontsize": SMALL, "alignment": "left"}
     # The labels are set afterwards, because matplotlib may drop one that starts with an underscore.
     box = ax.legend(handles, ["-"] * len(handles), title=wrap(title, 28), **look | place | options)
     for text, label in zip(box.get_texts(), labels, strict=True):

@@ -29,7 +29,7 @@ def payload(
     index_type = "<u2" if len(genes) < 2**16 else "<u4"
     set_of_row, names = pd.factorize(table["gene_set"])
     firsts = table.drop_duplicates("gene_set")
-    about_sets = {"name": list(names), "description": list(firsts["description"])}
+    about_sets: dict[str, Any] = {"name": list(names), "description": list(firsts["description"])}
     about_sets["titled"] = [int(title != name) for title, name in zip(titles(firsts), names, strict=True)]
     if sets is not None:
         others = _other_members(sets, names, genes, set_of_row, drivers)
@@ -79,7 +79,7 @@ def _heatmap_genes(
 def _level(name: str, own: Evidence, genes: pd.Index, shown: pd.Index | None) -> dict[str, Any]:
     finite = own.scores[np.isfinite(own.scores)]
     scores = own.scores.clip(finite.min(), finite.max()).reindex(genes)
-    level = {"name": name, "scoreName": own.score_name, "scores": _pack(scores, "<f4")}
+    level: dict[str, Any] = {"name": name, "scoreName": own.score_name, "scores": _pack(scores, "<f4")}
     level["measured"] = _pack(genes.isin(own.scores.index), "u1")
     if own.study is not None and shown is not None:
         order, groups = sample_order(own.study)

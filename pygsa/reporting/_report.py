@@ -80,7 +80,7 @@ def report(
     methods = list(table["method"].unique()) or ([params["method"]] if "method" in params else [])
     first = next(iter(evidence.values()), None)
     model = first.study.model if first and first.study else None
-    asked, direction = _wording.question(design, model, first and first.score_name is None)
+    asked, direction = _wording.question(design, first, table)
     skipped = params.get("skipped", {"level": [], "reason": []})
     about_sets = _about_sets(collection, params)
     page = _render(
@@ -101,7 +101,7 @@ def report(
         ],
         claims=_wording.claims(table, methods, alpha),
         columns={name: _wording.documented(name, "Returns") for name in methods},
-        paragraph=_wording.methods_paragraph(methods, design, params, about_sets),
+        paragraph=_wording.methods_paragraph(methods, design, first, params, about_sets),
         references=list(filter(None, (_wording.documented(name, "References") for name in methods))),
         payload=payload(table, collection, evidence, views)
         | {"alpha": alpha, "weight": float(params.get("weight", 1)), "mootha": params.get("score") == "mootha"},

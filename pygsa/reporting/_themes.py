@@ -26,7 +26,7 @@ class View:
 
 def view(name: str, table: pd.DataFrame, alpha: float) -> View:
     """Group the rows that pass. Where they make few themes, the next strongest follow, marked as not passing."""
-    passed = table["padj"] <= alpha
+    passed = table["passed"] & table["pval"].notna()
     pool = table[passed].head(_MOST_SETS)
     network = set_network(pool, alpha=1, column="pval")
     if len(network.themes) < FIRST_SCREEN and len(pool) < _MOST_SETS:
@@ -42,7 +42,7 @@ def view(name: str, table: pd.DataFrame, alpha: float) -> View:
         | {"row": leaders[i], "passing": passing[i], "analyses": list(pool["analysis"][theme == i].unique())}
         for i in order
     ]
-    verdict = _verdict(len(table), int(passed.sum()), int((passing > 0).sum()), len(cards), alpha)
+    verdict = _verdict(table, int(passed.sum()), int((passing > 0).sum()), len(cards), alpha)
     return View(name, verdict, cards, pd.Series(leaders[theme], index=pool.index))
 
 
@@ -51,14 +51,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _verdict(tested: int, passed: int, themes: int, cards: int, alpha: float) -> str:
-    if not tested:
+def _verdict(table: pd.DataFrame, passed: int, themes: int, cards: int, alpha: float) -> str:
+    if table.empty:
         return "No gene set was tested. Check that the sets and the data name genes alike, and the limits on set size."
+    tested = counted(len(table), "test" if table["analysis"].nunique() > 1 else "gene set")
     limit = f"a false discovery rate (FDR) of {100 * alpha:g}%"
     if not passed:
         rest = " The strongest themes below are leads to follow up, not findings." if cards else ""
-        return f"None of {counted(tested, 'test')} passes {limit}.{rest}"
-    verdict = f"{passed:,} of {counted(tested, 'test')} {'passes' if passed == 1 else 'pass'} {limit}"
+        return f"None of {tested} passes {limit}.{rest}"
+    verdict = f"{passed:,} of {tested} {'passes' if passed == 1 else 'pass'} {limit}"
     if passed > _MOST_SETS:
         return f"{verdict}. The strongest {_MOST_SETS:,} fall into {counted(themes, 'theme')}."
     rest = " The dashed themes after them do not pass: they are leads, not findings." if cards > themes else ""

@@ -13,6 +13,7 @@ import pandas as pd
 import pygsa
 from pygsa.design import Design
 from pygsa.methods import METHODS
+from pygsa.reporting._evidence import Evidence
 from pygsa.reporting._themes import counted
 from pygsa.stats.model import Model
 
@@ -37,17 +38,20 @@ _ALWAYS_CANNOT = (
 _NOT_SETTINGS = ("method", "design", "sets", "skipped", "pygsa_version", "format_version", "rng")
 
 
-def question(design: Design | None, model: Model | None, picked: bool | None) -> tuple[str, str]:
-    """The question, and what "up" means. ``picked`` tells a gene list from a ranking, when the input is known."""
+def question(design: Design | None, given: Evidence | None, table: pd.DataFrame) -> tuple[str, str]:
+    """The question, and what "up" means."""
+    model = given.study.model if given and given.study else None
+    # Without the data, only the table can tell whether the question had a direction.
+    signed = model.signed if model else bool((table["direction"] != "mixed").any())
     if design is None:
-        if picked:
+        if given and given.score_name is None:
             return "Which gene sets are common among the picked genes?", "A list of genes has no direction."
-        asked = "Which gene sets stand out?" if picked is None else "Which gene sets stand out in the gene ranking?"
-        return asked, "Up means towards positive gene scores, and down towards negative ones."
+        asked = "Which gene sets stand out?" if given is None else "Which gene sets stand out in the gene ranking?"
+        return asked, _direction("towards positive gene scores" if signed else None, table)
     outcome = design.outcome
     if design.test is not None:
         asked = f"Which gene sets respond to {design.test} in the model {outcome}"
-        up = "a positive coefficient or contrast" if model is None or model.signed else None
+        up = "a positive coefficient or contrast" if signed else None
     elif design.event is not None:
         asked, up = f"Which gene sets track the time to {design.event}", "higher where the event comes sooner"
     elif design.group is not None or design.reference is not None or (model and model.kind == "two_groups"):
@@ -58,16 +62,25 @@ def question(design: Design | None, model: Model | None, picked: bool | None) ->
     elif model and model.kind == "classes":
         asked, up = f"Which gene sets differ among the {len(model.levels)} levels of {outcome}", None
     else:
-        asked, up = f"Which gene sets vary with {outcome}", f"higher where {outcome} is higher"
+        asked, up = f"Which gene sets vary with {outcome}", f"higher where {outcome} is higher" if signed else None
     asked += f", in each {design.by}?" if design.by else "?"
+    return asked, _direction(up, table)
+
+
+def _direction(up: str | None, table: pd.DataFrame) -> str:
     if up is None:
-        return asked, "This question has no direction, so every set is marked as mixed."
-    return asked, f"Up means {up}, and down the opposite. Mixed sets have no one direction."
+        return "No set has a direction here, so all are marked as mixed." if len(table) else ""
+    sentence = f"Up means {up}, and down the opposite."
+    if (table["direction"] == "mixed").any():
+        sentence += " Mixed sets have no one direction."
+    if (table["method"] == "spia").any():
+        sentence += " For spia, this is the pathway's predicted activity, not its genes' expression."
+    return sentence
 
 
 def samples(model: Model) -> str:
     """Such as "79 samples (37 BCR/ABL, 42 NEG)"."""
-    counts = np.bincount(model.outcome.astype(int)) if model.levels else []
+    counts: list[int] = np.bincount(model.outcome.astype(int)).tolist() if model.levels else []
     parts = [f"{count:,} {level}" for level, count in zip(model.levels, counts, strict=True)]
     if model.event is not None:
         parts = [counted(int(model.event.sum()), "event")]
@@ -101,19 +114,29 @@ def documented(name: str, section: str) -> str:
     return " ".join(words.split())
 
 
-def methods_paragraph(methods: list[str], design: Design | None, params: Mapping[str, Any], sets: str) -> str:
+def methods_paragraph(
+    methods: list[str], design: Design | None, given: Evidence | None, params: Mapping[str, Any], sets: str
+) -> str:
     """A paragraph to adapt for a paper. It states only what was recorded."""
-    tested = " and ".join(f"{method_title(name)} ({name})" for name in methods)
-    sentences = [f"Gene sets were tested with pygsa {params.get('pygsa_version', pygsa.__version__)}"]
-    sentences[0] += f", by the method: {tested}." if tested else "."
-    sentences.append(sets)
+    tested = "; ".join(f"{method_title(name)} ({name})" for name in methods)
+    program = f"pygsa {params.get('pygsa_version', '')}".strip()
+    sentences = [
+        f"The analysis was run with {program}: {tested}." if tested else f"Gene sets were tested with {program}.",
+        sets,
+    ]
+    unused = (*_NOT_SETTINGS, "key") if design else _NOT_SETTINGS
     if design is not None:
         sentences.append(f"The design was {design!r}.")
         sentences += adjustments(design)
     settings = [
-        f"{name}={_setting(value)}" for name, value in params.items() if name not in _NOT_SETTINGS and value is not None
+        f"{name}={_setting(value)}"
+        for name, value in sorted(params.items())
+        if name not in unused and value is not None
     ]
     sentences.append(f"The settings were {', '.join(settings)}." if settings else "The settings were not recorded.")
+    no_rule = all(params.get(rule) is None for rule in ("top", "fraction", "padj", "lfc"))
+    if no_rule and "direction" in params and given and given.score_name:
+        sentences.append("Genes were picked at a false discovery rate of 5%.")
     if params.get("rng") is not None:
         sentences.append(f"The random seed was {params['rng']}.")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("anndata", "numpy", "pandas", "scipy"))
@@ -121,7 +144,7 @@ def methods_paragraph(methods: list[str], design: Design | None, params: Mapping
         "P-values were adjusted within each analysis by the method of Benjamini and Hochberg (1995).",
         "Going from the strongest set down, a set joined the theme of a stronger one if they shared at least half of "
         "the shorter list of driving genes and did not change in opposite directions.",
-        f"This report was written with Python {platform.python_version()}, {libraries}.",
+        f"This report was written with pygsa {pygsa.__version__}, Python {platform.python_version()}, {libraries}.",
     ]
     return " ".join(filter(None, sentences))
 

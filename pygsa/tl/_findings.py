@@ -30,7 +30,7 @@ def as_results(table: Any) -> pd.DataFrame:
             f"This is not a whole result table: it lacks the columns {examples(missing, 13)}. "
             "Pass what a test such as tl.gsea returns; its rows may be filtered."
         )
-    text = [*_level_columns(table), *(column for column in COLUMNS if column not in _NUMBERS)]
+    text = [*level_columns(table), *(column for column in COLUMNS if column not in _NUMBERS)]
     table = table.assign(**{column: _as_text(table[column]) for column in text})
     table = table.astype(dict.fromkeys(_NUMBERS, float) | {"size": int})
     # Many sets tie at a permutation test's smallest p, where the name would be an arbitrary order.
@@ -40,7 +40,7 @@ def as_results(table: Any) -> pd.DataFrame:
 
 def analysis_columns(table: pd.DataFrame) -> list[str]:
     """The columns that tell a table's analyses apart: that of ``by=``, and ``method`` when there are several."""
-    return _level_columns(table) + (["method"] if table["method"].nunique() > 1 else [])
+    return level_columns(table) + (["method"] if table["method"].nunique() > 1 else [])
 
 
 def analyses(table: pd.DataFrame, columns: Iterable[str] | None = None) -> pd.Series:
@@ -101,14 +101,15 @@ def significant(table: pd.DataFrame, alpha: float, column: str, top: int | None)
 
 def listed_genes(table: pd.DataFrame) -> tuple[pd.Index, sparse.csr_array]:
     """The genes in the ``genes`` column, and a rows × genes matrix whose rows keep them in their listed order."""
-    lists = [text.split(";") if text else [] for text in table["genes"]]
+    lists: list[list[str]] = [text.split(";") if text else [] for text in table["genes"]]
     codes, genes = pd.factorize(np.fromiter(chain.from_iterable(lists), dtype=object))
     ends = np.cumsum([0, *map(len, lists)])
     matrix = sparse.csr_array((np.ones(len(codes), dtype=np.int32), codes, ends), (len(lists), len(genes)))
     return pd.Index(genes, dtype=object), matrix
 
 
-def _level_columns(table: pd.DataFrame) -> list[str]:
+def level_columns(table: pd.DataFrame) -> list[str]:
+    """The columns in front of ``gene_set``, where ``by=`` puts its own."""
     in_front = table.columns[: table.columns.get_loc("gene_set")]
     # A saved row index comes back from a file as an unnamed first column.
     return [name for name in in_front if name not in (*COLUMNS, "index", "Unnamed: 0")]

@@ -55,7 +55,7 @@ def set_network(
 
     From the strongest set down, each set joins the most similar stronger representative that it is linked to, or
     else represents a new theme. So every set is linked to its representative, and no two representatives are linked.
-    A set that goes up is never linked to one that goes down, unless ``direction`` is ``mixed`` in either.
+    A set that goes up is never linked to one that goes down; a mixed set may be linked to either.
 
     Parameters
     ----------

@@ -38,7 +38,7 @@ function membersOf(row) {
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  for (const child of children.flat(3)) if (child) node.append(child);
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
@@ -48,7 +48,7 @@ const svg = (tag, attributes, ...children) =>
 function number(value, digits = 3) {
   if (Number.isNaN(value)) return "n/a";
   if (Math.abs(value) >= 10 ** digits) return Math.round(value).toLocaleString("en");
-  const text = value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(1) : String(+value.toPrecision(digits));
+  const text = value !== 0 && Math.abs(value) < 1e-4 ? value.toExponential(1) : String(+value.toPrecision(digits));
   return text.replace(/^-/, "−");
 }
 
