@@ -13,7 +13,7 @@ from pygsa._messages import check_choice
 from pygsa.stats.arrays import Floats, Ints
 
 #: About how many values are read, or made, at a time.
-BLOCK_VALUES = 2**21
+BLOCK_VALUES = 2**20
 _MOST_DENSE_ROWS, _MOST_SPARSE_ROWS = 500, 200
 # Rows this close together are quicker to read with those between them than one by one.
 _NEARBY = 4

@@ -13,8 +13,10 @@ from pygsa.stats.threads import map_blocks, thread_count
 Result = TypeVar("Result")
 Totals = tuple[np.ndarray, ...]
 
-# Any row of a CSC matrix costs a scan of all of it, so this many blocks are taken out in each scan.
-_BLOCKS_PER_SCAN = 16
+# Any row of a CSC matrix costs a scan of all of it, so this many blocks' worth are taken out in each scan.
+_BLOCKS_PER_SCAN = 32
+# Totals are added by one thread. More readers than this would only pile up blocks in memory.
+_MOST_READERS = 4
 
 
 def rows_per_block(matrix: Any, width: int = 0) -> int:
@@ -43,7 +45,7 @@ def map_rows(
     if sparse_format(matrix) != "csc":
         yield from zip(blocks, map_blocks(partial(run, matrix, 0), blocks, n_jobs, label), strict=True)
         return
-    for scan in spans(len(blocks), _BLOCKS_PER_SCAN):
+    for scan in spans(len(blocks), _BLOCKS_PER_SCAN * rows_per_block(matrix) // step):
         taken = blocks[scan]
         source = read_rows(matrix, slice(taken[0].start, taken[-1].stop))
         yield from zip(taken, map_blocks(partial(run, source, taken[0].start), taken, n_jobs, label), strict=True)
@@ -73,7 +75,7 @@ def accumulate(
         return totals
 
     if not is_dask(matrix):
-        return total(matrix, 0, n_jobs)
+        return total(matrix, 0, min(thread_count(n_jobs), _MOST_READERS))
     if not matrix.shape[0]:
         return start()
     from dask import delayed

@@ -126,7 +126,7 @@ def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **o
         divisor = np.ptp([ends for _, ends in _each_block(scorer, lambda part, _: (part.min(), part.max()))]) or 1.0
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         draft = Path(folder, path.name)
-        root = zarr.open_group(draft, mode="w")
+        root = zarr.open_group(draft, mode="w", zarr_format=2)  # the format that every AnnData reader knows
         write_elem(root, "/", AnnData(obs=as_frame(adata.obs), var=set_table(scorer.sets), uns={"params": params}))
         # A block is one chunk, so no two workers write to the same file, and a retried block rewrites only its own.
         chunks = min(rows_per_block(scorer.data.matrix, _width(scorer)), shape[0]), max(shape[1], 1)

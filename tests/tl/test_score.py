@@ -79,7 +79,7 @@ def test_the_planted_set_is_higher_where_it_was_planted(cells, method):
 @pytest.mark.parametrize("form", storage.FORMS)
 def test_every_form_gives_the_same_scores(cells, form, tmp_path, monkeypatch):
     expected = {method: score(cells, SETS, method=method) for method in ("aucell", "plage")}
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 3_000 if form == "csc" else 40_000)
+    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 2_000 if form == "csc" else 40_000)
     kept = storage.FORMS[form](cells, tmp_path)
     for method, scores in expected.items():
         pd.testing.assert_frame_equal(score(kept, SETS, method=method), scores, rtol=0, atol=1e-12)
