@@ -57,6 +57,10 @@ class Method:
         parameters = inspect.signature(self.function).parameters.values()
         return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
 
+    def takes_number(self, option: str) -> bool:
+        """Whether this keyword is a number or nothing."""
+        return self.function.__annotations__.get(option) in (int, float, int | None, float | None)
+
 
 METHODS = {
     method.name: method

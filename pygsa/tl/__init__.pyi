@@ -12,7 +12,6 @@ from ._fits import Clusters as Clusters
 from ._fits import Components as Components
 from ._fits import PairedComponents as PairedComponents
 from ._fits import Tree as Tree
-from ._fits import stored_fit as stored_fit
 from ._fry import fry as fry
 from ._gene_influence import gene_influence as gene_influence
 from ._gene_stats import gene_stats as gene_stats
@@ -40,6 +39,7 @@ from ._scorepage import scorepage as scorepage
 from ._set_network import set_network as set_network
 from ._spia import spia as spia
 from ._stored import repeat as repeat
+from ._stored_fits import stored_fit as stored_fit
 from ._stored_scores import get_scores as get_scores
 from ._topgo import topgo as topgo
 from ._two_stage import two_stage as two_stage

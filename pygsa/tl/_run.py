@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from pygsa.tl._study import Study, studies
 from pygsa.tl._table import finish
 
 #: A ``GeneSets`` (or ``Ontology`` or ``Pathways``), a dict of lists, a ``source``/``target`` frame or a file.
-SetsLike = Mapping[Any, Any] | pd.DataFrame | str | PathLike[str]
+SetsLike: TypeAlias = Mapping[Any, Any] | pd.DataFrame | str | PathLike[str]
 Rng = int | np.random.Generator | None
 Prepared = TypeVar("Prepared")
 Result = TypeVar("Result")
@@ -56,6 +56,9 @@ def resolve_options(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := [option for option in given if option not in defaults]:
         raise ValueError(f"{method.name} has no option {examples(unknown)}. Its options are {examples(defaults, 40)}.")
     options = defaults | {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
+    for name, value in given.items():
+        if isinstance(value, str) and method.takes_number(name):
+            raise ValueError(f"{name} must be a number, not {value!r}.")
     thread_count(options.get("n_jobs"))
     if "rng" in options:
         options["rng"] = as_seed(options["rng"])

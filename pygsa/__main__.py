@@ -1,0 +1,5 @@
+"""``python -m pygsa``."""
+
+from pygsa.cli import main
+
+main()

@@ -1,0 +1,158 @@
+"""From flags to the data, sets, design and options of the Python call."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from anndata import AnnData
+
+from pygsa import datasets, io, pp
+from pygsa._messages import check_choice, examples
+from pygsa.design import Design
+from pygsa.design.encode import level_text
+from pygsa.io._text import R_SUFFIXES, suffix_of
+from pygsa.sets.gene_sets import GeneSets
+
+Flags = dict[str, Any]
+
+_FILE_FLAGS = ("data", "sets", "ontology", "annotations", "pathways", "obs", "gene_map", "universe")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a command was asked to do."""
+
+    data: Any
+    sets: GeneSets
+    design: Design | None
+    methods: list[str]
+    options: dict[str, Any]
+    output: Path | None
+    #: Files that no output may replace.
+    inputs: list[Path]
+
+
+def read_request(given: Mapping[str, Any]) -> Request:
+    """Load what the flags name. Each step takes its own flags out, and those left are the method's options."""
+    flags = dict(given)
+    inputs = [path for name in _FILE_FLAGS for path in _as_list(flags.get(name, []))]
+    design = _design(flags)
+    sets = _sets(flags)
+    data = _genes(flags) if design is None else _expression(flags, design)
+    if "universe" in flags:
+        genes = io.read_ranking(flags["universe"])
+        flags["universe"] = genes if isinstance(genes, list) else list(genes.index)
+    methods, output = _split(flags.pop("method", [])), flags.pop("output", None)
+    options = _keywords(flags.pop("option", []))
+    return Request(data, sets, design, methods, flags | options, output, inputs)
+
+
+def _design(flags: Flags) -> Design | None:
+    if "formula" in flags:
+        if "test" not in flags or {"outcome", "group", "reference", "event"} & set(flags):
+            raise ValueError("--formula goes with --test, and replaces --outcome, --group, --reference and --event.")
+        flags["outcome"], test = flags.pop("formula"), flags.pop("test")
+    else:
+        test = None
+    values = {f.name: flags.pop(f.name) for f in fields(Design) if f.name in flags and f.name != "test"}
+    if "outcome" in values:
+        return Design(**values | {"covariates": _split(values.get("covariates", [])), "test": test})
+    if stray := [name for name, value in values.items() if value] + [
+        name for name in ("obs", "subset") if name in flags
+    ]:
+        raise ValueError(f"--{stray[0].replace('_', '-')} needs --outcome, the column to test, or --formula.")
+    return None
+
+
+def _sets(flags: Flags) -> GeneSets:
+    named = [name for name in ("sets", "go", "ontology", "pathways") if name in flags]
+    if len(named) != 1 or ("ontology" in flags) != ("annotations" in flags):
+        raise ValueError("Name the gene sets with one of --sets, --go, --pathways, or --ontology with --annotations.")
+    value = flags.pop(named[0])
+    if named == ["sets"]:
+        return io.read_gene_sets(value[0] if len(value) == 1 else value)
+    if named == ["pathways"]:
+        return io.read_pathways(value)
+    if named == ["ontology"]:
+        return io.read_ontology(value, flags.pop("annotations"))
+    check_choice("GO namespace", value, ("BP", "MF", "CC", "all"))
+    if flags.get("method") == ["topgo"]:
+        flags.setdefault("namespace", value)
+    return datasets.go(None if value == "all" else value)
+
+
+def _expression(flags: Flags, design: Design) -> AnnData:
+    path = flags.pop("data")
+    # Cells are pooled a block at a time, so their matrix can stay on disk.
+    on_disk = (
+        design.sample and suffix_of(path) in (".h5ad", ".zarr") and not {"subset", "gene_map", "collapse"} & set(flags)
+    )
+    keywords = {"obs": flags.pop("obs", None), "backed": bool(on_disk)} | _keywords(flags.pop("read", []))
+    adata = _read(io.read_expression, path, keywords)
+    wanted: dict[str, list[str]] = {}
+    for column, value in _pairs(flags.pop("subset", [])):
+        wanted.setdefault(column, []).append(value)
+    for column, values in wanted.items():
+        check_choice("obs column", column, adata.obs.columns)
+        text = adata.obs[column].astype(object).map(level_text, na_action="ignore")
+        for value in values:
+            check_choice(f"{column!r} level", value, sorted(text.dropna().unique()))
+        adata = adata[text.isin(values).to_numpy()]
+    return _renamed(adata, flags)
+
+
+def _genes(flags: Flags) -> Any:
+    path = flags.pop("data")
+    if suffix_of(path) in (".h5ad", ".zarr"):
+        return io.read_expression(path, backed=True)
+    if suffix_of(path) in (".gct", ".res", *R_SUFFIXES):
+        raise ValueError(
+            f"{path} holds expression data. Say what to test with --outcome, and give --obs if it is apart."
+        )
+    keywords = {"gene": flags.pop("gene_symbols", None)} | _keywords(flags.pop("read", []))
+    return _renamed(_read(io.read_ranking, path, keywords), flags)
+
+
+def _read(reader: Callable[..., Any], path: Path, keywords: dict[str, Any]) -> Any:
+    for name in keywords:
+        check_choice("--read keyword", name, list(inspect.signature(reader).parameters)[1:])
+    return reader(path, **keywords)
+
+
+def _renamed(data: Any, flags: Flags) -> Any:
+    """The data under the identifiers of --gene-map. A ranking's duplicates are left to the test's own collapse."""
+    rule = flags.pop("collapse", None) if isinstance(data, AnnData) else None
+    if "gene_map" in flags:
+        return pp.map_genes(data, io.read_gene_map(flags.pop("gene_map")), rule=rule or "auto")
+    if rule is not None:
+        return pp.collapse_genes(data, rule, gene_symbols=flags.pop("gene_symbols", None), layer=flags.get("layer"))
+    return data
+
+
+def _keywords(pairs: Iterable[str]) -> dict[str, Any]:
+    """Numbers, True, False, None and lists as Python reads them, and anything else as text."""
+    keywords = {}
+    for name, text in _pairs(pairs):
+        try:
+            value = ast.literal_eval(text.capitalize() if text.lower() in ("true", "false", "none") else text)
+        except (ValueError, SyntaxError):
+            value = text
+        keywords[name.replace("-", "_")] = value
+    return keywords
+
+
+def _pairs(items: Iterable[str]) -> list[tuple[str, str]]:
+    if wrong := [item for item in items if "=" not in item]:
+        raise ValueError(f"Write {examples(wrong)} as NAME=VALUE.")
+    return [(name, value) for name, _, value in (item.partition("=") for item in items)]
+
+
+def _split(items: Iterable[str]) -> list[str]:
+    return [part.strip() for item in items for part in item.split(",")]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

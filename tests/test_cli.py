@@ -1,0 +1,189 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from pygsa import Design, GeneSets, io, tl
+from pygsa.cli import main
+from pygsa.methods import METHODS
+from tests import simulate
+from tests.with_r import needs_r
+
+DATA = "data.tsv --obs samples.tsv --sets sets.gmt"
+GROUPS = f"{DATA} --outcome group --reference control"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, adata, sets):
+    monkeypatch.chdir(tmp_path)
+    adata.to_df().T.to_csv("data.tsv", sep="\t", index_label="gene")
+    adata.obs.to_csv("samples.tsv", sep="\t", index_label="sample")
+    tl.gene_stats(adata, simulate.GROUPS)["statistic"].to_csv("genes.rnk", sep="\t", header=False)
+    io.write_gmt(GeneSets(sets), "sets.gmt")
+    (tmp_path / "chain.sif").write_text("".join(f"g{i} activates g{i + 1}\n" for i in range(30)))
+    return tmp_path
+
+
+@pytest.fixture
+def pygsa(monkeypatch, capsys):
+    """Run a command line in this process, and give its status and all that it printed."""
+    monkeypatch.setattr("pygsa.cli._app._set_up_process", lambda: None)
+
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["pygsa", *line.split(), *more])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def same_as(expected):
+    table = pd.read_csv("out/results.tsv", sep="\t", keep_default_na=False)
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "topgo"])
+def test_every_method_runs_and_writes_its_table_and_report(pygsa, folder, name):
+    line = GROUPS.replace("--sets sets.gmt", "--pathways chain.sif") if name in ("spia", "scorepage") else GROUPS
+    status, printed = pygsa(f"run {line} --method {name} -o out")
+    assert status == 0, printed
+    assert set(pd.read_csv("out/results.tsv", sep="\t")["method"]) == {name}
+    assert json.loads((folder / "out/params.json").read_text())["method"] == name
+    assert sorted(os.listdir("out")) == ["params.json", "report.html", "results.tsv"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "design"),
+    [
+        (
+            "--outcome group --reference control --covariates age,sex",
+            Design("group", reference="control", covariates=["age", "sex"]),
+        ),
+        (
+            "--outcome stage --group late --reference rest --block sex",
+            Design("stage", group="late", reference="rest", block="sex"),
+        ),
+        ("--outcome days --event relapse", Design("days", event="relapse")),
+        ("--outcome dose --by sex", Design("dose", by="sex")),
+        ("--formula ~dose*sex --test dose:sex", Design.formula("~dose*sex", test="dose:sex")),
+    ],
+)
+def test_flags_give_the_same_table_as_python(pygsa, adata, sets, flags, design):
+    assert pygsa(f"run {DATA} {flags} -m gsa --permutations 99 --seed 3 --option score=mean -o out")[0] == 0
+    same_as(tl.gsa(adata, sets, design, permutations=99, rng=3, score="mean"))
+
+
+def test_cells_are_pooled_from_a_file_left_on_disk(pygsa, sets):
+    cells = simulate.study(n=600)
+    cells.obs["donor"] = [f"d{i % 12}" for i in range(600)]
+    cells.write_h5ad("cells.h5ad")
+    line = "run cells.h5ad --sets sets.gmt --outcome group --reference control -m fry -o out"
+    status, printed = pygsa(line)
+    assert status == 2 and "not replicates" in printed
+    assert pygsa(f"{line} --sample donor")[0] == 0
+    same_as(tl.fry(cells, sets, Design("group", reference="control", sample="donor")))
+
+
+def test_subset_and_gene_map(pygsa, folder, adata, sets):
+    adata.to_df().T.rename(index=lambda gene: f"probe_{gene}").to_csv("data.tsv", sep="\t", index_label="probe")
+    (folder / "map.tsv").write_text("probe\tsymbol\n" + "".join(f"probe_{gene}\t{gene}\n" for gene in adata.var_names))
+    assert pygsa(f"run {GROUPS} --subset stage=early --subset stage=late --gene-map map.tsv -m camera -o out")[0] == 0
+    same_as(tl.camera(adata[adata.obs["stage"] != "middle"], sets, simulate.GROUPS))
+
+
+def test_rankings_and_lists_need_no_design(pygsa, folder, adata, sets):
+    assert pygsa("run genes.rnk --sets sets.gmt -o out")[0] == 0
+    same_as(tl.gsea_preranked(io.read_ranking("genes.rnk"), sets))
+    (folder / "picked.txt").write_text("\n".join(sets["both"]))
+    assert pygsa("run picked.txt --universe genes.rnk --sets sets.gmt -o out")[0] == 0
+    same_as(tl.ora(sets["both"], sets, universe=adata.var_names))
+
+
+def test_the_demo_and_go_run_on_bundled_data(pygsa, folder):
+    assert pygsa("demo")[0] == 0
+    assert (folder / "pygsa-demo/report.html").stat().st_size > 10_000
+    from pygsa import datasets
+
+    datasets.golub().write_h5ad("golub.h5ad")
+    assert pygsa("run golub.h5ad --go MF --outcome subtype --reference ALL -m topgo --algorithm elim -o out")[0] == 0
+    design = Design("subtype", reference="ALL")
+    same_as(tl.topgo(datasets.golub(), datasets.go("MF"), design, algorithm="elim", namespace="MF"))
+
+
+def test_compare_calibrate_mediate_and_two_stage(pygsa, folder):
+    assert pygsa(f"compare {GROUPS} -m fry,ora --top 40 -o out")[0] == 0
+    assert pd.read_csv("out/overlap.tsv", sep="\t")["method"].tolist() == ["fry", "ora"]
+    assert pygsa(f"calibrate {GROUPS} -m fry --option rounds=10 -o out")[0] == 0
+    assert (folder / "out/calibration.png").exists()
+    assert pygsa(f"run {GROUPS} -m mediate --option outcome=dose -o out")[0] == 0
+    assert "role" in pd.read_csv("out/results.tsv", sep="\t")
+    assert pygsa(f"run {GROUPS} -m two_stage -o out")[0] == 0
+
+
+def test_validate_exits_with_one_on_disagreement(pygsa, folder, monkeypatch):
+    needs_r("limma")
+    assert pygsa(f"validate {GROUPS} -m camera -o out")[0] == 0
+    assert sorted(os.listdir("out")) == ["agreement.png", "validation.tsv"]
+    monkeypatch.setattr("pygsa.tl._camera.hill", lambda t, df: t)
+    status, printed = pygsa(f"validate {GROUPS} -m camera")
+    assert status == 1 and "DOES NOT AGREE" in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"run {DATA} --outcome gruop -o out", "Did you mean 'group'"),
+        (f"run {GROUPS} -m gesa -o out", "Unknown method 'gesa'"),
+        (f"run {GROUPS} --top 5 -o out", "gsea has no option 'top'"),
+        (f"run {GROUPS} --option weight=heavy -o out", "weight must be a number"),
+        (f"run {GROUPS} --read sheets=1 -o out", "Did you mean 'sheet'"),
+        (f"run {GROUPS} --subset sex=X -o out", "Unknown 'sex' level 'X'"),
+        (f"run {GROUPS} -m mediate -o out", "outcome"),
+        (f"run {GROUPS.replace('data.tsv', 'absent.tsv')} -o out", "absent.tsv: No such file"),
+        (f"run {DATA} -o out", "--obs needs --outcome"),
+        ("run genes.rnk --sets sets.gmt -m gsea -o out", "--outcome"),
+        ("run genes.rnk -o out", "Name the gene sets"),
+        (f"run {GROUPS}", "-o FOLDER"),
+        (f"run {GROUPS} -o sets.gmt", "is a file"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_writes_nothing(pygsa, folder, line, message):
+    status, printed = pygsa(line)
+    assert status == 2 and message in printed and printed.count("Error") == 1
+    assert not (folder / "out").exists()
+
+
+def test_an_input_is_never_overwritten(pygsa, folder):
+    before = (folder / "genes.rnk").rename("results.tsv").read_text()
+    status, printed = pygsa("run results.tsv --sets sets.gmt -o .")
+    assert status == 2 and "overwrite the input" in printed
+    assert (folder / "results.tsv").read_text() == before
+
+
+def test_help_imports_nothing_heavy():
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "pygsa", "run", "--help"], capture_output=True, text=True
+    )
+    assert run.returncode == 0 and "--outcome" in run.stdout
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "typer" in imported and not imported & {"anndata", "numpy", "pandas", "numba"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_ctrl_c_ends_a_long_run_cleanly(folder):
+    command = [sys.executable, "-m", "pygsa", "run", *GROUPS.split(), "--permutations", "30000000", "-o", "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            next(line for line in process.stderr if "Testing" in line)
+            time.sleep(1)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130 and "Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
+    assert not (folder / "out").exists()
