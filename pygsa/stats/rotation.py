@@ -13,6 +13,7 @@ from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import Draws
 from pygsa.stats.grams import smaller_grams
 from pygsa.stats.linear import LinearFit, residual_variance
+from pygsa.stats.model import Model
 from pygsa.stats.moderation import posterior
 from pygsa.stats.z_scores import bailey
 
@@ -54,11 +55,14 @@ class Effects:
         return self.values / np.sqrt(variance + 1e-26 * self._totals + TINY)
 
 
-def rotations(dimensions: int, seed: int) -> Draws:
-    """Uniformly random unit vectors."""
+def rotations(model: Model, seed: int) -> Draws:
+    """Uniformly random unit vectors. They turn with the contrast, so that swapping the groups keeps every p-value."""
+    contrast = model.tested_basis[:, 0]
+    orientation = np.sign(contrast[np.abs(contrast) > 1e-8][0])
 
     def make(generator: np.random.Generator, span: range) -> Floats:
-        vectors = generator.standard_normal((len(span), dimensions))
+        vectors = generator.standard_normal((len(span), model.residual_df + 1))
+        vectors[:, 0] *= orientation
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     return Draws(make, seed)

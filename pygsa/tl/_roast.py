@@ -76,7 +76,7 @@ def compute(
     tally = resample(
         observed,
         null_for,
-        rotations(effects.df + 1, rng),
+        rotations(study.model, rng),
         tail="magnitude",
         permutations=permutations,
         max_permutations=max_permutations,

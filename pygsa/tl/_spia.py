@@ -71,9 +71,9 @@ def spia(
     Returns
     -------
     The result table. ``statistic`` is the total accumulation less its null median, and ``effect`` that over the null's
-    standard deviation; ``up`` means activated and ``down`` inhibited. ``hits`` counts the picked genes, ``pval_ora``
-    and ``pval_perturbation`` are the paper's pNDE and pPERT, and ``component`` is the connected part of the pathway
-    that holds the most change.
+    standard deviation; ``up`` means activated and ``down`` inhibited. ``hits`` counts the picked genes,
+    ``accumulation`` is the total itself, ``pval_ora`` and ``pval_perturbation`` are the paper's pNDE and pPERT, and
+    ``component`` is the connected part of the pathway that holds the most change.
 
     References
     ----------
@@ -99,7 +99,7 @@ def compute(
         raise ValueError("permute='samples' needs an AnnData and a design. A gene table allows only permute='genes'.")
     graphs = graphs_of(sets, "spia")
     table, picked = select(data, Selection(**rules), statistic)
-    changes = _fold_changes(table, picked)
+    changes = fold_changes(table, picked)
     weights, singular = _weights(graphs, len(picked))
     hits, totals = sets.incidence @ picked.astype(int), weights @ changes
     run = partial(resample, permutations=permutations, max_permutations=max_permutations, n_jobs=n_jobs)
@@ -109,7 +109,7 @@ def compute(
         return partial(placed_totals, own.indptr, own.data, hits[active])
 
     kept: list[Floats] = []
-    draws = placements(np.sort(changes[picked]), hits.max(initial=1), rng)
+    draws = placements(np.array(sorted(np.sort(changes[picked]), key=abs)), hits.max(initial=1), rng)
     tally = run(
         totals, placed, draws, tail="doubled", watch=lambda null: len(kept) < _KEPT_BLOCKS and kept.append(null)
     )
@@ -139,13 +139,15 @@ def compute(
         ),
         unit=permute,
         hits=hits.astype(np.int64),
+        accumulation=totals,
         pval_ora=np.maximum(pval_ora, TINY),
         pval_perturbation=pval_perturbation,
         component=np.array([component(graph, np.abs(changes[at]) * (at >= 0)) for graph, at in graphs], dtype=object),
     )
 
 
-def _fold_changes(table: pd.DataFrame, picked: Bools) -> Floats:
+def fold_changes(table: pd.DataFrame, picked: Bools) -> Floats:
+    """The picked genes' effects, and 0 for the others."""
     column = next((name for name in ("effect", "statistic") if name in table), None)
     changes = np.where(picked, np.nan if column is None else table[column].to_numpy(dtype=float), 0)
     if not np.isfinite(changes).all():

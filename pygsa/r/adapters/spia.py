@@ -1,0 +1,33 @@
+"""SPIA against its definition in base R."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._referee import Referee
+from pygsa.sets.matched import MatchedSets
+from pygsa.tl._graphs import graphs_of
+from pygsa.tl._selection import Selection, select
+from pygsa.tl._spia import fold_changes
+from pygsa.tl._study import Study
+
+REFERENCE = "base R, from the paper"
+DIFFERENCES = (
+    "The R package SPIA is for academic use only, and is not used. The check takes pygsa's picked genes and covers the "
+    'paper\'s test; the p-value of `permute="samples"` is checked by simulation instead.',
+)
+
+
+def compare(
+    r: Referee, data: Study | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    rules = Selection(**{name: options[name] for name in ("top", "fraction", "padj", "lfc")})
+    changes, draws = fold_changes(*select(data, rules, options["statistic"])), options["permutations"]
+    graphs = [{"signs": graph.signs.toarray(), "at": at + 1} for graph, at in graphs_of(sets, "spia")]
+    theirs = r("spia_by_definition", changes=changes, graphs=graphs, draws=draws)
+    yield Quantity("accumulation", sets.names, table["accumulation"], theirs["accumulation"], rtol=1e-9, atol=1e-10)
+    yield Quantity("pval_ora", sets.names, table["pval_ora"], theirs["pval_ora"], rtol=1e-10)
+    tails = table["pval_perturbation"].to_numpy() / 2, theirs["pval_perturbation"] / 2
+    yield Quantity("smaller tail", sets.names, *tails, atol=monte_carlo_tolerance(*tails, draws, draws))
