@@ -1,0 +1,139 @@
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from pygsa import Design, tl
+from tests import simulate
+from tests.simulate import GROUPS
+
+
+def ols_t(y, tested, *others):
+    matrix = np.column_stack([tested, np.ones(len(y)), *others]).astype(float)
+    beta, rss, *_ = np.linalg.lstsq(matrix, y)
+    error = np.sqrt(rss / (len(y) - matrix.shape[1]) * np.linalg.inv(matrix.T @ matrix)[0, 0])
+    return beta[0], beta[0] / error
+
+
+def test_design_is_frozen_and_comes_back_from_its_fields():
+    design = Design("group", reference=0, covariates="age", sample="donor")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        design.outcome = "other"
+    assert design.covariates == ("age",)
+    assert Design(**design.to_dict()) == design
+    assert repr(Design.formula("~ a", test="a")) == "Design.formula('~ a', test='a')"
+
+
+def test_positive_means_higher_in_the_group_whatever_the_row_order(adata):
+    forward, backward = (tl.gene_stats(data, GROUPS) for data in (adata, adata[::-1]))
+    assert (forward["effect"][:20] > 0).all()
+    pd.testing.assert_frame_equal(forward, backward)
+
+
+def test_group_picks_one_of_several_levels_and_rest_pools_the_others(adata):
+    x, stage = adata.X, adata.obs["stage"].to_numpy()
+    pair = tl.gene_stats(adata, Design("stage", group="late", reference="early"), statistic="t")
+    rest = tl.gene_stats(adata, Design("stage", group="late", reference="rest"), statistic="t")
+    np.testing.assert_allclose(pair["statistic"], stats.ttest_ind(x[stage == "late"], x[stage == "early"]).statistic)
+    np.testing.assert_allclose(rest["statistic"], stats.ttest_ind(x[stage == "late"], x[stage != "late"]).statistic)
+
+
+@pytest.mark.parametrize(("values", "reference"), [([False, True], None), ([0, 1], "0"), ([0.0, 1.0], 0)])
+def test_levels_need_not_be_text(adata, values, reference):
+    adata.obs["coded"] = np.resize(values, adata.n_obs)
+    pd.testing.assert_frame_equal(
+        tl.gene_stats(adata, Design("coded", reference=reference)), tl.gene_stats(adata, GROUPS)
+    )
+
+
+def test_covariates_and_blocks_give_the_regression_t(adata):
+    obs = adata.obs
+    design = Design("dose", covariates=["age", "sex"], block="stage")
+    effect, t = ols_t(
+        adata.X, obs["dose"], obs["age"], obs["sex"] == "M", obs["stage"] == "late", obs["stage"] == "early"
+    )
+    table = tl.gene_stats(adata, design, statistic="t")
+    np.testing.assert_allclose(table["statistic"], t, rtol=1e-9)
+    np.testing.assert_allclose(table["effect"], effect, rtol=1e-9)
+
+
+def test_redundant_covariates_change_nothing(adata):
+    adata.obs = adata.obs.assign(months=adata.obs["age"] * 12, site="one", batch=0.1)
+    padded = tl.gene_stats(adata, Design("dose", covariates=["age", "months", "site", "batch"]))
+    pd.testing.assert_frame_equal(padded, tl.gene_stats(adata, Design("dose", covariates=["age"])))
+
+
+def test_rows_with_missing_values_are_left_out_and_counted(adata, caplog):
+    adata.obs.loc["s0", "group"], adata.obs.loc["s3", "age"] = None, np.nan
+    design = Design("group", reference="control", covariates=["age"])
+    table = tl.gene_stats(adata, design)
+    assert "Left out 2 of 24 rows" in caplog.text
+    pd.testing.assert_frame_equal(table, tl.gene_stats(adata[~adata.obs_names.isin(["s0", "s3"])], design))
+
+
+def test_formula_interaction_and_contrast_give_the_regression_t(adata):
+    obs, male = adata.obs, adata.obs["sex"] == "M"
+    table = tl.gene_stats(adata, Design.formula("~ dose * sex + age", test="sex:dose"), statistic="t")
+    np.testing.assert_allclose(table["statistic"], ols_t(adata.X, obs["dose"] * male, obs["dose"], male, obs["age"])[1])
+    effect, t = ols_t(adata.X, obs["stage"] == "late", obs["stage"] == "early")
+    for formula, test in [
+        ("~ stage", "stage[T.late] - stage[T.middle]"),
+        ("~ 0 + stage", "stage[late] - stage[middle]"),
+    ]:
+        table = tl.gene_stats(adata, Design.formula(formula, test=test), statistic="t")
+        np.testing.assert_allclose(table[["effect", "statistic"]].T, [effect, t], rtol=1e-8)
+
+
+def test_formula_term_of_several_columns_is_the_f_test(adata):
+    by_formula = tl.gene_stats(adata, Design.formula("~ stage + age", test="stage"))
+    pd.testing.assert_frame_equal(by_formula, tl.gene_stats(adata, Design("stage", covariates=["age"])))
+
+
+def test_formula_transforms_work(adata):
+    adata.obs["log_age"] = np.log(adata.obs["age"])
+    by_formula = tl.gene_stats(adata, Design.formula("~ np.log(age) + C(sex)", test="np.log(age)"))
+    pd.testing.assert_frame_equal(by_formula, tl.gene_stats(adata, Design("log_age", covariates=["sex"])))
+
+
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        (Design("gruop", reference="control"), "Unknown obs column 'gruop'. Did you mean 'group'"),
+        (Design("group", reference="Control"), "Unknown 'group' level 'Control'.*'control', 'treated'"),
+        (Design("stage", reference="early"), "Pick one with group=: 'late', 'middle'"),
+        (Design("stage", group="early"), "Pick one with reference="),
+        (Design("stage", group="early", reference="early"), "both 'early'"),
+        (Design("stage"), "needs a direction.*'early', 'late', 'middle'.*global_test"),
+        (Design("group", reference="control", covariates=["age", "copy"]), "confounded with 'copy'"),
+        (Design("sex", reference="F", block="pair"), "confounded with the block 'pair'"),
+        (Design("rare", reference="no"), "Too few samples: 1 of 'yes'"),
+        (Design("dose", covariates=["name"]), "Too few samples"),
+        (Design("constant"), "in every sample"),
+        (Design("days", event="stage"), "must be 1 or True at an event"),
+        (Design("endless"), "must hold finite numbers, but has 'inf'"),
+        (Design.formula("~ dose + weight", test="dose"), "Unknown obs column 'weight'"),
+        (Design.formula("~ dose + age", test="sex"), "not in the formula"),
+        (Design.formula("~ dose +", test="dose"), "Cannot read the formula"),
+        (Design.formula("age ~ dose", test="dose"), "only the right-hand side"),
+        (Design.formula("~ 0 + stage", test="stage[late]"), "whether expression is zero"),
+        (Design.formula("~ group + copy", test="group"), "confounded"),
+        (Design.formula("~ stage", test="stage"), "not defined for a formula term.*global_test"),
+    ],
+)
+def test_a_bad_design_names_the_cause(adata, sets, design, message):
+    adata.obs = adata.obs.assign(
+        copy=adata.obs["group"],
+        rare=["yes"] + ["no"] * 23,
+        name=adata.obs_names,
+        constant=1.0,
+        endless=[np.inf, *range(23)],
+    )
+    with pytest.raises(ValueError, match=message):
+        tl.gsea(adata, sets, design)
+
+
+def test_two_samples_are_too_few():
+    with pytest.raises(ValueError, match="Too few samples"):
+        tl.gene_stats(simulate.study(n=2), GROUPS)

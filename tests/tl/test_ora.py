@@ -1,0 +1,108 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from pygsa import tl
+from pygsa.stats.counts import hypergeometric
+from tests.simulate import GROUPS, gene_names
+
+TABLE = pd.DataFrame(
+    {"statistic": [5, -4, 3, -2, 1, 0.5], "effect": [0.5, -2, 3, -0.1, 2, 0], "padj": [0.01, 0.02, 0.04, 0.2, 0.5, 1]},
+    index=list("abcdef"),
+)
+
+
+def exact_tail(k, m, n, total):
+    ways = sum(math.comb(m, i) * math.comb(total - m, n - i) for i in range(k, min(m, n) + 1))
+    return float(Fraction(ways, math.comb(total, n)))
+
+
+@given(st.integers(1, 400).flatmap(lambda total: st.tuples(*[st.integers(0, total)] * 3, st.just(total))))
+def test_the_hypergeometric_tail_is_exact(cells):
+    k, m, n, total = cells
+    k = max(min(k, m, n), m + n - total)
+    assert hypergeometric(k, m, n, total) == pytest.approx(exact_tail(k, m, n, total), rel=1e-10, abs=0)
+
+
+def test_the_far_tail_keeps_its_digits():
+    assert hypergeometric(200, 400, 500, 20_000) == pytest.approx(exact_tail(200, 400, 500, 20_000), rel=1e-10, abs=0)
+
+
+def test_the_top_two_of_twenty():
+    ranking = pd.Series(np.arange(20.0, 0, -1), gene_names(20))
+    row = tl.ora(ranking, {"top": ["g0", "g1"]}, top=2, min_size=1).iloc[0]
+    assert (row["statistic"], row["genes"], row["direction"]) == (2, "g0;g1", "up")
+    assert row["pval"] == pytest.approx(1 / 190)
+
+
+@pytest.mark.parametrize(("size", "pval"), [(10, 1 / 120), (20, 1 / 1140)])
+@pytest.mark.parametrize("spell", [str, int])
+def test_the_users_universe_is_the_universe(size, pval, spell):
+    universe = [spell(i) for i in range(size)]
+    table = tl.ora(universe[:3], {"same": ["0", "1", "2"]}, universe=universe, min_size=1)
+    assert table["pval"].item() == pytest.approx(pval)
+
+
+def test_a_set_without_hits_keeps_its_row_and_counts_in_the_fdr():
+    table = tl.ora(["g0", "g1"], {"hit": ["g0", "g1"], "miss": ["g5", "g6"]}, universe=gene_names(10), min_size=1)
+    np.testing.assert_allclose(table[["pval", "padj"]], [[1 / 45, 2 / 45], [1, 1]])
+
+
+def test_collections_together_and_apart_give_the_same_p(adata, sets):
+    halves = [dict(list(sets.items())[start::2]) for start in (0, 1)]
+    apart = pd.concat([tl.ora(adata, half, GROUPS, top=40) for half in halves]).set_index("gene_set")["pval"]
+    together = tl.ora(adata, sets, GROUPS, top=40).set_index("gene_set")["pval"]
+    pd.testing.assert_series_equal(apart[together.index], together)
+
+
+@pytest.mark.parametrize(
+    ("rule", "genes"),
+    [
+        ({}, "a;b;c"),
+        ({"top": 2}, "a;b"),
+        ({"fraction": 0.67}, "a;b;c;d"),
+        ({"padj": 0.02}, "a;b"),
+        ({"lfc": 2}, "b;c;e"),
+        ({"lfc": 1, "padj": 0.05}, "b;c"),
+        ({"top": 2, "direction": "up"}, "a;c"),
+        ({"top": 5, "direction": "down"}, "b;d"),
+    ],
+)
+def test_ways_to_pick_genes(rule, genes):
+    assert tl.ora(TABLE, {"all": list("abcdef")}, min_size=1, **rule)["genes"].item() == genes
+
+
+def test_ties_at_the_cut_do_not_depend_on_order():
+    ranking = pd.Series(2.5, gene_names(30))
+    picks = {tl.ora(scores, {"all": ranking.index}, top=7)["genes"].item() for scores in (ranking, ranking[::-1])}
+    assert [len(pick.split(";")) for pick in picks] == [7]
+
+
+def test_the_approximate_tests_agree_with_scipy():
+    genes = gene_names(200)
+
+    def ora(test):
+        return tl.ora(genes[:40], {"s": genes[30:50]}, universe=genes, test=test).iloc[0]
+
+    assert ora("fisher")["pval"] == pytest.approx(stats.fisher_exact([[10, 10], [30, 150]], "greater").pvalue)
+    assert ora("binomial")["pval"] == pytest.approx(stats.binomtest(10, 40, 0.1, "greater").pvalue)
+    assert ora("chi_square")["pval"] == pytest.approx(stats.chi2_contingency([[10, 10], [30, 150]], False).pvalue / 2)
+    assert ora("z")["pval"] == pytest.approx(stats.norm.sf(6 / np.sqrt(3.6)))
+    assert "overstates" in ora("chi_square")["note"] and not ora("fisher")["note"]
+
+
+def test_bad_picks_name_the_fix(adata, sets):
+    with pytest.raises(ValueError, match=r"No gene passes.*tl\.gsea"):
+        tl.ora(adata, sets, GROUPS, padj=1e-30)
+    with pytest.raises(ValueError, match="needs universe="):
+        tl.ora(["g1"], sets)
+    with pytest.raises(ValueError, match="Give one of them"):
+        tl.ora(adata, sets, GROUPS, top=5, fraction=0.1)
+    with pytest.raises(ValueError, match="No gene is in the universe"):
+        tl.ora(["TP53"], sets, universe=gene_names(300))
