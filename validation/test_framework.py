@@ -1,6 +1,5 @@
 """The comparison can fail: small faults in pygsa, and changed inputs, are caught. None of this needs R."""
 
-
 import numpy as np
 import pytest
 

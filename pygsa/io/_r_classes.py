@@ -81,7 +81,8 @@ def as_column(node: Node) -> Any:
     if "integer64" in node.classes:
         whole = node.vector().view(np.int64)
         return np.where(whole == np.iinfo(np.int64).min, np.nan, whole)
-    return node.vector() if node.is_atomic else None
+    values = node.vector() if node.is_atomic else None
+    return values.astype(np.int64) if values is not None and values.dtype.kind == "i" else values
 
 
 def is_container(node: Node) -> bool:

@@ -33,8 +33,8 @@ def parse(data: bytes, source: str) -> "Node":
         *(ValueError, lzma.LZMAError, zlib.error),
     ) as error:
         raise ValueError(
-            f"{source} cannot be read as an R object ({str(error) or type(error).__name__}). It is damaged, or holds a kind "
-            "of object that only R can open. In R, save the matrix or list alone with saveRDS()."
+            f"{source} cannot be read as an R object ({str(error) or type(error).__name__}). It is damaged, or "
+            "holds something that only R can open. In R, save the matrix or list alone with saveRDS()."
         ) from None
     return Node(parsed.object, parsed.extra.encoding)
 

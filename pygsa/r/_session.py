@@ -39,7 +39,8 @@ def interface() -> Any:
     except Exception as error:
         raise RMissingError(
             f"The R bridge could not start ({error}). Install R (on Debian or Ubuntu: apt install r-base-dev) so that "
-            "`R` is on the PATH or R_HOME is set, and then, in pygsa's source folder: pip install '.[r]'"
+            "`R` is on the PATH or R_HOME is set, and then, in pygsa's source folder: pip install '.[r]'. "
+            "An R from conda needs the Python of its own environment."
         ) from error
     return rinterface
 
