@@ -13,7 +13,7 @@ from pygsa._messages import check_choice, examples, log
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import Bools, Ints
-from pygsa.stats.term_graph import ancestor_matrix, levels, on_cycles
+from pygsa.stats.term_graph import TermGraph, on_cycles
 
 #: The edges that genes follow by default, which are topGO's.
 RELATIONS = ("is_a", "part_of", "regulates", "positively_regulates", "negatively_regulates")
@@ -22,7 +22,7 @@ EVIDENCE_CODES = (
     *("EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "HTP", "HDA", "HMP", "HGI", "HEP", "IBA", "IBD", "IKR", "IRD"),
     *("ISS", "ISO", "ISA", "ISM", "IGC", "RCA", "TAS", "NAS", "IC", "ND", "IEA"),
 )
-_SHORT_NAMESPACES = {"biological_process": "BP", "molecular_function": "MF", "cellular_component": "CC"}
+SHORT_NAMESPACES = {"biological_process": "BP", "molecular_function": "MF", "cellular_component": "CC"}
 
 #: One name, or several.
 Names = str | Iterable[str]
@@ -72,14 +72,15 @@ class Ontology(GeneSets):
         annotations = _with_evidence(annotation_table(annotations), evidence, exclude_evidence)
         term, gene, genes = _annotation_codes(annotations, terms.index)
         usable = (term >= 0) & (gene >= 0)
-        level = levels(parents)
-        above = ancestor_matrix(parents, level)
-        incidence = (above.T.tocsr() @ _pairs(term[usable], gene[usable], (len(terms), len(genes)))).tocsc().tocsr()
+        direct = _pairs(term[usable], gene[usable], (len(terms), len(genes)))
+        graph = TermGraph.from_parents(parents)
+        # Built by gene and then turned, which leaves each term's genes sorted.
+        incidence = (direct.T.tocsr() @ graph.lineage).T.tocsr()
 
         kept = np.diff(incidence.indptr) > 0
         self._hold(terms.index[kept], genes, incidence[kept], terms["name"].to_numpy()[kept], source)
-        self._terms = terms.assign(level=level)[kept]
-        self._parents = parents[kept][:, kept]
+        self._terms = terms.assign(level=graph.level)[kept]
+        self._graph = graph.take(kept)
         edges = edges[kept[edges["child"]]]
         self._edges = edges.assign(child=terms.index[edges["child"]], parent=terms.index[edges["parent"]])
         self._annotations = pd.DataFrame(
@@ -102,11 +103,6 @@ class Ontology(GeneSets):
         return self._edges.reset_index(drop=True)
 
     @property
-    def parents(self) -> sparse.csr_array:
-        """A Boolean terms × terms matrix whose rows hold each term's direct parents."""
-        return self._parents.copy()
-
-    @property
     def annotations(self) -> pd.DataFrame:
         """The direct annotations: ``gene``, ``term`` and ``evidence``."""
         return self._annotations.copy()
@@ -123,7 +119,7 @@ class Ontology(GeneSets):
 
         ``go.select("BP", exclude_evidence="IEA")`` is biological process without electronic annotations.
         """
-        chosen = self if namespace is None else self._namespace(_SHORT_NAMESPACES.get(namespace, namespace))
+        chosen = self if namespace is None else self._namespace(SHORT_NAMESPACES.get(namespace, namespace))
         if evidence is None and exclude_evidence is None:
             return chosen
         # Codes are checked against the whole ontology: one namespace need not use them all.
@@ -134,13 +130,16 @@ class Ontology(GeneSets):
 
     def ancestors(self, terms: Names) -> pd.Index:
         """These terms and every term above them."""
-        wanted = pd.Index(_listed(terms), dtype=object)
-        if (unknown := ~wanted.isin(self._names)).any():
-            raise ValueError(f"The ontology has no term {examples(wanted[unknown])}. It has {examples(self)}.")
-        reached = self._names.isin(wanted)
-        while (wider := reached | (reached @ self._parents)).sum() > reached.sum():
-            reached = wider
-        return self._names[reached]
+        return self._names[np.unique(self._graph.lineage[self._rows(terms)].indices)]
+
+    def graph(self, terms: Names) -> TermGraph:
+        """The graph among these terms, in their order, as sparse matrices."""
+        return self._graph.take(self._rows(terms))
+
+    def annotated(self, namespace: str) -> pd.Index:
+        """The genes that have an annotation in this namespace."""
+        roots = (self._graph.level == 1) & (self._terms["namespace"] == namespace).to_numpy()
+        return self._genes[self._incidence[roots].sum(axis=0) > 0]
 
     def evidence_summary(self) -> pd.DataFrame:
         """How much rests on each evidence code.
@@ -156,6 +155,13 @@ class Ontology(GeneSets):
         table = pd.DataFrame(counts).query("annotations > 0")
         table.insert(1, "share", table["annotations"] / len(self._annotations.drop_duplicates(["gene", "term"])))
         return table.set_axis(table.index.astype(str)).sort_values("annotations", ascending=False, kind="stable")
+
+    def _rows(self, terms: Names) -> Ints:
+        wanted = pd.Index(_listed(terms), dtype=object)
+        rows = self._names.get_indexer(wanted)
+        if (rows < 0).any():
+            raise ValueError(f"The ontology has no term {examples(wanted[rows < 0])}. It has {examples(self)}.")
+        return rows
 
     def _namespace(self, namespace: str) -> "Ontology":
         check_choice("namespace", namespace, self.namespaces)
@@ -203,7 +209,7 @@ def _term_table(terms: pd.DataFrame) -> pd.DataFrame:
     table = table.where(table.notna(), "").set_axis(pd.Index(terms.index.astype(str), dtype=object, name="term"))
     if table.index.has_duplicates:
         raise ValueError(f"The terms {examples(table.index[table.index.duplicated()])} stand twice. Keep one of each.")
-    return table.assign(namespace=[_SHORT_NAMESPACES.get(name, name) for name in table["namespace"]])
+    return table.assign(namespace=[SHORT_NAMESPACES.get(name, name) for name in table["namespace"]])
 
 
 def _followed_edges(edges: pd.DataFrame, terms: pd.DataFrame, relations: list[str]) -> pd.DataFrame:

@@ -1,4 +1,7 @@
-"""Directed graphs of terms, given as a Boolean matrix whose rows hold each term's parents."""
+"""Directed graphs of terms, held as Boolean terms × terms matrices."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -7,14 +10,41 @@ from scipy.sparse.csgraph import connected_components
 from pygsa.stats.arrays import Bools, Ints
 
 
+@dataclass(frozen=True, eq=False)
+class TermGraph:
+    """A graph without cycles."""
+
+    #: Each row holds a term's direct parents.
+    parents: sparse.csr_array
+    #: Each row holds the term itself and all its ancestors.
+    lineage: sparse.csr_array
+    #: The number of terms on the longest path from a root to each term.
+    level: Ints
+
+    @staticmethod
+    def from_parents(parents: sparse.csr_array) -> "TermGraph":
+        level = _levels(parents)
+        return TermGraph(parents, _lineage(parents, level), level)
+
+    def __len__(self) -> int:
+        return len(self.level)
+
+    @cached_property
+    def children(self) -> sparse.csr_array:
+        return self.parents.T.tocsr()
+
+    def take(self, terms: Ints | Bools) -> "TermGraph":
+        """Only these terms, at their old levels."""
+        return TermGraph(self.parents[terms][:, terms], self.lineage[terms][:, terms], self.level[terms])
+
+
 def on_cycles(parents: sparse.csr_array) -> Bools:
     """Which terms are their own ancestors."""
     component = connected_components(parents, connection="strong")[1]
     return (np.bincount(component)[component] > 1) | parents.diagonal()
 
 
-def levels(parents: sparse.csr_array) -> Ints:
-    """The number of terms on the longest path from a root to each term, in a graph without cycles."""
+def _levels(parents: sparse.csr_array) -> Ints:
     level = np.zeros(parents.shape[0], dtype=np.int64)
     this_deep = np.ones(len(level), dtype=bool)
     while this_deep.any():
@@ -23,13 +53,12 @@ def levels(parents: sparse.csr_array) -> Ints:
     return level
 
 
-def ancestor_matrix(parents: sparse.csr_array, level: Ints) -> sparse.csr_array:
-    """A Boolean matrix whose rows hold each term and all its ancestors."""
+def _lineage(parents: sparse.csr_array, level: Ints) -> sparse.csr_array:
     order = np.argsort(level, kind="stable")
     ordered, itself = parents[order][:, order], sparse.eye_array(len(level), dtype=bool, format="csr")[order]
-    above = itself[:0]
+    done = itself[:0]
     # Every parent is on an earlier level, so each level's rows come from those already done.
     for stop in np.cumsum(np.bincount(level)[1:]):
-        start = above.shape[0]
-        above = sparse.vstack([above, itself[start:stop] + ordered[start:stop, :start] @ above], format="csr")
-    return above[np.argsort(order)]
+        start = done.shape[0]
+        done = sparse.vstack([done, itself[start:stop] + ordered[start:stop, :start] @ done], format="csr")
+    return done[np.argsort(order)]

@@ -1,0 +1,173 @@
+"""Over-representation along the graph of an ontology."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import check_count
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.sets.ontology import Ontology
+from pygsa.stats.arrays import TINY
+from pygsa.stats.counts import log_odds_ratio
+from pygsa.stats.decorrelation import Algorithm
+from pygsa.stats.term_tests import TESTS
+from pygsa.tl._run import Rng, run_test
+from pygsa.tl._selection import Selection, hit_signs
+from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import rows
+from pygsa.tl._topgo_inputs import GeneValues, Namespace, gene_values, namespaces
+from pygsa.tl._topgo_permutations import permutation_test
+
+
+def topgo(
+    data: Any,
+    ontology: Ontology,
+    design: Design | None = None,
+    *,
+    algorithm: str = "weight01",
+    test: str = "fisher",
+    namespace: str = "BP",
+    universe: Iterable[Any] | None = None,
+    top: int | None = None,
+    fraction: float | None = None,
+    padj: float | None = None,
+    lfc: float | None = None,
+    direction: str = "both",
+    cutoff: float = 0.01,
+    depth: int = 2,
+    join: str = "union",
+    statistic: str = "moderated_t",
+    permutations: int = 0,
+    max_permutations: int | None = None,
+    collapse: str | None = None,
+    key: str = "rank_genes_groups",
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 5,
+    max_size: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Find the terms that explain the changed genes, without the relatives that only repeat them.
+
+    The null hypothesis is competitive. Its unit is the gene, as in topGO and :func:`ora`, so correlated genes make
+    p-values too small; with ``permutations`` it is the sample. The universe is the supplied genes that have an
+    annotation in the namespace. Terms under ``min_size`` leave the graph. Those over ``max_size`` stay in it, and
+    are only left out of the table.
+
+    Parameters
+    ----------
+    data, universe, top, fraction, padj, lfc, direction, statistic
+        The genes, and how to pick among them, as in :func:`ora`.
+    ontology
+        From :func:`pygsa.datasets.go` or :func:`pygsa.io.read_ontology`.
+    algorithm
+        ``"classic"`` tests each term alone. ``"elim"`` removes the genes of significant terms from their ancestors.
+        ``"weight"`` weighs down the genes of whichever of a term and its child does worse. ``"weight01"`` removes the
+        genes of a term's children. ``"lea"`` removes those of near descendants that do at least as well.
+        ``"parentchild"`` tests a term among the genes of its parents.
+    test
+        ``"fisher"`` counts picked genes. ``"ks"`` and ``"t"`` pick none, and compare a term's scores with those of
+        the other genes: the size of the statistic, its value for ``direction="up"`` or ``"down"``, or the p-value in
+        a table without one. They do not go with ``"weight"`` and ``"parentchild"``.
+    namespace
+        ``"BP"``, ``"MF"``, ``"CC"``, or ``"all"``, which tests each on its own and adjusts over all of them.
+    cutoff
+        For ``"elim"``: the unadjusted p-value at which a term's genes are removed.
+    depth
+        For ``"lea"``: how many edges down it looks.
+    join
+        For ``"parentchild"``: the ``"union"`` or the ``"intersection"`` of the parents' genes.
+    permutations
+        With an AnnData and a design: score the genes, pick as many as the data gave, and run the whole algorithm
+        again under this many permutations of the samples. ``pval`` then says how often a term did as well.
+
+    Returns
+    -------
+    The result table. ``statistic`` (hits, the KS distance or t), ``effect`` (the log odds ratio; for scores, the
+    term's mean in standard deviations of the universe), ``hits`` and ``expected`` describe the whole term, before any
+    gene is removed. ``level`` is the longest path from the root, which has level 1. ``pval_classic`` tests the term
+    alone, and ``pval_genes`` is the algorithm's own p-value, which is ``pval`` unless samples were permuted.
+    After any algorithm but ``"classic"``, a term's test depends on the data of others, so ``padj`` carries no
+    guarantee on the false discovery rate unless samples were permuted.
+
+    References
+    ----------
+    Alexa, Rahnenführer and Lengauer (2006), Improved scoring of functional groups from gene expression data by
+    decorrelating GO graph structure, Bioinformatics 22. Grossmann et al. (2007), Improved detection of
+    overrepresentation of Gene-Ontology annotations with parent-child analysis, Bioinformatics 23.
+    """
+    return run_test("topgo", data, ontology, design, locals())
+
+
+def compute(
+    data: Study | pd.DataFrame,
+    sets: MatchedSets,
+    *,
+    algorithm: str,
+    test: str,
+    namespace: str,
+    cutoff: float,
+    depth: int,
+    join: str,
+    statistic: str,
+    permutations: int,
+    max_permutations: int | None,
+    rng: int,
+    n_jobs: int | None,
+    **rules: Any,
+) -> pd.DataFrame:
+    """A row for each of the sets that is in the namespace."""
+    method = as_algorithm(algorithm, test, cutoff, depth, join)
+    check_count("permutations", permutations, minimum=0)
+    if permutations and not isinstance(data, Study):
+        raise ValueError("permutations= permutes samples, so it needs an AnnData and a design. Give them, or drop it.")
+    spaces = namespaces(sets, namespace)
+    genes = gene_values(data, Selection(**rules), statistic, test)
+    table = pd.concat([_rows(data, space, genes, method) for space in spaces], ignore_index=True)
+    if permutations and isinstance(data, Study):
+        observed = table["pval"].to_numpy()
+        tally = permutation_test(data, spaces, genes, method, observed, permutations, max_permutations, rng, n_jobs)
+        table = table.assign(pval=tally.pval, note=tally.notes.astype(object), unit="samples")
+    return table
+
+
+def as_algorithm(algorithm: str, test: str, cutoff: float, depth: int, join: str) -> Algorithm:
+    """The checked settings."""
+    return Algorithm(
+        "parentchild" if algorithm in ("parent-child", "parent_child") else algorithm, test, cutoff, depth, join
+    )
+
+
+def _rows(data: Study | pd.DataFrame, space: Namespace, genes: GeneValues, method: Algorithm) -> pd.DataFrame:
+    values, sets, shown = genes.values[space.universe], space.sets, space.shown
+    statistic = classic = pvals = effect = hits = expected = np.zeros(0)
+    if len(sets):
+        test = TESTS[method.test](space.members, values[None])
+        statistic, classic, pvals = (column[shown] for column in (*test.classic, method.pvals(space.graph, test)[0]))
+        if method.test == "fisher":
+            hits, expected = statistic, sets.sizes * values.mean()
+            effect = log_odds_ratio(hits, sets.sizes, values.sum(), len(values))
+        else:
+            hits = expected = np.full(len(sets), np.nan)
+            effect = (space.members @ (values - values.mean()))[shown] / sets.sizes / (values.std() or 1)
+    return rows(
+        sets,
+        statistic=statistic,
+        effect=effect,
+        sign=hit_signs(data, genes.table, genes.drivers, sets.incidence),
+        pval=pvals,
+        genes=sets.strongest(genes.strength, among=genes.drivers),
+        namespace=np.full(len(sets), space.name, dtype=object),
+        level=space.graph.level[shown],
+        hits=hits,
+        expected=expected,
+        pval_classic=np.maximum(classic, TINY),
+        pval_genes=np.maximum(pvals, TINY),
+    )
