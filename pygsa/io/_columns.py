@@ -14,3 +14,10 @@ SAMPLE_COLUMNS = ("sample", "samples", "sampleid", "samplename", "cell", "cellid
 ANNOTATIONS = frozenset(
     {*GENE_COLUMNS, "description", "chr", "chrom", "chromosome", "start", "end", "strand", "length", "genelength"}
 )
+#: What R and pandas call a column of row numbers, or of row names, when they write it or read it back.
+ROW_COLUMNS = ("", "x", "unnamed0", "index")
+#: The tallies that HTSeq, STAR and spreadsheets put among the genes, where they would distort every result.
+TALLIES = (
+    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous", "Total", "TOTAL", "total", "Grand Total"),
+)

@@ -16,15 +16,8 @@ from pygsa.io._gct import is_gct, read_gct, read_res
 from pygsa.io._matrix import Matrix, read_matrix
 from pygsa.io._rows import open_rows
 from pygsa.io._samples import SampleSheet
-from pygsa.io._table import plain_name
+from pygsa.io._table import plain_name, real_genes
 from pygsa.io._text import R_SUFFIXES, FilePath, suffix_of
-from pygsa.sets.identifiers import report_damaged
-
-# The tallies that HTSeq, STAR and spreadsheets put among the genes would distort library sizes.
-_TALLIES = (
-    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
-    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous", "Total", "TOTAL", "total", "Grand Total"),
-)
 
 
 def read_expression(
@@ -50,7 +43,7 @@ def read_expression(
         A sample sheet, as a file or a frame, which is joined by sample name. Or a CLS file, which has no names and
         goes by position; its column is ``class``.
     samples
-        The axis of a table that holds the samples. By default the sheet settles it. Without one, samples are the
+        The axis of a table or R matrix that holds the samples. By default the sheet settles it. Without one, samples are the
         columns, unless the first column has a name such as ``sample``.
     unlisted
         What to do about samples that the sheet does not list.
@@ -73,7 +66,7 @@ def read_expression(
         raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
     if (name or assay) and suffix not in R_SUFFIXES:
         raise ValueError(f"name= and assay= choose from an R file, and {path} is not one.")
-    if (samples or sheet) and (stored or suffix in R_SUFFIXES):
+    if ((samples or sheet) and stored) or (sheet and suffix in R_SUFFIXES):
         raise ValueError(f"samples= and sheet= describe a table, and {path} is not one.")
     classes = listing = None
     if isinstance(obs, pd.DataFrame) or (obs is not None and suffix_of(obs) != ".cls"):
@@ -90,7 +83,7 @@ def read_expression(
         elif suffix in R_SUFFIXES:
             from pygsa.io._r_objects import read_r_expression
 
-            adata = read_r_expression(path, name=name, assay=assay)
+            adata = read_r_expression(path, name=name, assay=assay, samples=samples)
         else:
             adata = _read_table(path, samples, sheet, decimal, listing, classes)
         if listing is not None:
@@ -129,10 +122,8 @@ def _read_table(
             f"{examples(obs.index[obs.index.duplicated() | (obs.index == '')].unique())}. Give each sample its own."
         )
     adata = anndata.AnnData(np.ascontiguousarray(x), obs.rename_axis(None), var.rename_axis(None), layers=layers)
-    if (tallies := adata.var_names.isin(_TALLIES)).any():
-        log.warning(f"{path}: left out {examples(adata.var_names[tallies])}, which are tallies and not genes.")
-        adata = adata[:, ~tallies].copy()
-    report_damaged(adata.var_names, path)
+    if not (kept := real_genes(adata.var_names, path)).all():
+        adata = adata[:, kept].copy()
     log.info(f"{path}: read {adata.n_obs:,} samples and {adata.n_vars:,} genes.")
     return adata
 

@@ -4,9 +4,10 @@ from itertools import islice
 
 import pandas as pd
 
-from pygsa.io._matrix import MOST_VALUES, Matrix, annotations, read_values
+from pygsa.io._matrix import Matrix, annotations
 from pygsa.io._rows import MOST_COLUMNS, MOST_ROWS, Row, Rows
 from pygsa.io._table import fitted, typed
+from pygsa.io._values import MOST_VALUES, read_values
 
 # Connectivity Map files write this for an annotation that is missing.
 _CMAP_MISSING = "-666"
@@ -14,7 +15,7 @@ _CMAP_MISSING = "-666"
 
 def is_gct(rows: Rows) -> bool:
     """Whether the next row is a GCT file's version."""
-    return any(row.filled in (["#1.2"], ["#1.3"]) for row in rows.preview()[:1])
+    return any(row.filled in (["#1.2"], ["#1.3"]) for row in rows.preview(3)[:1])
 
 
 def read_gct(rows: Rows, decimal: str | None) -> Matrix:
@@ -48,7 +49,7 @@ def read_res(rows: Rows, decimal: str | None) -> tuple[Matrix, pd.DataFrame]:
     names = [*header.filled, ""]
     if len(names) < 4 or len(names) % 2 or any(names[3::2]) or not all(names[2::2]):
         raise rows.error(header.line, "a RES header has Description, Accession, and two tabs between sample names.")
-    if any(row.cells[0] == "" or len(row.filled) > 1 for row in rows.preview()[:1]):
+    if any(row.cells[0] == "" or len(row.filled) > 1 for row in rows.preview(3)[:1]):
         next(rows)  # The samples' descriptions, which may be blank.
     (n_genes,) = _sizes(rows, 1)
     calls = range(3, len(names), 2)

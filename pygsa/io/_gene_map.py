@@ -41,7 +41,7 @@ def read_gene_map(
     New names, indexed by old. An ambiguous name stands once for each of its translations.
     """
     with open_rows(path, sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
-        if any([plain_name(cell) for cell in row.cells[:6]] == _GENE_INFO for row in rows.preview()[:1]):
+        if any([plain_name(cell) for cell in row.cells[:6]] == _GENE_INFO for row in rows.preview(1)):
             if source is not None:
                 raise ValueError("gene_info translates every kind of identifier at once. Leave source= out.")
             pairs = list(_gene_info(rows, target or "symbol"))
@@ -57,8 +57,9 @@ def read_gene_map(
 
 def _columns(table: Table, source: str | None, target: str | None) -> Iterator[_Pair]:
     plain = [plain_name(name) for name in table.names]
-    if plain[:2] == ["probesetid", "genesymbol"]:
-        source, target = source or table.names[0], target or table.names[1]
+    if "probesetid" in plain and "genesymbol" in plain:
+        source = source or table.names[plain.index("probesetid")]
+        target = target or table.names[plain.index("genesymbol")]
     elif len(plain) == 2 and source is None and target is None:
         named = any(name in GENE_COLUMNS or re.search("gene|symbol|human|mouse|^from$|^old$", name) for name in plain)
         table = table if named else table.headless()

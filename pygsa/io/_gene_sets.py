@@ -4,33 +4,19 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import dropwhile, islice
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 from pygsa._messages import check_choice, examples, log
-from pygsa.io._columns import GENE_COLUMNS
-from pygsa.io._rows import Rows, open_rows
-from pygsa.io._table import MOST_TABLE_BYTES, Table, plain_name, read_table
+from pygsa.io._rows import Row, Rows, open_rows
+from pygsa.io._set_tables import NamedSet, sets_in_table
+from pygsa.io._table import MOST_TABLE_BYTES, read_table
 from pygsa.io._text import R_SUFFIXES, FilePath, open_bytes, suffix_of
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import excel_dates, report_damaged
 
-_SET_COLUMNS = (
-    *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),
-    *("pathwayid", "pathwayname", "signature", "module", "goid", "go", "tf", "celltype", "category"),
-)
-_DESCRIPTION_COLUMNS = ("description", "gsdescription", "termname", "pathwayname")
-# In a table of sets, these are as likely to name the set as the gene.
-_VAGUE_COLUMNS = ("id", "identifier", "name", "names", "row", "rowname", "rownames")
 _WEIGHT = re.compile(r",\s*-?\d*\.?\d+([eE][-+]?\d+)?$")
-_GO_TERM = re.compile(r"GO:\d{7}")
-
-
-class _Set(NamedTuple):
-    name: str
-    description: str
-    genes: list[str]
 
 
 def read_gene_sets(
@@ -71,7 +57,7 @@ def read_gene_sets(
     if shared := [title for title, count in uses.items() if count > 1]:
         log.warning(f"Several files have sets called {examples(shared)}. Each gets its file's name in front.")
     found = (
-        _Set(f"{label}:{title}" if uses[title] > 1 else title, part.descriptions[title], list(genes))
+        NamedSet(f"{label}:{title}" if uses[title] > 1 else title, part.descriptions[title], list(genes))
         for label, part in parts.items()
         for title, genes in part.items()
     )
@@ -107,12 +93,12 @@ def _read(
             preview = rows.preview()
             kind = "gmt" if all(len(row.filled) > 2 and not row.cells[1] for row in preview) else kind
     if kind not in _BY_ROWS:
-        return _collection(_pairs(read_table(path, sheet=sheet), columns), source)
+        return _collection(sets_in_table(read_table(path, sheet=sheet), columns), source)
     with open_rows(path, separator="\t", sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
         return _collection(_BY_ROWS[kind](rows), source)
 
 
-def _collection(found: Iterable[_Set], source: str) -> GeneSets:
+def _collection(found: Iterable[NamedSet], source: str) -> GeneSets:
     """The sets. One that is listed twice counts once, and different sets of one name are numbered."""
     listed = list(found)
     taken, versions = {entry.name for entry in listed}, dict[str, dict[frozenset[str], str]]()
@@ -135,8 +121,14 @@ def _collection(found: Iterable[_Set], source: str) -> GeneSets:
     return collection
 
 
-def _gmt(rows: Rows) -> Iterator[_Set]:
-    for row in rows:
+def _below_titles(rows: Rows) -> Iterator[Row]:
+    """The rows, without the first few if they are single cells above wider rows."""
+    titles = next((i for i, row in enumerate(rows.preview()[:5]) if len(row.filled) > 1), 0)
+    return islice(rows, titles, None)
+
+
+def _gmt(rows: Rows) -> Iterator[NamedSet]:
+    for row in _below_titles(rows):
         if row.is_comment and len(row.filled) < 3:
             continue
         if len(row.cells) < 2 or not row.cells[0]:
@@ -148,14 +140,14 @@ def _gmt(rows: Rows) -> Iterator[_Set]:
         name, description, *genes = row.cells
         if "," in "".join(genes):
             genes = [_WEIGHT.sub("", gene) for gene in genes]
-        yield _Set(name, description, genes)
+        yield NamedSet(name, description, genes)
 
 
-def _gmx(rows: Rows) -> Iterator[_Set]:
-    header = next((row for row in rows if not row.is_comment), None)
-    if header is None:
+def _gmx(rows: Rows) -> Iterator[NamedSet]:
+    if not (body := list(dropwhile(lambda row: row.is_comment, _below_titles(rows)))):
         return
-    names, body = header.filled, list(rows)
+    header = body.pop(0)
+    names = header.filled
     # The line of descriptions may be blank, and then it is not among the rows.
     descriptions = body.pop(0).cells if body and body[0].line == header.line + 1 else []
     members: list[list[str]] = [[] for _ in names]
@@ -170,10 +162,10 @@ def _gmx(rows: Rows) -> Iterator[_Set]:
         raise rows.error(header.line, "the columns of a GMX file are separated by tabs. Save it as tab-delimited text.")
     for i, name in enumerate(names):
         if name:
-            yield _Set(name, descriptions[i] if i < len(descriptions) else "", members[i])
+            yield NamedSet(name, descriptions[i] if i < len(descriptions) else "", members[i])
 
 
-def _grp(rows: Rows) -> Iterator[_Set]:
+def _grp(rows: Rows) -> Iterator[NamedSet]:
     lines, name, description = list(rows), _stem(rows.path), ""
     # MSigDB begins with the set's name, and its address as a comment.
     if len(lines) > 1 and not lines[0].is_comment and re.match(r"[#>] *http", lines[1].cells[0]):
@@ -181,10 +173,10 @@ def _grp(rows: Rows) -> Iterator[_Set]:
     genes = [row for row in lines if not row.is_comment]
     if wide := next((row for row in genes if len(row.filled) > 1), None):
         raise rows.error(wide.line, "a GRP file has one gene on each line, and this has several cells.")
-    yield _Set(name, description, [row.cells[0] for row in genes])
+    yield NamedSet(name, description, [row.cells[0] for row in genes])
 
 
-def _json(path: FilePath) -> Iterator[_Set]:
+def _json(path: FilePath) -> Iterator[NamedSet]:
     with open_bytes(path, most_bytes=MOST_TABLE_BYTES) as stream:
         try:
             # Objects come as tuples of pairs, so that a repeated name is not lost.
@@ -201,48 +193,7 @@ def _json(path: FilePath) -> Iterator[_Set]:
                 f"{path}: the entry {name!r} is not a gene set. The file must map each name to a list of genes, or to "
                 "an object with the list 'geneSymbols', as MSigDB's do."
             )
-        yield _Set(name, str(fields.get("description") or fields.get("msigdbURL") or ""), list(map(str, genes)))
-
-
-def _pairs(table: Table, columns: tuple[str, str] | None) -> Iterator[_Set]:
-    """A table with a row per set and gene. A cell may list several genes, or several GO terms."""
-    table, of_set, of_gene = _pair_columns(table, columns)
-    plain = [plain_name(name) for name in table.names]
-    described = next((plain.index(name) for name in _DESCRIPTION_COLUMNS if name in plain), None)
-    sets: dict[str, _Set] = {}
-    for line, cells in table.body:
-        title, genes = cells[of_set], re.split(r"[,;]", cells[of_gene])
-        if not title and described is not None and cells[described]:
-            raise table.source.error(line, "the row has no set name. Fill it in on every row.")
-        if not title and any(genes) and of_set < of_gene:
-            raise table.source.error(line, "the row has no set name. Fill it in on every row.")
-        for name in _GO_TERM.findall(title) if re.fullmatch(r"(GO:\d{7}[,; ]*)+", title) else filter(None, [title]):
-            description = "" if described in (None, of_set) else cells[described or 0]
-            sets.setdefault(name, _Set(name, description, [])).genes.extend(genes)
-    yield from sets.values()
-
-
-def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table, int, int]:
-    if columns is not None:
-        for column in columns:
-            check_choice("column", column, table.names)
-        return table, table.names.index(columns[0]), table.names.index(columns[1])
-    plain = [plain_name(name) for name in table.names]
-    of_set = next((plain.index(name) for name in _SET_COLUMNS if name in plain), None)
-    of_gene = next((i for i, name in enumerate(plain) if name in GENE_COLUMNS and name not in _VAGUE_COLUMNS), None)
-    if of_set is not None and of_gene is not None:
-        return table, of_set, of_gene
-    if len(plain) != 2:
-        raise ValueError(
-            f"{table.source.path} has the columns {examples(table.names, 10)}. Name those of the sets and the genes "
-            "with columns=('set column', 'gene column'), or, if it is a GMT or GMX file, pass format='gmt' or 'gmx'."
-        )
-    if of_set is not None or of_gene is not None:
-        genes_first = of_set == 1 or of_gene == 0
-    else:
-        table = table if set(plain) & set(_VAGUE_COLUMNS) else table.headless()
-        genes_first = any(_GO_TERM.match(cell) for cell in table.column(1))  # As in topGO's maps.
-    return table, int(genes_first), int(not genes_first)
+        yield NamedSet(name, str(fields.get("description") or fields.get("msigdbURL") or ""), list(map(str, genes)))
 
 
 _BY_ROWS = {"gmt": _gmt, "gmx": _gmx, "grp": _grp}

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pygsa._messages import check_choice, examples, log
-from pygsa.io._columns import GENE_COLUMNS
+from pygsa.io._columns import GENE_COLUMNS, ROW_COLUMNS
 from pygsa.io._table import plain_name
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import TINY
@@ -22,16 +22,7 @@ _ROLES = {
     ),
     "pval": ("pval", "pvalue", "pvals", "p"),
     "padj": (
-        "padj",
-        "fdr",
-        "adjpval",
-        "pvaladj",
-        "pvalsadj",
-        "padjust",
-        "adjpvalue",
-        "adjustedpvalue",
-        "qvalue",
-        "qval",
+        *("padj", "fdr", "adjpval", "pvaladj", "pvalsadj", "padjust", "adjpvalue", "adjustedpvalue", "qvalue", "qval"),
         "fwer",
     ),
 }
@@ -66,6 +57,9 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
     A frame indexed by gene, with those of ``group``, ``statistic``, ``effect``, ``pval`` and ``padj`` that it has.
     Missing values and repeated genes are kept.
     """
+    if frame.columns.has_duplicates:
+        repeated = examples(frame.columns[frame.columns.duplicated()].unique())
+        raise ValueError(f"The gene table has several columns called {repeated}. Keep one of each.")
     labels = {role: frame.columns[i] for role, i in score_columns(frame.columns).items()}
     genes, key = _genes(frame, gene, [*labels.values(), score])
     others = [name for name in frame.columns if name != key]
@@ -96,33 +90,31 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
 
 def _genes(frame: pd.DataFrame, gene: str | None, scores: list[object]) -> tuple[pd.Index, object]:
     """The identifiers, and the column that they are from, if any."""
-    key: object = gene
     if gene is not None and gene != frame.index.name:
         check_choice("gene column", gene, frame.columns)
-    elif gene is not None:
-        key = None
-    else:
-        named = [name for name in frame.columns if plain_name(name) in GENE_COLUMNS]
-        numbered = pd.api.types.is_integer_dtype(frame.index) and frame.index.name is None
-        # Seurat makes its row names unique by adding digits, and keeps the real ones in "gene".
-        if exact := [name for name in named if plain_name(name) in ("gene", "names")]:
-            key = exact[0] if frame.index.name is None else None
-        elif numbered:
-            texts = [name for name in frame.columns[:1] if name not in scores and frame[name].dtype.kind not in "fb"]
-            unnamed = [
-                name
-                for name in texts
-                if plain_name(name) in ("", "unnamed0", "x", "index") and frame[name].dtype.kind != "i"
-            ]
-            key = next(iter(unnamed + named + texts), None)
-            if key is None and isinstance(frame.index, pd.RangeIndex):
-                raise ValueError(
-                    f"The gene table does not name its genes: it has {examples(frame.columns, 12)}. "
-                    "Put them in the index, or in a column called 'gene'."
-                )
+    key = _gene_column(frame, scores) if gene is None else gene if gene in frame.columns else None
     if key is None and frame.index.nlevels > 1:
         raise ValueError("The gene table has an index of several levels. Make them columns with reset_index().")
     return as_identifiers(frame.index if key is None else frame[key]).rename("gene"), key
+
+
+def _gene_column(frame: pd.DataFrame, scores: list[object]) -> object:
+    """The column of identifiers, or None for the index."""
+    if frame.index.name is not None:
+        return None
+    named = [name for name in frame.columns if plain_name(name) in GENE_COLUMNS]
+    # Seurat makes its row names unique by adding digits, and keeps the real ones in "gene".
+    exact = [name for name in named if plain_name(name) in ("gene", "names")]
+    if exact or not pd.api.types.is_integer_dtype(frame.index):
+        return next(iter(exact), None)
+    first = [name for name in frame.columns[:1] if name not in scores and frame[name].dtype.kind in "iO"]
+    row_names = [name for name in first if plain_name(name) in ROW_COLUMNS and frame[name].dtype.kind == "O"]
+    if not (candidates := row_names + named + first) and isinstance(frame.index, pd.RangeIndex):
+        raise ValueError(
+            f"The gene table does not name its genes: it has {examples(frame.columns, 12)}. "
+            "Put them in the index, or in a column called 'gene'."
+        )
+    return next(iter(candidates), None)
 
 
 def _numbers(column: pd.Series, role: str) -> np.ndarray:
@@ -167,7 +159,9 @@ def _group_column(frame: pd.DataFrame, others: list[object], genes: pd.Index, la
     if candidates and (_is_seurat(labels) or labels.get("statistic") == "scores" or (own and "group" in others)):
         return "group" if "group" in others else candidates[0]
     if own and others.index("statistic") == 1 and plain_name(others[0]) not in GENE_COLUMNS:
-        candidates.insert(0, others[0])  # gene_stats puts its by= column in front.
+        if "padj_global" in others:  # gene_stats puts its by= column in front, and this one behind.
+            return others[0]
+        candidates.insert(0, others[0])
     named = genes.notna()
     repeats = genes[named].duplicated().sum()
     for name in candidates:

@@ -43,11 +43,16 @@ def decimal_mark(rows: Rows, sample: Iterable[Row], given: str | None) -> str:
         check_choice("decimal mark", given, ".,")
         return given
     usual = "," if rows.separator == ";" else "."
-    numbers = [(row.line, cell) for row in sample for cell in row.cells[:500] if is_number(cell)]
-    marked = {mark: [(line, cell) for line, cell in numbers if mark in cell] for mark in ".,"}
+    numbers = [(row.line, i, cell) for row in sample for i, cell in enumerate(row.cells[:500]) if is_number(cell)]
+    marked = {mark: [found for found in numbers if mark in found[2]] for mark in ".,"}
     mark = max(marked, key=lambda mark: (len(marked[mark]), mark == usual))
-    if mark != usual and all(_COULD_BE_THOUSANDS.fullmatch(cell) for _, cell in marked[mark]):
-        line, cell = marked[mark][0]
+    if not marked[mark] or not all(_COULD_BE_THOUSANDS.fullmatch(cell) for *_, cell in marked[mark]):
+        return mark
+    # Counts look like 7, 12 and 1.500 in one column. Decimals would not all have three places or none.
+    whole = [(i, cell) for _, i, cell in numbers if cell.isdecimal()]
+    mixed = {i for i, _ in whole} & {i for _, i, _ in marked[mark]} and all(len(cell) < 4 for _, cell in whole)
+    if mark != usual or (mixed and len(marked[mark]) > 1):
+        line, _, cell = marked[mark][0]
         raise rows.error(
             line,
             f"{cell!r} is ambiguous: {mark!r} could mark decimals or thousands. Pass decimal={mark!r} if it marks "

@@ -1,16 +1,19 @@
 """Reading results that have no samples: a ranking, a table of gene results or a list of genes."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice, examples, log
 from pygsa.io._columns import GENE_COLUMNS
 from pygsa.io._gene_table import as_gene_table, score_columns
 from pygsa.io._numbers import MISSING, is_number
-from pygsa.io._table import Table, plain_name, read_table
+from pygsa.io._rows import Row
+from pygsa.io._table import Table, are_row_numbers, counts_up, plain_name, read_table, real_genes
 from pygsa.io._text import FilePath, suffix_of
-from pygsa.sets.identifiers import report_damaged
 
 
 def read_ranking(
@@ -43,82 +46,83 @@ def read_ranking(
     table = read_table(path, sheet=sheet)
     if len(table.names) == 1:
         if suffix_of(path) == ".rnk":
-            raise ValueError(
-                f"{path} has one column. A RNK file has a gene and a score on each line, with a tab between."
-            )
-        return _gene_list(table)
-    if len(table.names) == 2 and (is_number(table.names[1]) or table.names[1] in MISSING):
+            raise ValueError(f"{path} has one column. A RNK file has a gene, a tab and a score on each line.")
+        return _gene_list([table.names[0], *table.column(0)], path)
+    if len(table.names) == 2 and plain_name(table.names[0]) not in ("", *GENE_COLUMNS) and _is_value(table.names[1]):
         table = table.headless()
     if not table.body:
         raise ValueError(f"{path} has a header but no genes. The file may be truncated.")
-    if _numbers_rows(table) and len(table.names) == 2 and not any(map(is_number, table.column(1))):
-        return table.column(1)  # A vector of genes, as R's write.csv saves it.
+    if len(table.names) == 2 and not table.names[0] and counts_up(table.column(0)) and _is_heading(table.names[1]):
+        return _gene_list(table.column(1), path)  # A vector of genes, as R and pandas save it.
+    if len(table.names) == 2 and suffix_of(path) == ".rnk" and score is None:
+        table = replace(table, header=Row(table.header.line, ["gene", "statistic"]))
     frame = _frame(table, gene, score, decimal)
     try:
         result = as_gene_table(frame, gene=gene, score=score)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    report_damaged(result.index, path)
-    identifiers = [
-        name for name in frame if plain_name(name) in GENE_COLUMNS and plain_name(name) not in ("gene", "names")
-    ]
-    if list(result) == ["statistic"]:
-        return result["statistic"]
-    if spare := [name for name in identifiers if frame[name].tolist() != result.index.tolist()]:
-        log.info(f"{path}: genes are named like {examples(result.index, 2)}. gene= can choose {examples(spare)}.")
-    return result.assign(**{name: frame[name].to_numpy() for name in identifiers})
+    kept = real_genes(result.index, path)
+    if "statistic" in result and "group" not in result and frame.select_dtypes("number").shape[1] == 1:
+        return result["statistic"][kept]
+    identifiers = {
+        name: frame[name].to_numpy()
+        for name in frame
+        if plain_name(name) in GENE_COLUMNS and name != "gene" and frame[name].tolist() != result.index.tolist()
+    }
+    if identifiers:
+        log.info(f"{path}: genes are named like {examples(result.index, 2)}. gene= can choose {examples(identifiers)}.")
+    return result.assign(**identifiers)[kept]
 
 
-def _gene_list(table: Table) -> list[str]:
-    genes = [table.names[0], *table.column(0)]
-    # R calls a vector's column x or V1. A title has spaces, where an identifier has them only around ///.
-    while genes and (genes[0] in ("x", "V1", "0") or plain_name(genes[0]) in GENE_COLUMNS or _is_phrase(genes[0])):
-        log.info(f"{table.source.path}: {genes.pop(0)!r} is read as a heading.")
-    if not genes:
-        raise ValueError(f"{table.source.path} has no genes. Put one on each line.")
-    report_damaged(genes, table.source.path)
-    return genes
+def _gene_list(genes: list[str], path: FilePath) -> list[str]:
+    start = next((i for i, gene in enumerate(genes) if not _is_heading(gene)), None)
+    if start is None:
+        raise ValueError(f"{path} has no genes. Put one on each line, with no spaces in it.")
+    if start:
+        log.info(f"{path}: {examples(genes[:start])} is read as a heading.")
+    names = pd.Index(genes[start:], dtype=object)
+    return names[real_genes(names, path)].tolist()
 
 
-def _is_phrase(cell: str) -> bool:
-    return re.search(r"\w:? +\w", cell) is not None
+def _is_heading(cell: str) -> bool:
+    """R calls a vector x or V1, and pandas 0. A title has spaces, where an identifier has them only around ///."""
+    return cell in ("x", "V1", "0") or plain_name(cell) in GENE_COLUMNS or re.search(r"\w:? +\w", cell) is not None
 
 
-def _numbers_rows(table: Table) -> bool:
-    """Whether the first column is the row numbers that R and pandas write under no name."""
-    return not table.names[0] and all(cell.isdecimal() for cell in table.column(0))
+def _is_value(cell: str) -> bool:
+    """Whether the cell is a score, or a damaged one, and so no column's name."""
+    return is_number(cell) or cell in MISSING or re.search(r"^#|(?<!\w)\d+[.,．]\d+(?!\w)", cell) is not None
 
 
 def _frame(table: Table, gene: str | None, score: str | None, decimal: str | None) -> pd.DataFrame:
     """The table with its scores as numbers and all else as text, indexed by its row names if it has any."""
+    while are_row_numbers(table.names[0], first := table.column(0)) and len(table.names) > 2:
+        if not counts_up(first) and not any(plain_name(name) in GENE_COLUMNS for name in table.names):
+            break
+        table = table.without([0])
     names = table.names
-    numeric = [i for i in score_columns(names).values() if i]
+    numeric = list(score_columns(names).values())
     if score is not None:
         check_choice("score column", score, names)
         numeric.append(names.index(score))
-    texts = [i for i, name in enumerate(names) if i == 0 or plain_name(name) in GENE_COLUMNS or name == gene]
+    texts = [i for i, name in enumerate(names) if plain_name(name) in GENE_COLUMNS or name == gene]
+    texts = texts if texts and names[0] else [0, *texts]
     if not numeric and len(rest := [i for i in range(len(names)) if i not in texts]) == 1:
         numeric = rest
-    numbers = table.numbers(numeric, decimal)
-    # R writes NA for a gene that it could not annotate. In the table's own identifiers, NA is a name.
-    key = next((i for i in texts if i or not _numbers_rows(table)), 0)
-    columns = {
-        name or ("score" if i in numbers else f"column_{i + 1}"): numbers[i]
-        if i in numbers
-        else pd.array(
-            [None if cell in ("", "NA", "#N/A") and i != key else cell for cell in table.column(i)], dtype=object
-        )
-        for i, name in enumerate(names)
-        if i or name
-    }
-    frame = pd.DataFrame(columns)
-    if not names[0] and not (_numbers_rows(table) and key and _counts_up(table.column(0))):
-        frame.index = pd.Index(table.column(0), dtype=object)
+    numbers, frame = table.numbers(numeric, decimal), pd.DataFrame(index=range(len(table.body)))
+    for i, name in enumerate(names):
+        if i in numbers:
+            frame[name or "score"] = numbers[i]
+        elif i == 0 and not name:
+            frame.index = pd.Index(table.column(0), dtype=object)
+        elif name and name not in frame:
+            frame[name] = _names(table.column(i), own=i == texts[0] or plain_name(name) in ("gene", "names"))
     return frame
 
 
-def _counts_up(cells: list[str]) -> bool:
-    """Row numbers start near 1 and are dense, even after sorting or filtering. Entrez ids are not."""
-    return (
-        max(map(float, cells)) <= max(100_000 if len(cells) > 20 else 1000, len(cells)) and min(map(float, cells)) < 1e5
-    )
+def _names(cells: list[str], own: bool) -> np.ndarray:
+    """R writes NA for a gene that it could not annotate. Among a table's own names, one NA is a gene."""
+    counts = Counter(cells)
+    named = own and counts.pop("NA", 0) <= max(counts.values(), default=1)
+    missing = ("", "#N/A") if named else ("", "#N/A", "NA")
+    return np.array([None if cell in missing else cell for cell in cells], dtype=object)

@@ -12,7 +12,7 @@ from pygsa.io._text import MOST_BYTES, FilePath, open_text, suffix_of
 
 MOST_COLUMNS = 2_000_000
 MOST_ROWS = 20_000_000
-_PREVIEW_LINES, _PREVIEW_CHARACTERS = 200, 1 << 20
+_PREVIEW_LINES, _PREVIEW_CHARACTERS = 200, 1 << 18
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -50,9 +50,9 @@ class Rows(Iterator[Row]):
                 return row
         raise StopIteration
 
-    def preview(self) -> list[Row]:
-        """The next rows, which stay unread."""
-        count = len(self._ahead())
+    def preview(self, most: int = _PREVIEW_LINES) -> list[Row]:
+        """The rows among the next few lines, which stay unread."""
+        count = min(most, len(self._ahead()))
         self.lines, ahead = tee(self.lines)
         rows = (self.split(number, line, ahead) for _, (number, line) in zip(range(count), ahead, strict=False))
         return [row for row in rows if any(row.cells)]
@@ -99,7 +99,7 @@ class Rows(Iterator[Row]):
         for numbered in ahead:
             lines.append(numbered)
             characters += len(numbered[1])
-            if len(lines) >= _PREVIEW_LINES or (characters > _PREVIEW_CHARACTERS and len(lines) >= 8):
+            if len(lines) >= _PREVIEW_LINES or (characters > _PREVIEW_CHARACTERS and len(lines) >= 12):
                 break
         return lines
 

@@ -1,20 +1,23 @@
 """Finding a table's header, and holding its rows to it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
 
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import log
+from pygsa._messages import examples, log
+from pygsa.io._columns import ROW_COLUMNS, TALLIES
 from pygsa.io._numbers import MISSING, decimal_mark, is_number, number_at, to_number
 from pygsa.io._rows import Row, Rows, open_rows
 from pygsa.io._text import FilePath
+from pygsa.sets.identifiers import report_damaged
 
 #: For files that are held in memory as text: gene sets, rankings, sample sheets and identifier maps.
 MOST_TABLE_BYTES = 1 << 30
-_LEADING_ZERO = re.compile(r"0\d+")
+_CODE = re.compile(r"0\d+|\d{16,}")
 
 
 def plain_name(name: object) -> str:
@@ -92,6 +95,14 @@ class Table:
             names[1] = self.titles[-1].cells[0]
         return replace(self, header=Row(self.header.line, names), titles=[], body=[self.header, *self.body])
 
+    def without(self, positions: list[int]) -> "Table":
+        """The table without some columns."""
+        if not positions:
+            return self
+        kept = sorted(set(range(len(self.names))) - set(positions))
+        header, *body = (Row(row.line, [row.cells[i] for i in kept]) for row in (self.header, *self.body))
+        return replace(self, header=header, body=body)
+
     def numbers(self, positions: list[int], decimal: str | None) -> dict[int, np.ndarray]:
         """Columns that must hold numbers."""
         sample = (Row(row.line, [row.cells[i] for i in positions]) for row in self.body[:5000])
@@ -116,7 +127,31 @@ def table_of(rows: Rows) -> Table:
     # Joining two files repeats the header. A row with a number in it is data, even if it is the same.
     if not any(map(is_number, header.cells)):
         body = [row for row in body if row.cells != header.cells]
-    return Table(rows, header, titles, body)
+    table = Table(rows, header, titles, body)
+    # A table may stand anywhere on a sheet, with empty columns before it and inside it.
+    return table.without([i for i, name in enumerate(table.names) if not name and body and not any(table.column(i))])
+
+
+def are_row_numbers(name: str, cells: Sequence[str]) -> bool:
+    """Whether a column could be the numbers that R and pandas give rows, even after sorting. Entrez ids run higher."""
+    if plain_name(name) not in ROW_COLUMNS or not all(cell.isdecimal() for cell in cells):
+        return False
+    return max(map(float, cells), default=0) <= max(100_000, len(cells))
+
+
+def counts_up(cells: Sequence[str]) -> bool:
+    """Whether the cells are 0, 1, 2 and so on, or 1, 2, 3."""
+    return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in (0, 1))
+
+
+def real_genes(genes: pd.Index, path: FilePath) -> np.ndarray:
+    """Which of a file's names are not tallies. Reports those, and names that are damaged."""
+    if not any(genes):
+        raise ValueError(f"{path} does not name its genes: their column is empty.")
+    if (tallies := genes.isin(TALLIES)).any():
+        log.warning(f"{path}: left out {examples(genes[tallies])}, as tallies and not genes.")
+    report_damaged(genes, path)
+    return ~tallies
 
 
 def is_note(row: Row, width: int) -> bool:
@@ -126,19 +161,18 @@ def is_note(row: Row, width: int) -> bool:
 
 def typed(name: str, cells: list[str], decimal: str) -> pd.api.extensions.ExtensionArray | np.ndarray:
     """An annotation column as numbers, True and False, or categories. Codes such as 007 stay text."""
-    present = set(cells) - MISSING
+    present = sorted(set(cells) - MISSING)
     numbers = {cell: to_number(cell, decimal) for cell in set(cells)}
-    words = sorted(cell for cell in present if numbers[cell] is None)
-    if (
-        present
-        and not words
-        and not any(_LEADING_ZERO.fullmatch(cell) or (len(cell) > 15 and cell.isdigit()) for cell in present)
-    ):
+    words = [cell for cell in present if numbers[cell] is None]
+    if not words and not any(map(_CODE.fullmatch, present)):
         values = np.array([numbers[cell] for cell in cells], dtype=float)
-        return values.astype(np.int64) if all(cell.lstrip("-").isdigit() for cell in numbers) else values
-    if present and {cell.lower() for cell in present} <= {"true", "false"}:
+        return values.astype(np.int64) if np.all((np.abs(values) < 2**53) & (values == np.rint(values))) else values
+    if {cell.lower() for cell in present} <= {"true", "false"}:
         answers = pd.array([None if cell in MISSING else cell.lower() == "true" for cell in cells], dtype="boolean")
         return answers if answers.isna().any() else answers.to_numpy(dtype=bool)
-    if words and len(present) > 4 * len(words):
-        log.warning(f"The column {name!r} is read as categories, not numbers, because it holds {words[0]!r}.")
+    if words and len(present) > 3 * len(words):
+        log.warning(f"The column {name!r} is read as categories, not numbers, because it holds {examples(words)}.")
+    spellings = pd.Index(words, dtype=object)
+    if (alike := spellings.map(lambda word: word.casefold().rstrip(".")).duplicated(keep=False)).any():
+        log.warning(f"The column {name!r} has {examples(spellings[alike])}, which are read as different levels.")
     return pd.Categorical([None if cell in MISSING else cell for cell in cells])

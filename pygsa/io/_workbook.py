@@ -50,6 +50,8 @@ def _chosen(book: Any, sheet: str | None, path: FilePath) -> Any:
         check_choice("sheet", sheet, book.sheetnames)
         return book[sheet]
     used = [page for page in book.worksheets if page.sheet_state == "visible" and any(map(any, page.values))]
+    # A sheet of notes has one column.
+    used = [page for page in used if any(sum(v is not None for v in row) > 1 for row in page.values)] or used
     if len(used) > 1:
         names = examples((page.title for page in used), 20)
         raise ValueError(f"{path} has several sheets: {names}. Choose one with sheet=, or save it as its own file.")

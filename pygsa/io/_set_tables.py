@@ -1,0 +1,69 @@
+"""Gene sets in a table with a row for each set and gene."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pygsa._messages import check_choice, examples
+from pygsa.io._columns import GENE_COLUMNS
+from pygsa.io._table import Table, are_row_numbers, plain_name
+
+_SET_COLUMNS = (
+    *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),
+    *("pathwayid", "pathwayname", "signature", "module", "goid", "go", "tf", "celltype", "category"),
+)
+_DESCRIPTION_COLUMNS = ("description", "gsdescription", "termname", "pathwayname")
+# In a table of sets, these are as likely to name the set as the gene.
+_VAGUE_COLUMNS = ("id", "identifier", "name", "names", "row", "rowname", "rownames")
+_GO_TERM = re.compile(r"GO:\d{7}")
+
+
+class NamedSet(NamedTuple):
+    """A set as its file lists it."""
+
+    name: str
+    description: str
+    genes: list[str]
+
+
+def sets_in_table(table: Table, columns: tuple[str, str] | None) -> Iterator[NamedSet]:
+    """A table with a row per set and gene. A cell may list several genes, or several GO terms."""
+    table, of_set, of_gene = _pair_columns(table, columns)
+    plain = [plain_name(name) for name in table.names]
+    described = next((plain.index(name) for name in _DESCRIPTION_COLUMNS if name in plain), None)
+    sets: dict[str, NamedSet] = {}
+    for line, cells in table.body:
+        title, genes = cells[of_set], re.split(r"[,;]", cells[of_gene])
+        # A gene with no set is ordinary in an annotation. With the sets in front, it is a merged cell.
+        if not title and any(genes) and of_set < of_gene:
+            raise table.source.error(line, "the row has no set name. Fill it in on every row.")
+        for name in _GO_TERM.findall(title) if re.fullmatch(r"(GO:\d{7}[,; ]*)+", title) else filter(None, [title]):
+            description = "" if described in (None, of_set) else cells[described or 0]
+            sets.setdefault(name, NamedSet(name, description, [])).genes.extend(genes)
+    yield from sets.values()
+
+
+def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table, int, int]:
+    if columns is not None:
+        for column in columns:
+            check_choice("column", column, table.names)
+        return table, table.names.index(columns[0]), table.names.index(columns[1])
+    if len(table.names) == 3 and table.body and are_row_numbers(table.names[0], table.column(0)):
+        table = table.without([0])
+    plain = [plain_name(name) for name in table.names]
+    of_set = next((plain.index(name) for name in _SET_COLUMNS if name in plain), None)
+    of_gene = next((i for i, name in enumerate(plain) if name in GENE_COLUMNS and name not in _VAGUE_COLUMNS), None)
+    if of_set is not None and of_gene is not None:
+        return table, of_set, of_gene
+    if len(plain) != 2:
+        raise ValueError(
+            f"{table.source.path} has the columns {examples(table.names, 10)}. Name those of the sets and the genes "
+            "with columns=('set column', 'gene column'), or, if it is a GMT or GMX file, pass format='gmt' or 'gmx'."
+        )
+    if of_set is not None or of_gene is not None:
+        genes_first = of_set == 1 or of_gene == 0
+    else:
+        table = table if set(plain) & {*_VAGUE_COLUMNS, "v1", "ind"} else table.headless()
+        # R's stack() and topGO's maps put the genes first.
+        genes_first = plain[1] == "ind" or any(_GO_TERM.match(cell) for cell in table.column(1))
+    return table, int(genes_first), int(not genes_first)
