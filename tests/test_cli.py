@@ -55,7 +55,7 @@ def test_every_method_runs_and_writes_its_table_and_report(pygsa, folder, name):
     assert status == 0, printed
     assert set(pd.read_csv("out/results.tsv", sep="\t")["method"]) == {name}
     assert json.loads((folder / "out/params.json").read_text())["method"] == name
-    assert sorted(os.listdir("out")) == ["params.json", "report.html", "results.tsv"]
+    assert sorted(path.name for path in (folder / "out").iterdir()) == ["params.json", "report.html", "results.tsv"]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_compare_calibrate_mediate_and_two_stage(pygsa, folder):
 def test_validate_exits_with_one_on_disagreement(pygsa, folder, monkeypatch):
     needs_r("limma")
     assert pygsa(f"validate {GROUPS} -m camera -o out")[0] == 0
-    assert sorted(os.listdir("out")) == ["agreement.png", "validation.tsv"]
+    assert sorted(path.name for path in (folder / "out").iterdir()) == ["agreement.png", "validation.tsv"]
     monkeypatch.setattr("pygsa.tl._camera.hill", lambda t, df: t)
     status, printed = pygsa(f"validate {GROUPS} -m camera")
     assert status == 1 and "DOES NOT AGREE" in printed

@@ -25,7 +25,5 @@ def differences(folder, gene_sets):
 if __name__ == "__main__":
     gaps = differences(*map(Path, sys.argv[1:])).abs()
     agree = (gaps["size"] == 0) & (gaps["ES"] <= 1e-4)
-    print(
-        f"{agree.sum()} of {len(gaps)} sets agree in size and ES. The largest difference in ES is {gaps['ES'].max():.1e}."
-    )
+    print(f"{agree.sum()} of {len(gaps)} sets agree in size and ES; ES differs by at most {gaps['ES'].max():.1e}.")
     sys.exit(not agree.all())

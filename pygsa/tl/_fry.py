@@ -37,7 +37,8 @@ def fry(
 
     This is what :func:`roast` gives with infinitely many rotations, once each gene is scaled by a robust, moderated
     standard deviation. The null hypothesis is self-contained, and its unit is the sample. It has no floor on p and no
-    randomness, which makes it the first choice for small studies.
+    randomness, which makes it the first choice for small studies. As in limma, the robust deviation depends a little
+    on the order of the samples; the test is valid in any order.
 
     Returns
     -------

@@ -67,3 +67,10 @@ def simulated(samples, genes, set_count, seed=0):
     sets = pygsa.GeneSets({f"set{i}": genes_in for i, genes_in in enumerate(members)})
     design = pygsa.Design("subtype", group="BCR/ABL", reference="NEG", independent=samples > 500)
     return Job(AnnData(x, obs=obs, var=pd.DataFrame(index=names)), sets, design)
+
+
+JOBS = {
+    "standard": standard,
+    "small": lambda: simulated(6, 10_000, 50, seed=1),
+    "large": lambda: simulated(1000, 20_000, 30_000, seed=2),
+}

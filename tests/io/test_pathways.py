@@ -24,17 +24,20 @@ GPML_2013 = """<Pathway xmlns="http://pathvisio.org/GPML/2013a" Name="A test">
 <DataNode TextLabel="C" Type="GeneProduct" GroupRef="members"><Xref ID="3"/></DataNode>
 <DataNode TextLabel="D" GraphId="d" Type="GeneProduct"><Xref ID="4"/></DataNode>
 <DataNode TextLabel="ATP" GraphId="m" Type="Metabolite"/><State GraphRef="a" GraphId="state"/>
-<Interaction><Graphics><Point GraphRef="state"/><Point GraphRef="group" ArrowHead="Arrow"/><Anchor GraphId="x"/></Graphics></Interaction>
+<Interaction><Graphics><Point GraphRef="state"/><Point GraphRef="group" ArrowHead="Arrow"/>
+<Anchor GraphId="x"/></Graphics></Interaction>
 <Interaction><Graphics><Point GraphRef="x" ArrowHead="TBar"/><Point GraphRef="d"/></Graphics></Interaction>
 <Interaction><Graphics><Point GraphRef="d"/><Point ArrowHead="Arrow"/></Graphics></Interaction>
 <Group GroupId="members" GraphId="group" Style="Complex"/></Pathway>"""
 GPML_2021 = """<Pathway xmlns="http://pathvisio.org/GPML/2021" title="A test"><DataNodes>
-<DataNode textLabel="A" elementId="a" type="GeneProduct"><Xref identifier="1"/><States><State elementId="state"/></States></DataNode>
+<DataNode textLabel="A" elementId="a" type="GeneProduct"><Xref identifier="1"/>
+<States><State elementId="state"/></States></DataNode>
 <DataNode textLabel="B" elementId="b" type="Protein" groupRef="group"><Xref identifier="2"/></DataNode>
 <DataNode textLabel="C" elementId="c" type="GeneProduct" groupRef="group"><Xref identifier="3"/></DataNode>
 <DataNode textLabel="D" elementId="d" type="GeneProduct"><Xref identifier="4"/></DataNode>
 <DataNode textLabel="BC" elementId="alias" type="Alias" aliasRef="group"/></DataNodes><Interactions>
-<Interaction><Waypoints><Point elementRef="state" arrowHead="Undirected"/><Point elementRef="alias" arrowHead="Directed"/>
+<Interaction><Waypoints><Point elementRef="state" arrowHead="Undirected"/>
+<Point elementRef="alias" arrowHead="Directed"/>
 <Anchor elementId="x"/></Waypoints></Interaction>
 <Interaction><Waypoints><Point elementRef="d"/><Point elementRef="x" arrowHead="Inhibition"/></Waypoints></Interaction>
 </Interactions><Groups><Group elementId="group" type="Complex"/></Groups></Pathway>"""

@@ -1,6 +1,7 @@
 """What every set test promises, whatever its method."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import anndata
 import numpy as np
@@ -24,7 +25,7 @@ DESIGNS = [
     ("contrast", Design.formula("~ group + dose + sex", test="group")),
     ("term", Design.formula("~ group * stage", test="group:stage")),
 ]
-CHAINS = Pathways({name: [(a, b, 1) for a, b in zip(g, g[1:], strict=False)] for name, g in simulate.sets().items()})
+CHAINS = Pathways({name: [(a, b, 1) for a, b in pairwise(g)] for name, g in simulate.sets().items()})
 each_method = pytest.mark.parametrize("name", NAMES)
 
 
@@ -98,7 +99,7 @@ def test_constant_genes_are_ordinary(name, adata):
     adata.X[:, [0, 25, 299]] = [0, 7.1, 3]
     flat = [f"g{i}" for i in range(280, 300)]
     adata.X[:, 280:] = 5.3
-    sets = Pathways({"flat": [(a, b, 1) for a, b in zip(flat, flat[1:], strict=False)]}, simulate.sets())
+    sets = Pathways({"flat": [(a, b, 1) for a, b in pairwise(flat)]}, simulate.sets())
     table = run(name, adata, sets=sets).set_index("gene_set")
     assert np.isfinite(table[["statistic", "effect", "pval"]]).all(axis=None)
     assert table.loc["flat", "pval"] > 0.05
