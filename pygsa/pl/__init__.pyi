@@ -12,6 +12,7 @@ from ._multivariate_components import cross_block_heatmap as cross_block_heatmap
 from ._multivariate_components import loadings as loadings
 from ._multivariate_components import samples as samples
 from ._multivariate_components import scree as scree
+from ._pathway_graph import pathway_graph as pathway_graph
 from ._results import barplot as barplot
 from ._results import dotplot as dotplot
 from ._results import volcano as volcano

@@ -132,11 +132,16 @@ def volcano(
         if (own := significant & (table["direction"] == direction).to_numpy()).any():
             key[direction] = ax.scatter(x[own], y[own], 20, color, marker=_SHAPES[direction], linewidths=0)
     names = within_analysis(table, titles(table))
-    line = {"arrowstyle": "-", "color": _style.MIXED, "linewidth": 0.4, "relpos": (0, 0.5)}
     # Names of points on the left come first, so that their lines pass above the other points.
     for place, row in enumerate(np.argsort(x[:label] >= 0, kind="stable")):
         spot = (1.04, 0.97 - place * min(0.1, 0.95 / label))
         text = _style.wrap(names[row], 40, 2 if label <= 10 else 1)
+        line = {
+            "arrowstyle": "-",
+            "color": _style.DIRECTION_COLORS[table["direction"][row]],
+            "lw": 0.4,
+            "relpos": (0, 0.5),
+        }
         ax.annotate(text, (x[row], y[row]), spot, textcoords=ax.transAxes, va="center", size=8, arrowprops=line)
     _style.legend(ax, list(key.values()), key, loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
     ax.set(xlabel="effect", ylabel="−log₁₀ pval")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 
 from pygsa._messages import NotTestableError, examples, log
 from pygsa.design import Design
+from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import METHODS
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.arrays import TINY
@@ -40,15 +41,22 @@ def gather(
     found = {}
     # Over-representation takes every kind of input, so its preparation serves any method.
     options = {name: params.get(name, default) for name, default in METHODS["ora"].defaults.items()}
+    # Mediation also leaves out the samples that lack its outcome, as a covariate would.
+    complete = design
+    if design is not None and "outcome" in params:
+        complete = replace(design, covariates=(*design.covariates, params["outcome"]))
     with _overheard() as remarks:
-        by, inputs = prepare(METHODS["ora"], data, design, options)
+        by, inputs = prepare(METHODS["ora"], data, complete, options)
         if by is not None and by not in table:
             raise ValueError(f"The data is split by {by!r}, which is no column of the table. Pass the test's input.")
         levels = [""] * len(table) if by is None else list(table[by])
         for level, prepared in inputs.items():
             if level is None or level in levels:
                 with suppress(NotTestableError):
-                    found[level or ""] = _evidence(prepared(), options["statistic"])
+                    given = prepared()
+                    if design is not None and design is not complete and isinstance(given, Study):
+                        given = replace(given, model=encode(resolve_levels(design, data.obs), given.obs))
+                    found[level or ""] = _evidence(given, options["statistic"])
     return found, levels, remarks
 
 

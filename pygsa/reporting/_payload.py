@@ -20,9 +20,13 @@ _HEATMAP_GENES = 20
 
 
 def payload(
-    table: pd.DataFrame, sets: GeneSets | None, evidence: Mapping[str, Evidence], views: list[View]
+    table: pd.DataFrame,
+    extras: pd.DataFrame,
+    sets: GeneSets | None,
+    evidence: Mapping[str, Evidence],
+    views: list[View],
 ) -> dict[str, Any]:
-    """``table`` has the columns ``analysis`` and ``level`` besides those of a result."""
+    """``table`` is a result with ``analysis`` and ``level`` added; ``extras`` are the method's own columns."""
     listed, drivers = listed_genes(table)
     measured = [own.scores.index for own in evidence.values()]
     genes = listed.append(measured or ([] if sets is None else [sets.genes])).unique()
@@ -36,10 +40,9 @@ def payload(
         about_sets |= {"others": _lists(others, index_type), "total": sets.sizes.reindex(names, fill_value=0).tolist()}
 
     rows: dict[str, Any] = {"set": set_of_row.tolist(), "drivers": _lists(drivers, index_type)}
-    rows |= {name: _pack(table[name], "<f8") for name in ("size", "statistic", "effect", "pval", "padj")}
-    for name in ("analysis", "level", "direction", "method", "note"):
-        codes, values = pd.factorize(table[name])
-        rows[name] = {"codes": codes.tolist(), "values": list(values)}
+    needed = ("size", "statistic", "effect", "pval", "padj", "analysis", "level", "direction", "method", "note")
+    rows |= {name: _column(table[name]) for name in needed}
+    rows["extras"] = [[str(name), _column(column)] for name, column in extras.items()]
     for name, parts in (("theme", views[:1]), ("ownTheme", views[1:] or views)):
         leaders = pd.concat([part.representatives for part in parts if len(part.cards)] or [pd.Series(dtype=int)])
         rows[name] = leaders.reindex(table.index, fill_value=-1).tolist()
@@ -87,6 +90,13 @@ def _level(name: str, own: Evidence, genes: pd.Index, shown: pd.Index | None) ->
         values = _pack(np.round(np.clip(z, -3, 3) * 40), "i1")
         level["heatmap"] = {"genes": genes.get_indexer(shown).tolist(), "values": values, "groups": groups}
     return level
+
+
+def _column(column: pd.Series) -> dict[str, Any]:
+    if column.dtype.kind in "iuf":
+        return _pack(column.to_numpy(dtype=float, na_value=np.nan), "<f8")
+    codes, values = pd.factorize(column)
+    return {"codes": (codes + 1).tolist(), "values": ["", *map(str, values)]}
 
 
 def _lists(matrix: sparse.csr_array, index_type: str) -> dict[str, Any]:

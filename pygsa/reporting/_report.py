@@ -21,6 +21,7 @@ from pygsa.reporting._themes import FIRST_SCREEN, counted, view
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.tl._findings import analyses, as_results, passing, row_names
 from pygsa.tl._run import SetsLike, as_gene_sets
+from pygsa.tl._table import COLUMNS
 
 
 def report(
@@ -73,6 +74,7 @@ def report(
     row_names(table)
     collection = None if sets is None else as_gene_sets(sets)
     evidence, levels, remarks = gather(table, data, design, params)
+    extras = table.loc[:, "gene_set":].drop(columns=list(COLUMNS), errors="ignore")
     table = table.assign(analysis=analyses(table), level=levels, passed=passing(table, alpha, "padj"))
 
     parts = dict(list(table.groupby("analysis"))) or {"": table}
@@ -80,7 +82,7 @@ def report(
     methods = list(table["method"].unique()) or ([params["method"]] if "method" in params else [])
     first = next(iter(evidence.values()), None)
     model = first.study.model if first and first.study else None
-    asked, direction = _wording.question(design, first, table)
+    asked, direction = _wording.question(design, first, table, params)
     skipped = params.get("skipped", {"level": [], "reason": []})
     about_sets = _about_sets(collection, params)
     page = _render(
@@ -103,7 +105,7 @@ def report(
         columns={name: _wording.documented(name, "Returns") for name in methods},
         paragraph=_wording.methods_paragraph(methods, design, first, params, about_sets),
         references=list(filter(None, (_wording.documented(name, "References") for name in methods))),
-        payload=payload(table, collection, evidence, views)
+        payload=payload(table, extras, collection, evidence, views)
         | {"alpha": alpha, "weight": float(params.get("weight", 1)), "mootha": params.get("score") == "mootha"},
     )
     sources = (sets, data, data.filename if isinstance(data, AnnData) else None)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.tl._findings import at_floor
 from pygsa.tl._set_network import set_network
 
 FIRST_SCREEN = 12
@@ -27,19 +28,22 @@ class View:
 def view(name: str, table: pd.DataFrame, alpha: float) -> View:
     """Group the rows that pass. Where they make few themes, the next strongest follow, marked as not passing."""
     passed = table["passed"] & table["pval"].notna()
-    pool = table[passed].head(_MOST_SETS)
-    network = set_network(pool, alpha=1, column="pval")
-    if len(network.themes) < FIRST_SCREEN and len(pool) < _MOST_SETS:
-        leads = table[~passed & (table["pval"] <= 0.05)].head(_MOST_SETS - len(pool))
-        pool = table.loc[pool.index.union(leads.index)]
+    table = table.assign(row=table.index, passed=passed)
+    network = set_network(table[passed], alpha=1, column="pval", top=_MOST_SETS)
+    if len(network.themes) < FIRST_SCREEN and passed.sum() < _MOST_SETS:
+        leads = table[~passed & (table["pval"] <= 0.05)].head(_MOST_SETS - passed.sum())
+        pool = pd.concat([table[passed], leads])
         pool = pool if len(pool) else table[table["pval"] < 1].head(_LAST_RESORT)
         network = set_network(pool, alpha=1, column="pval")
-    theme, leaders = network.nodes["theme"].to_numpy() - 1, pool.index[network.nodes["representative"].to_numpy()]
-    passing = np.bincount(theme[passed[pool.index].to_numpy()], minlength=len(leaders))
+    pool = network.nodes.set_index("row")
+    theme, leaders = pool["theme"].to_numpy() - 1, pool.index[pool["representative"].to_numpy()]
+    passing = np.bincount(theme[pool["passed"].to_numpy()], minlength=len(leaders))
     order = np.argsort(passing == 0, kind="stable")[: np.clip((passing > 0).sum(), FIRST_SCREEN, _MOST_CARDS)]
+    # A theme that passes is only said to hold in the analyses where it passes.
+    holds = pool["passed"].to_numpy() | (passing[theme] == 0)
     cards = [
         network.themes.iloc[i].to_dict()
-        | {"row": leaders[i], "passing": passing[i], "analyses": list(pool["analysis"][theme == i].unique())}
+        | {"row": leaders[i], "passing": passing[i], "analyses": list(pool["analysis"][holds & (theme == i)].unique())}
         for i in order
     ]
     verdict = _verdict(table, int(passed.sum()), int((passing > 0).sum()), len(cards), alpha)
@@ -58,6 +62,8 @@ def _verdict(table: pd.DataFrame, passed: int, themes: int, cards: int, alpha: f
     limit = f"a false discovery rate (FDR) of {100 * alpha:g}%"
     if not passed:
         rest = " The strongest themes below are leads to follow up, not findings." if cards else ""
+        if floored := int(at_floor(table).sum()):
+            rest += f" The smallest possible p-value was reached by {floored:,}, so that limit may be the cause."
         return f"None of {tested} passes {limit}.{rest}"
     verdict = f"{passed:,} of {tested} {'passes' if passed == 1 else 'pass'} {limit}"
     if passed > _MOST_SETS:

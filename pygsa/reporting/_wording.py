@@ -16,16 +16,20 @@ from pygsa.methods import METHODS
 from pygsa.reporting._evidence import Evidence
 from pygsa.reporting._themes import counted
 from pygsa.stats.model import Model
+from pygsa.tl._mediate import MEDIATION
 
+_KNOWN = METHODS | {MEDIATION.name: MEDIATION}
 _CAN = {
     "competitive": "The genes of a set that passes stand out from the other measured genes.",
     "self-contained": "Something in a set that passes is related to the outcome. It may be one gene, or all of them.",
+    "mediate": "A set that passes both responds to the exposure and, beyond that, tracks the outcome.",
     "samples": "The samples are the replicates, so the p-values speak about new samples from the same population, "
     "provided that the samples are independent.",
 }
 _CANNOT = {
     "competitive": "That a set which fails is unchanged: when many genes change, a set must change more to stand out.",
     "self-contained": "That a set changes more than other genes do: when many genes change, most large sets pass.",
+    "mediate": "That the set carries the effect. The outcome may drive the set, or something unmeasured drive both.",
     "genes": "That the result would recur in new samples. This test counts genes as independent replicates, but the "
     "genes of a set tend to move together, so its p-values and FDR are often far too small. Use them to rank sets, "
     "and confirm with a test whose unit is the sample, such as gsea or camera.",
@@ -38,11 +42,22 @@ _ALWAYS_CANNOT = (
 _NOT_SETTINGS = ("method", "design", "sets", "skipped", "pygsa_version", "format_version", "rng")
 
 
-def question(design: Design | None, given: Evidence | None, table: pd.DataFrame) -> tuple[str, str]:
+def question(
+    design: Design | None, given: Evidence | None, table: pd.DataFrame, params: Mapping[str, Any]
+) -> tuple[str, str]:
     """The question, and what "up" means."""
     model = given.study.model if given and given.study else None
     # Without the data, only the table can tell whether the question had a direction.
     signed = model.signed if model else bool((table["direction"] != "mixed").any())
+    if params.get("method") == MEDIATION.name or (table["method"] == MEDIATION.name).any():
+        exposure, result = (
+            (design.test or design.outcome) if design else "the exposure",
+            params.get("outcome", "the outcome"),
+        )
+        if design and (group := model.levels[1] if model and model.levels else design.group) is not None:
+            exposure += f" ({group})"
+        effect = f"that the path from {exposure} through the set raises {result}"
+        return f"Which gene sets link {exposure} to {result}?", _direction(effect, table)
     if design is None:
         if given and given.score_name is None:
             return "Which gene sets are common among the picked genes?", "A list of genes has no direction."
@@ -92,7 +107,9 @@ def claims(table: pd.DataFrame, methods: list[str], alpha: float) -> dict[str, l
     """What a test with this hypothesis and unit can and cannot claim."""
     kinds = {*table["hypothesis"], *table["unit"]}
     if table.empty:
-        kinds = {kind for name in methods if name in METHODS for kind in (METHODS[name].hypothesis, METHODS[name].unit)}
+        kinds = {kind for name in methods if name in _KNOWN for kind in (_KNOWN[name].hypothesis, _KNOWN[name].unit)}
+    if methods == [MEDIATION.name]:
+        kinds = {MEDIATION.name, MEDIATION.unit}
     can = [text for kind, text in _CAN.items() if kind in kinds]
     can.append(
         f"Where the test's assumptions hold, at most about {100 * alpha:g}% of the sets that pass in an analysis are "
@@ -103,12 +120,12 @@ def claims(table: pd.DataFrame, methods: list[str], alpha: float) -> dict[str, l
 
 def method_title(name: str) -> str:
     """A method's full name."""
-    return METHODS[name].title if name in METHODS else name
+    return _KNOWN[name].title if name in _KNOWN else name
 
 
 def documented(name: str, section: str) -> str:
     """A section of the method's docstring as plain text, so that the report and the manual cannot drift apart."""
-    text = inspect.getdoc(METHODS[name].function) if name in METHODS else None
+    text = inspect.getdoc(getattr(pygsa.tl, name)) if name in (*_KNOWN, "two_stage") else None
     found = re.search(rf"^{section}\n-+\n(.*?)(?=^\w[\w ]*\n-{{3,}}$|\Z)", text or "", re.MULTILINE | re.DOTALL)
     words = re.sub(r":\w+:|`|^The result table[.,]", "", found[1]) if found else ""
     return " ".join(words.split())
@@ -128,6 +145,8 @@ def methods_paragraph(
     if design is not None:
         sentences.append(f"The design was {design!r}.")
         sentences += adjustments(design)
+    if given and given.study and given.study.from_counts:
+        sentences.append("Counts were filtered for expression and turned into TMM-normalised log counts per million.")
     settings = [
         f"{name}={_setting(value)}"
         for name, value in sorted(params.items())

@@ -33,9 +33,19 @@ def as_results(table: Any) -> pd.DataFrame:
     text = [*level_columns(table), *(column for column in COLUMNS if column not in _NUMBERS)]
     table = table.assign(**{column: _as_text(table[column]) for column in text})
     table = table.astype(dict.fromkeys(_NUMBERS, float) | {"size": int})
-    # Many sets tie at a permutation test's smallest p, where the name would be an arbitrary order.
+    # Sets that no permutation reached are tied. Their p-values still differ a little, by the count of draws that had
+    # the score's sign, which is noise; so the effect orders them, as it does any other tie.
+    pvals = table["pval"].to_numpy()
+    floors = pd.Series(np.where(at_floor(table), pvals, np.nan))
+    lowest = floors.groupby(analyses(table).to_numpy()).transform("min")
     names = pd.factorize(table["gene_set"], sort=True)[0]
-    return table.iloc[np.lexsort((names, -table["effect"].abs(), table["pval"]))].reset_index(drop=True)
+    order = np.lexsort((names, -table["effect"].abs(), np.where(floors <= 2 * lowest, lowest, pvals)))
+    return table.iloc[order].reset_index(drop=True)
+
+
+def at_floor(table: pd.DataFrame) -> np.ndarray:
+    """Which rows have the smallest p-value that their test could give."""
+    return np.array(["p is at its floor" in note for note in table["note"]], dtype=bool)
 
 
 def analysis_columns(table: pd.DataFrame) -> list[str]:

@@ -76,6 +76,7 @@ def test_a_click_shows_the_genes_and_a_running_sum_that_reaches_the_score(browse
         find(browser, "#detail form button")[0].click()
     assert "20 of its 21 genes measured" in texts(browser, "#detail")[0]
     assert texts(browser, ".heatmap text") == [*drivers, "control", "treated"]
+    assert "permutations 200" in texts(browser, "#detail .extras")[0]
     assert "0" in texts(browser, ".running-sum text")
 
 
@@ -131,7 +132,7 @@ def test_choosing_a_level(browser, show):
     )
     assert find(browser, ".running-sum")
     find(browser, "#detail li button")[-1].click()
-    assert texts(browser, "#detail p.muted") == ["F"]
+    assert texts(browser, "#detail-title + p") == ["F"]
 
 
 def test_names_stay_text(browser, show):

@@ -91,6 +91,21 @@ def test_a_stored_result_gives_the_same_report_after_saving(words, tmp_path, cap
     assert again == text
 
 
+def test_mediation_has_its_own_question_and_samples(words):
+    adata = simulate.study()
+    adata.obs.loc["s0", "dose"] = np.nan
+    tl.mediate(adata, SETS, simulate.GROUPS, outcome="dose", key_added="result")
+    text = words(adata, sets=SETS)
+    assert "link group (treated) to dose? Mediation analysis on 23 samples (12 treated, 11 control)" in text
+    assert "through the set raises dose" in text
+    assert "MacKinnon" in text
+
+
+def test_a_theme_is_placed_only_where_it_passes(words):
+    found = results.table({"A": "xy"})
+    assert "1 of 2 pass in B x, y" in words(results.by_level(B=found, T=found.assign(pval=0.04, padj=0.3)))
+
+
 def test_a_ranking_and_a_gene_list(words):
     ranking = tl.gene_stats(simulate.study(), simulate.GROUPS)["statistic"]
     assert "in the gene ranking" in words(tl.gsea_preranked(ranking, SETS), data=ranking, sets=SETS)
@@ -112,6 +127,12 @@ def test_a_ranking_and_a_gene_list(words):
 )
 def test_the_verdict_is_honest(words, padj, verdict):
     assert verdict in words(results.table({"A": "xy", "B": "xy", "C": "z"}, padj=padj))
+
+
+def test_a_design_too_small_to_pass_is_named_as_the_cause(words):
+    text = words(tl.gsea(simulate.study(n=6, shift=4), SETS, simulate.GROUPS))
+    assert "None of 15 gene sets" in text
+    assert "The smallest possible p-value was reached" in text
 
 
 @pytest.mark.parametrize("by", [None, "sex"])

@@ -27,6 +27,9 @@ function openDetail(row) {
     `effect ${number(rows.effect[row])}`, `statistic ${number(rows.statistic[row])}`,
     `${number(rows.size[row])}${members ? ` of its ${number(sets.total[set])}` : ""} genes measured`,
   ];
+  const extras = rows.extras
+    .filter(([, values]) => values[row] !== "")
+    .map(([name, values]) => `${name} ${typeof values[row] === "number" ? number(values[row]) : values[row]}`);
   const theme = themeOf(row);
   const body = byId("detail-body");
   body.replaceChildren();
@@ -34,6 +37,7 @@ function openDetail(row) {
     html("h2", { id: "detail-title" }, rows.title[row]),
     html("p", { class: "muted" }, subtitle.join(" · ")),
     html("p", {}, directionOf(row), ` · ${facts.join(" · ")}`),
+    html("p", { class: "muted extras" }, extras.length > 0 && `The method's own columns: ${extras.join(" · ")}`),
     rows.note[row] && html("p", { class: "warning" }, `Note: ${rows.note[row]}.`),
     html("div", { class: "pair" }, plotsOf(row, members)),
     geneList("Genes that drive the result, strongest first", drivers),

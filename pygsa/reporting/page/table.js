@@ -17,6 +17,8 @@ function matcher(query) {
 }
 
 function compareRows(a, b) {
+  // Rows come in order of p, with sets that tie at its floor in order of effect.
+  if (sorting.column === "pval") return sorting.sign * (a - b);
   const first = rows[sorting.column][a], second = rows[sorting.column][b];
   if (typeof first === "string") return sorting.sign * first.localeCompare(second);
   return Number.isNaN(first) - Number.isNaN(second) || sorting.sign * (first - second) || 0;
