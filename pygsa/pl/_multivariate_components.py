@@ -1,11 +1,13 @@
 """Plots of the components from PCA, CCA and PLS."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from pygsa._messages import check_count
 from pygsa.pl import _style
@@ -36,7 +38,7 @@ def scree(fit: Components, *, top: int = 20, ax: Axes | None = None) -> Axes:
     else:
         ax.bar(numbers, table["variance_ratio"], color=np.where(numbers <= len(fit.summary), _style.DOWN, _style.MUTED))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.set(xlabel="Component", ylabel="Share of the variance", xlim=(0.4, len(table) + 0.6))
     return ax
 
@@ -121,7 +123,8 @@ def correlation_circle(
     handles, wanted = [], []
     for table, shade, marker in zip(tables, _style.PALETTE, _style.MARKERS, strict=False):
         size = point_size(len(table)) / 1.5
-        handles.append(ax.scatter(*table.to_numpy().T, size, color=shade, marker=marker, linewidth=0, alpha=0.7))
+        x, y = table.to_numpy().T
+        handles.append(ax.scatter(x, y, size, color=shade, marker=marker, linewidth=0, alpha=0.7))
         wanted += [(name, *table.loc[name], shade) for name in (table**2).sum(axis=1).nlargest(top).index]
     if len(handles) > 1:
         _style.legend(ax, handles, ["first block", "second block"])
@@ -152,13 +155,18 @@ def _used_correlations(fit: Components, columns: list[str]) -> list[pd.DataFrame
     return [table.loc[(weights[columns] != 0).any(axis=1), columns] for table, weights in sides]
 
 
-def _name_points(ax: Axes, points: list[tuple[str, float, float, str]]) -> None:
+def _name_points(ax: Axes, points: list[tuple[Any, ...]]) -> None:
     """Put each name on a side of its point where it covers no earlier name."""
-    taken = []
+    taken: list[Any] = []
     for name, x, y, shade in points:
         outward = 1 if x > 0 else -1
         for side, lift in ((outward, 0), (-outward, 0), (outward, 8), (outward, -8)):
-            look = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": _style.SMALL - 1, "color": shade}
+            look: dict[str, Any] = {
+                "ha": "left" if side > 0 else "right",
+                "va": "center",
+                "fontsize": _style.SMALL - 1,
+                "color": shade,
+            }
             text = ax.annotate(_style.wrap(name, 20, 1), (x, y), (4 * side, lift), textcoords="offset points", **look)
             if not (box := text.get_window_extent().padded(1)).count_overlaps(taken):
                 taken.append(box)

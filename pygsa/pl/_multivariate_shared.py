@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from scipy.cluster import hierarchy
 
 from pygsa._messages import examples
@@ -100,6 +101,7 @@ def draw_clustered(
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     scale = ax.figure.colorbar(image, ax=ax, location="bottom", shrink=0.5, aspect=30, fraction=0.03, pad=0.02)
+    scale.set_ticks(MaxNLocator(4, symmetric=True))
     scale.set_label(label, fontsize=_style.SMALL)
     scale.ax.tick_params(labelsize=_style.SMALL)
     if groups is not None:

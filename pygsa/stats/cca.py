@@ -13,6 +13,7 @@ from pygsa.stats.latent import (
     TUNING_FOLDS,
     assign_folds,
     principal_axes,
+    residuals,
     row_coordinates,
     signs,
     splits,
@@ -70,7 +71,7 @@ def fit(x: Floats, y: Floats, count: int, penalty: Penalty, sparse: bool) -> Var
     flip = signs(variates.y_weights)
     x_factor, y_factor = (flip * _to_unit_variance(scores) for scores in (x @ variates[2], y @ variates[3]))
     factors = (x_factor, y_factor) * 2
-    return Variates(*(a * b for a, b in zip(variates[:4], factors, strict=True)), variates.converged)  # type: ignore
+    return Variates._make([*(a * b for a, b in zip(variates[:4], factors, strict=True)), variates.converged])
 
 
 def tune(problem: Problem, rows: Ints, n_jobs: int | None) -> Floats:
@@ -99,7 +100,7 @@ def cross_validate(problem: Problem, folds: Ints, n_jobs: int | None) -> Floats:
     """Each pair's correlation in held-out samples, which had no say in the scaling, the penalty or the weights."""
 
     def one_fold(part: tuple[Ints, Ints]) -> Floats:
-        choice = np.argmax(tune(problem, part[0], 1)) if len(problem.candidates) > 1 else 0
+        choice = int(np.argmax(tune(problem, part[0], 1))) if len(problem.candidates) > 1 else 0
         x, y, new_x, new_y = _standardized(problem, *part)
         variates = fit(x, y, problem.count, problem.candidates[choice], problem.sparse)
         return _moments(new_x @ variates.x_rotation, new_y @ variates.y_rotation)
@@ -108,13 +109,23 @@ def cross_validate(problem: Problem, folds: Ints, n_jobs: int | None) -> Floats:
 
 
 def permutation_test(problem: Problem, penalty: Penalty, permutations: int, n_jobs: int | None) -> Floats:
-    """For each pair, the p-value of no link between the blocks beyond the earlier pairs (Winkler et al. 2020).
+    """For pair k, the p-value of the hypothesis that the link between the blocks has fewer than k dimensions.
 
-    The penalty must not have been chosen by looking at how the rows are paired.
+    The first is exact, provided that the penalty was not chosen by looking at how the rows are paired. Later ones rest
+    on estimated directions, and are never smaller than those before them (Winkler et al. 2020).
     """
     problem = _exchangeable(problem)
     x, y = (standardize(block, problem.scale)[0] for block in (problem.x, problem.y))
-    steps = list((_sparse_steps if problem.sparse else _ridge_steps)(x, y, problem.count, penalty))
+    # Penalised pairs miss a part of their own dimension, so the directions of most covariance are removed instead.
+    x_small, y_small = (
+        principal_axes(block)[0] if penalty == Penalty() else row_coordinates(block) for block in (x, y)
+    )
+    left, _, right = principal_axes(x_small.T @ y_small)
+    t, u = x_small @ left[:, : problem.count], y_small @ right[:, : problem.count]
+    statistic = _sparse_statistic if problem.sparse else _ridge_statistic
+    steps = [statistic(_unrelated(x, u[:, :pair]), _unrelated(y, t[:, :pair]), penalty) for pair in range(t.shape[1])]
+    if not steps:
+        return np.ones(problem.count)
     rows = np.arange(len(x), dtype=float)
     model = Model("numeric", rows, rows[:, None], np.empty((len(x), 0)), problem.blocks)
     tally = resample(
@@ -140,6 +151,14 @@ def _exchangeable(problem: Problem) -> Problem:
     return replace(problem, x=average @ problem.x, y=average @ problem.y, blocks=np.zeros_like(first))
 
 
+def _unrelated(block: Floats, scores: Floats) -> Floats:
+    """The block without the combinations of its variables that covary with the other block's scores.
+
+    Regressing scores out of the samples would not do: they are noisy, and what they miss would pass for a new link.
+    """
+    return residuals(block.T, principal_axes(block.T @ scores)[0].T).T if scores.size else block
+
+
 def _ridge_path(x: Floats, y: Floats, count: int) -> Callable[[Penalty], Variates]:
     """Solutions for any ridge, from one decomposition of each block and no matrix of variables × variables."""
     (x_left, x_values, x_right), (y_left, y_values, y_right) = principal_axes(x), principal_axes(y)
@@ -157,20 +176,15 @@ def _ridge_path(x: Floats, y: Floats, count: int) -> Callable[[Penalty], Variate
     return solve
 
 
-def _ridge_steps(x: Floats, y: Floats, count: int, penalty: Penalty) -> Iterator[Statistic]:
-    """The largest penalised correlation, once the earlier pairs are taken out."""
-    white = []
-    for block, ridge in ((x, penalty.ridge), (y, penalty.other_ridge)):
+def _ridge_statistic(x: Floats, y: Floats, penalty: Penalty) -> Statistic:
+    """The largest penalised correlation."""
+
+    def whitened(block: Floats, ridge: float) -> Floats:
         left, values, _ = principal_axes(block)
-        white.append(left * values * _whitening(values, len(block), ridge))
-    left, values, right = np.linalg.svd(white[0].T @ white[1])
-    u, v = white[0] @ left, white[1] @ right.T
-    for pair in range(min(count, len(values))):
+        return left * values * _whitening(values, len(block), ridge)
 
-        def largest(orders: Ints, pair: int = pair) -> Floats:
-            return np.linalg.svd(u[:, pair:].T @ v[:, pair:][orders], compute_uv=False)[:, 0]
-
-        yield largest
+    u, v = whitened(x, penalty.ridge), whitened(y, penalty.other_ridge)
+    return lambda orders: np.linalg.svd(u.T @ v[orders], compute_uv=False).max(axis=1, initial=0)
 
 
 def _sparse(x: Floats, y: Floats, count: int, penalty: Penalty) -> Variates:
@@ -182,20 +196,12 @@ def _sparse(x: Floats, y: Floats, count: int, penalty: Penalty) -> Variates:
     return Variates(latent.x_weights, latent.y_weights, latent.rotation, y_rotation, latent.converged)
 
 
-def _sparse_steps(x: Floats, y: Floats, count: int, penalty: Penalty) -> Iterator[Statistic]:
-    """The covariance of a soft-thresholded pair, once the earlier pairs are taken out."""
-    latent = pls.fit(x, y, count, (penalty.keep, penalty.other_keep), canonical=True, effort=ROUGH)
-    for pair in range(np.count_nonzero(latent.x_scores.any(axis=0))):
-        t, u = unit_length(latent.x_scores[:, :pair]), unit_length(latent.y_scores[:, :pair])
-        yield _sparse_statistic(x, y, t, u, penalty)
+def _sparse_statistic(x: Floats, y: Floats, penalty: Penalty) -> Statistic:
+    """The covariance of a soft-thresholded pair, which also stands in for an elastic net with a finite ridge."""
+    x_small, y_small = row_coordinates(x), row_coordinates(y)
 
-
-def _sparse_statistic(x: Floats, y: Floats, x_earlier: Floats, y_earlier: Floats, penalty: Penalty) -> Statistic:
-    x_rest, y_rest = (np.eye(len(x)) - earlier @ earlier.T for earlier in (x_earlier, y_earlier))
-    x_small, y_small = x_rest @ row_coordinates(x), y_rest @ row_coordinates(y)
-
-    def variate(block: Floats, rest: Floats, targets: Floats, keep: int | None) -> Floats:
-        return unit_length(soft_threshold(targets @ rest @ block, keep).T).T @ block.T @ rest
+    def variate(block: Floats, targets: Floats, keep: int | None) -> Floats:
+        return (block @ unit_length(soft_threshold(targets @ block, keep).T)).T
 
     def covariance(orders: Ints) -> Floats:
         """A row per permutation throughout, so that each round is a few matrix products."""
@@ -203,9 +209,9 @@ def _sparse_statistic(x: Floats, y: Floats, x_earlier: Floats, y_earlier: Floats
         cross = x_small.T @ shuffled
         u = (shuffled @ np.linalg.eigh(cross.mT @ cross).eigenvectors[:, :, -1:])[:, :, 0]
         for _ in range(_TEST_ROUNDS):
-            t = variate(x, x_rest, u, penalty.keep)
+            t = variate(x, u, penalty.keep)
             in_y_order = np.take_along_axis(t, np.argsort(orders, axis=1), axis=1)
-            u = np.take_along_axis(variate(y, y_rest, in_y_order, penalty.other_keep), orders, axis=1)
+            u = np.take_along_axis(variate(y, in_y_order, penalty.other_keep), orders, axis=1)
         return np.einsum("ij,ij->i", t, u)
 
     return covariance

@@ -41,7 +41,7 @@ def principal_axes(x: Floats) -> tuple[Floats, Floats, Floats]:
     wide = x.shape[1] > x.shape[0]
     # LAPACK is several times quicker on the tall form.
     left, values, right = np.linalg.svd(x.T if wide else x, full_matrices=False)
-    rank = int(np.sum(values > 1e-10 * values[0]))
+    rank = int(np.sum(values > 1e-10 * values.max(initial=0)))
     left, right = left[:, :rank], right[:rank].T
     return (right, values[:rank], left) if wide else (left, values[:rank], right)
 
@@ -65,6 +65,11 @@ def unit_length(columns: Floats) -> Floats:
     """A vector, or each column, at length 1. Zero stays zero."""
     length = np.linalg.norm(columns, axis=0)
     return columns / np.where(length > 0, length, 1)
+
+
+def residuals(values: Floats, orthonormal_rows: Floats) -> Floats:
+    """What is left of a vector, or of each column, once these directions are taken out."""
+    return values - orthonormal_rows.T @ (orthonormal_rows @ values)
 
 
 def assign_folds(blocks: Ints, classes: Ints | None, count: int, seed: int) -> Ints:

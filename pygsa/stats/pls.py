@@ -7,7 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.latent import TUNING_FOLDS, assign_folds, row_coordinates, signs, splits, standardize, unit_length
+from pygsa.stats.latent import (
+    TUNING_FOLDS,
+    assign_folds,
+    residuals,
+    row_coordinates,
+    signs,
+    splits,
+    standardize,
+    unit_length,
+)
 from pygsa.stats.model import sum_squares
 from pygsa.stats.sparse_pairs import FULL, ROUGH, Effort, pair_finder
 from pygsa.stats.threads import map_blocks
@@ -51,20 +60,20 @@ def fit(
     x_weights, rotation, axes = np.zeros((3, count, p))
     x_scores, y_scores, basis, y_basis = np.zeros((4, count, n))
     y_weights, lengths = np.zeros((count, q)), np.ones(count)
-    y_left, converged, first = y, True, np.float64(0)
+    y_left, converged, first = y, True, 0.0
     for h in range(count):
         if simpls:
-            cross = _without(x.T @ row_coordinates(y), axes)
+            cross = residuals(x.T @ row_coordinates(y), axes)
             a = unit_length(cross @ np.linalg.eigh(cross.T @ cross).eigenvectors[:, -1])
             b, settled = unit_length((x @ a) @ y), True
         elif ridge < np.inf:
             # An elastic net needs the deflated blocks themselves, and not only their product.
-            a, b, settled = pair_finder(_without(x, basis), y_left)(*keep, ridge, effort)
+            a, b, settled = pair_finder(residuals(x, basis), y_left)(*keep, ridge, effort)
         else:
-            a, b, settled = pair_finder(x, _without(y_left, basis))(*keep, ridge, effort)
+            a, b, settled = pair_finder(x, residuals(y_left, basis))(*keep, ridge, effort)
         raw = x @ a
-        t, u = _without(raw, basis), y_left @ b
-        first = first or np.linalg.norm(t) * np.linalg.norm(u)
+        t, u = residuals(raw, basis), y_left @ b
+        first = first or float(np.linalg.norm(t) * np.linalg.norm(u))
         if abs(t @ u) <= 1e-12 * first:
             break
         converged &= settled
@@ -74,11 +83,13 @@ def fit(
         lengths[h] = np.linalg.norm(t)
         basis[h], y_basis[h] = t / lengths[h], unit_length(u)
         if simpls:
-            axes[h] = unit_length(_without(t @ x, axes))
-        y_left = _without(y_left, y_basis if canonical else basis)
+            axes[h] = unit_length(residuals(t @ x, axes))
+        y_left = residuals(y_left, y_basis if canonical else basis)
     flip = signs(y_weights.T)
-    columns = (x_weights, y_weights, x_scores, y_scores, rotation, basis @ y / lengths[:, None])
-    return Latent(*(rows.T * flip for rows in columns), converged)  # type: ignore[call-arg]
+    slopes = basis @ y / lengths[:, None]
+    return Latent._make(
+        [*(rows.T * flip for rows in (x_weights, y_weights, x_scores, y_scores, rotation, slopes)), converged]
+    )
 
 
 def vip(latent: Latent) -> Floats:
@@ -133,21 +144,18 @@ class Errors(NamedTuple):
 class HeldOut(NamedTuple):
     #: Samples × responses, by the model that each fold chose.
     predicted: Floats
-    #: (1 + components) × samples × responses, starting with the training mean.
-    by_count: Floats
+    #: Of the training mean, of 1, 2, … components, and last of the model that each fold chose.
+    errors: Errors
     #: Variables × components: the share of folds that used the variable.
     x_stability: Floats
     y_stability: Floats
 
 
-def errors(problem: Problem, rows: Ints, predicted: Floats, among: Ints | None = None) -> Errors:
-    """The errors of predictions, whose last two axes are these rows and the responses.
-
-    With ``among``, the result is these rows' share of the mean over those, so that folds can be added up.
-    """
-    among = rows if among is None else among
-    unit = standardize(problem.y, problem.scale, among)[1].unit
-    squared = np.mean(((predicted - problem.y[rows]) / unit) ** 2, axis=-1).sum(axis=-1) / len(among)
+def _errors(problem: Problem, rows: Ints, predicted: Floats, among: Ints, unit: Floats) -> Errors:
+    """For models × rows × responses: these rows' share of the mean error over ``among``, so that folds add up."""
+    squared = (
+        np.array([np.mean(((model - problem.y[rows]) / unit) ** 2) for model in predicted]) * len(rows) / len(among)
+    )
     if problem.classes is None:
         return Errors(squared, np.zeros_like(squared), np.zeros_like(squared))
     truth, sizes = problem.classes[rows], np.bincount(problem.classes[among])
@@ -160,10 +168,12 @@ def tune(problem: Problem, rows: Ints, n_jobs: int | None) -> Errors:
     classes = None if problem.classes is None else problem.classes[rows]
     parts = list(splits(assign_folds(problem.blocks[rows], classes, TUNING_FOLDS, problem.seed)))
 
+    unit = standardize(problem.y, problem.scale, rows)[1].unit
+
     def one_fold(part: tuple[Ints, Ints]) -> Floats:
         train, test = rows[part[0]], rows[part[1]]
         fits = _predictions(problem, train, test, problem.candidates, ROUGH)
-        return np.stack([errors(problem, test, path[1:], rows) for _, path in fits], axis=1)
+        return np.stack([_errors(problem, test, path[1:], rows, unit) for _, path in fits], axis=1)
 
     return Errors(*np.sum(list(map_blocks(one_fold, parts, n_jobs, "Tuning")), axis=0))
 
@@ -171,20 +181,21 @@ def tune(problem: Problem, rows: Ints, n_jobs: int | None) -> Errors:
 def cross_validate(problem: Problem, folds: Ints, n_jobs: int | None) -> HeldOut:
     """Predict each fold from the others, which alone decide the scaling, the tuning and the selection."""
 
-    def one_fold(part: tuple[Ints, Ints]) -> tuple[Floats, int, Bools, Bools]:
+    everyone, unit = np.arange(len(folds)), standardize(problem.y, problem.scale)[1].unit
+
+    def one_fold(part: tuple[Ints, Ints]) -> tuple[Floats, Floats, Bools, Bools]:
         train, test = part
         choice, last = tune(problem, train, 1).best(problem.choose_count) if problem.tuned else (0, problem.count - 1)
-        ((latent, predicted),) = _predictions(problem, train, test, [problem.candidates[choice]], FULL)
-        return predicted, last, latent.x_weights != 0, latent.y_weights != 0
+        ((latent, path),) = _predictions(problem, train, test, [problem.candidates[choice]], FULL)
+        errors = np.array(_errors(problem, test, path, everyone, unit))
+        errors = np.column_stack([errors, errors[:, last + 1]])
+        return path[last + 1].copy(), errors, latent.x_weights != 0, latent.y_weights != 0
 
     parts = list(splits(folds))
-    predicted, by_count = np.empty(problem.y.shape), np.empty((problem.count + 1, *problem.y.shape))
-    used = [np.zeros((block.shape[1], problem.count)) for block in (problem.x, problem.y)]
-    results = map_blocks(one_fold, parts, n_jobs, "Cross-validating")
-    for (_, test), (path, last, *selected) in zip(parts, results, strict=True):
-        predicted[test], by_count[:, test] = path[last + 1], path
-        used = [total + now for total, now in zip(used, selected, strict=True)]
-    return HeldOut(predicted, by_count, used[0] / len(parts), used[1] / len(parts))
+    by_fold, errors, x_used, y_used = zip(*map_blocks(one_fold, parts, n_jobs, "Cross-validating"), strict=True)
+    predicted = np.empty(problem.y.shape)
+    predicted[np.concatenate([test for _, test in parts])] = np.concatenate(by_fold)
+    return HeldOut(predicted, Errors(*np.sum(errors, axis=0)), np.mean(x_used, axis=0), np.mean(y_used, axis=0))
 
 
 def _predictions(
@@ -197,7 +208,3 @@ def _predictions(
         latent = problem.fit(x, y, keep, effort)
         steps = np.einsum("ih,jh->hij", new @ latent.rotation, latent.slopes)
         yield latent, np.cumsum([np.zeros_like(steps[0]), *steps], axis=0) * y_scaling.unit + y_scaling.mean
-
-
-def _without(values: Floats, orthonormal_rows: Floats) -> Floats:
-    return values - orthonormal_rows.T @ (orthonormal_rows @ values)

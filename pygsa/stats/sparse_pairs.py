@@ -88,7 +88,7 @@ def pair_finder(x: Floats, y: Floats) -> Callable[..., Pair]:
     cross = row_coordinates(y).T @ x
     # The dense pair is the leading singular pair of xᵀy, reached through a matrix of at most n × n.
     dense_x = unit_length(np.linalg.eigh(cross @ cross.T).eigenvectors[:, -1] @ cross)
-    dense_y = unit_length((x @ dense_x) @ y)
+    dense_y = unit_length(cross @ dense_x if narrow else (x @ dense_x) @ y)
 
     def find(keep_x: int | None, keep_y: int | None, ridge: float = np.inf, effort: Effort = FULL) -> Pair:
         a, b = dense_x, dense_y

@@ -12,6 +12,7 @@ from pygsa.stats.threads import map_blocks
 
 DISTANCES = ("euclidean", "manhattan", "mahalanobis", "correlation")
 LINKAGES = ("single", "complete", "average", "centroid", "ward", "diana")
+_PIECE = 2**14
 
 
 def distances(items: Floats, distance: str) -> Floats:
@@ -121,8 +122,14 @@ def renumber(labels: Ints) -> Ints:
 
 def agreement(pairs: Floats, other: Floats) -> float:
     """The correlation of two sets of distances. Where one has no spread, it is 1 if neither has and 0 otherwise."""
-    a, b = (unit_length(standardize(values[:, None], False)[0][:, 0]) for values in (pairs, other))
-    return float(a @ b) if a.any() or b.any() else 1.0
+    if not (np.ptp(pairs) and np.ptp(other)):
+        return float(np.ptp(pairs) == np.ptp(other))
+    means, products = np.array([[pairs.mean()], [other.mean()]]), np.zeros((2, 2))
+    # In pieces, since copies of all distances would be most of the memory that a tree takes.
+    for start in range(0, len(pairs), _PIECE):
+        piece = np.array([pairs[start : start + _PIECE], other[start : start + _PIECE]]) - means
+        products += piece @ piece.T
+    return float(products[0, 1] / np.sqrt(products[0, 0]) / np.sqrt(products[1, 1]))
 
 
 def influence(pairs: Floats, tree: Floats, linkage: str, k: int, n_jobs: int | None) -> tuple[Floats, Ints]:

@@ -66,7 +66,7 @@ def as_adata(data: Data, modality: str | None = None) -> AnnData:
     return data
 
 
-def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = None) -> Block:
+def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = None, *, second: bool = False) -> Block:
     """The chosen genes of these rising rows, as log-CPM if they are counts. ``options`` holds ``BLOCK_OPTIONS``."""
     layer, mask, gene_symbols, normalize = (options.get(name) for name in BLOCK_OPTIONS)
     check_choice("normalize option", normalize, ("auto", True, False))
@@ -88,8 +88,9 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
         # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
         values, expressed, factors = normalize_counts(x, samples, max(2, len(x) // 10))
         log.warning(
-            f"The matrix holds counts: kept {expressed.sum():,} of {len(genes):,} genes as expressed, and turned "
-            "them into TMM log-CPM. normalize=False takes values as they are."
+            f"The {'second block' if second else 'matrix'} holds counts: kept {expressed.sum():,} of "
+            f"{len(genes):,} genes as expressed, and turned them into TMM log-CPM. "
+            f"{'other_' * second}normalize=False takes values as they are."
         )
         reference = _count_reference(x[:, expressed], factors, text_index(adata.var_names[expressed]))
         x, positions = values, positions[expressed]

@@ -13,11 +13,11 @@ from pygsa._messages import check_choice, check_count
 from pygsa.stats import cca as numerics
 from pygsa.stats.cca import Penalty
 from pygsa.stats.latent import standardize
-from pygsa.stats.threads import serial_blas, thread_count
-from pygsa.tl._blocks import Block, Data, as_adata
-from pygsa.tl._fits import PairedComponents, paired_tables, params_of, store_components
+from pygsa.stats.threads import serial_blas
+from pygsa.tl._blocks import Block, Data
+from pygsa.tl._fits import PairedComponents, paired_tables, params_of
 from pygsa.tl._run import Rng, as_seed
-from pygsa.tl._stored import check_key
+from pygsa.tl._stored_fits import check_free_key, store_components
 from pygsa.tl._study import Mask, Normalize
 from pygsa.tl._two_blocks import Blocks, Other, check_tunable, found_count, keep_candidates, read_blocks
 
@@ -41,7 +41,7 @@ def cca(
     independent: bool = False,
     modality: str | None = None,
     other_layer: str | None = None,
-    other_normalize: Normalize = "auto",
+    other_normalize: Normalize | None = None,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
@@ -52,7 +52,7 @@ def cca(
 ) -> PairedComponents:
     """Pairs of weighted sums, one from each block, that correlate as strongly as possible.
 
-    The null hypothesis for a pair is that the blocks are unrelated beyond the earlier pairs; the unit is the sample.
+    The null hypothesis for pair k is that the blocks are linked in fewer than k dimensions; the unit is the sample.
     Each pair's largest weight in the second block is positive.
 
     Parameters
@@ -85,11 +85,10 @@ def cca(
     carry. ``tuning`` has each candidate's held-out correlation of the first pair.
     """
     options = dict(locals()) | {"rng": as_seed(rng)}
-    check_key(adata if modality is None else as_adata(adata, modality), key_added)
+    check_free_key(adata, modality, key_added)
     _check_options(options)
-    thread_count(n_jobs)
     blocks = read_blocks(adata, other, options, resampled=folds is not None or permutations > 0)
-    grid = _penalty_grid(blocks, options)
+    grid, n_jobs = _penalty_grid(blocks, options), blocks.threads(n_jobs)
     candidates = [Penalty(*values) for values in product(*grid)]
     if len(candidates) > 1:
         check_tunable(blocks)
@@ -108,7 +107,7 @@ def cca(
             tuning = tuning.assign(cv_correlation=held_out, chosen=tuning.index == np.argmax(held_out))
         variates = numerics.fit(x, y, problem.count, penalty, sparse)
         count = found_count(variates.x_weights, n_components, variates.converged)
-        a, b, x_rotation, y_rotation = (columns[:, :count] for columns in variates[:4])  # type: ignore[index]
+        a, b, x_rotation, y_rotation = (columns[:, :count] for columns in variates[:4])
         tables = paired_tables((blocks.x, blocks.y), scale, (a, b), (x @ x_rotation, y @ y_rotation))
         problem = replace(problem, count=count)
         if permutations:
@@ -161,7 +160,7 @@ def _ridges(name: str, options: Mapping[str, Any], side: Block) -> list[float]:
     if _is_auto(given):
         # In units of the mean non-zero eigenvalue, these run from nearly classical to nearly PLS.
         total = count if options["scale"] else side.values.var(axis=0, ddof=1).sum()
-        return list(total / min(count, n - 1) * 10.0 ** np.arange(-2, 3))
+        return [float(total / min(count, n - 1) * 10.0**power) for power in range(-2, 3)]
     values = list(given) if np.ndim(given) else [given]
     if not values or not all(isinstance(value, Real) and float(value) >= 0 for value in values):
         raise ValueError(f"{name} must be a number of at least 0, a list of them or 'auto', not {given!r}.")

@@ -1,4 +1,4 @@
-"""What the multivariate tools return, and how it is kept in an AnnData.
+"""What the multivariate tools return.
 
 Users' names stand only in indexes and cells, never in column names, where h5ad would read a '/' as a path.
 """
@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from pygsa._messages import check_choice, check_count
 from pygsa.sets.gene_sets import GeneSets
@@ -30,9 +29,9 @@ class Fit:
     params: dict[str, Any]
 
     def __repr__(self) -> str:
-        tables = [f"{name} {np.shape(value)}" for name, value in self.parts().items() if name != "params"]
+        tables = [name for name in self.parts() if name != "params"]
         summary = f"\n{self.summary.to_string(float_format='{:.3g}'.format)}" if hasattr(self, "summary") else ""
-        return f"{type(self).__name__} from tl.{self.params['method']}: {', '.join(tables)}{summary}"
+        return f"{type(self).__name__} from tl.{self.params['method']}, with {', '.join(tables)}{summary}"
 
     def parts(self) -> dict[str, Any]:
         """The attributes that are set."""
@@ -127,19 +126,6 @@ class PairedComponents(Components):
         return GeneSets(members, source=f"tl.{self.params['method']}")
 
 
-def stored_fit(adata: AnnData, key: str) -> Any:
-    """The result that :func:`hclust`, :func:`kmeans`, :func:`pca`, :func:`cca` or :func:`pls` kept under this key."""
-    from pygsa.tl._pls_fit import PLSFit  # it builds on this module
-
-    kinds = {"hclust": Tree, "kmeans": Clusters, "pca": Components, "cca": PairedComponents, "pls": PLSFit}
-    entries = {name: entry.get("params") for name, entry in adata.uns.items() if isinstance(entry, Mapping)}
-    ours = {name: p["method"] for name, p in entries.items() if isinstance(p, Mapping) and "pygsa_version" in p}
-    check_choice("stored fit", key, [name for name, method in ours.items() if method in kinds])
-    kind = kinds[ours[key]]
-    parts = {field.name: adata.uns[key].get(field.name) for field in fields(kind)}
-    return kind(**parts | {"params": dict.fromkeys(("layer", "gene_symbols", "keep")) | parts["params"]})
-
-
 def params_of(method: str, options: Mapping[str, Any], **found: Any) -> dict[str, Any]:
     """The options of a call, without its data, and what it settled on."""
     plain = {name: value for name, value in options.items() if name not in ("adata", "other")}
@@ -183,7 +169,7 @@ def paired_tables(
     blocks: tuple[Block, Block], scale: bool, weights: tuple[Floats, Floats], scores: tuple[Floats, Floats]
 ) -> dict[str, Any]:
     """The tables that CCA and PLS share. ``summary`` has each pair's correlation and its share of each block."""
-    tables = {}
+    tables: dict[str, Any] = {}
     summary = {"correlation": np.einsum("ij,ij->j", *map(unit_length, scores))}
     for prefix, block, its_weights, its_scores in zip(("", "other_"), blocks, weights, scores, strict=True):
         centred = standardize(block.values, scale)[0]
@@ -196,41 +182,3 @@ def paired_tables(
             f"{prefix}correlations": by_component(correlations(centred, scores[0]), block.names),
         }
     return tables | {"summary": pd.DataFrame(summary, component_names(scores[0].shape[1]))}
-
-
-def store_clusters(adata: AnnData, key: str | None, fit: Clusters, block: Block) -> None:
-    """Keep the fit in ``uns``, and its labels in ``obs`` or ``var``."""
-    if key is None:
-        return
-    adata.uns[key] = _copied(fit)
-    if "cluster" in fit.items and fit.params["axis"] == "samples":
-        adata.obs[key] = fit.labels.array.copy()
-    elif "cluster" in fit.items:
-        adata.var[key] = fit.labels.set_axis(block.positions).reindex(range(adata.n_vars)).array
-
-
-def store_components(adata: AnnData, key: str | None, fit: Components, block: Block) -> None:
-    """Keep the fit in ``uns``, scores in ``obsm`` (NaN if left out) and loadings in ``varm`` (0 if left out)."""
-    if key is None:
-        return
-
-    def for_samples(table: pd.DataFrame) -> Floats:
-        return (table if len(table) == adata.n_obs else table.reindex(adata.obs_names)).to_numpy(copy=True)
-
-    def for_genes(table: pd.DataFrame) -> Floats:
-        return table.set_axis(block.positions).reindex(range(adata.n_vars), fill_value=0).to_numpy(copy=True)
-
-    # The names and the two arrays that scanpy's own PCA writes.
-    as_scanpy = fit.params["method"] == "pca" and key == "pca"
-    extra = {
-        name: fit.summary[name].to_numpy(copy=True) for name in ("variance", "variance_ratio") if name in fit.summary
-    }
-    adata.uns[key] = _copied(fit) | extra
-    adata.obsm["X_pca" if as_scanpy else key] = for_samples(fit.scores)
-    adata.varm["PCs" if as_scanpy else key] = for_genes(fit.loadings)
-    if isinstance(fit, PairedComponents):
-        adata.obsm[f"{key}_other"], adata.varm[f"{key}_weights"] = for_samples(fit.other_scores), for_genes(fit.weights)
-
-
-def _copied(fit: Fit) -> dict[str, Any]:
-    return {name: value.copy() for name, value in fit.parts().items()}

@@ -14,8 +14,8 @@ from pygsa.stats.arrays import Floats
 from pygsa.stats.latent import standardize
 from pygsa.stats.threads import thread_count
 from pygsa.tl._blocks import Block, Data, as_adata, check_memory, read_block
-from pygsa.tl._fits import AXES, Tree, check_k, params_of, store_clusters
-from pygsa.tl._stored import check_key
+from pygsa.tl._fits import AXES, Tree, check_k, params_of
+from pygsa.tl._stored_fits import check_free_key, store_clusters
 from pygsa.tl._study import Mask, Normalize
 
 # An item sways the tree when leaving it out costs this much cophenetic correlation, or moves this share of the others.
@@ -75,7 +75,7 @@ def hclust(
     """
     options = dict(locals())
     source = as_adata(adata, modality)
-    check_key(adata if modality is None else source, key_added)
+    check_free_key(adata, modality, key_added)
     block, items = items_for_trees(source, options, [distance], [linkage])
     tree = grow(trees.distances(items, distance), block, options)
     store_clusters(source, key_added, tree, block)

@@ -13,10 +13,10 @@ from pygsa.stats.latent import row_coordinates, standardize
 from pygsa.stats.threads import map_blocks, serial_blas, thread_count
 from pygsa.stats.trees import renumber
 from pygsa.tl._blocks import Data, as_adata, read_block
-from pygsa.tl._fits import AXES, Clusters, check_k, cluster_labels, params_of, store_clusters
+from pygsa.tl._fits import AXES, Clusters, check_k, cluster_labels, params_of
 from pygsa.tl._hclust import oriented
 from pygsa.tl._run import Rng, as_seed
-from pygsa.tl._stored import check_key
+from pygsa.tl._stored_fits import check_free_key, store_clusters
 from pygsa.tl._study import Mask, Normalize
 
 RULES = ("elbow", "aic", "bic", "gmeans")
@@ -71,7 +71,7 @@ def kmeans(
     """
     options = dict(locals()) | {"rng": as_seed(rng)}
     source = as_adata(adata, modality)
-    check_key(adata if modality is None else source, key_added)
+    check_free_key(adata, modality, key_added)
     check_choice("axis", axis, AXES)
     check_count("max_k", max_k)
     check_count("restarts", restarts)
@@ -81,7 +81,7 @@ def kmeans(
     items = oriented(block, options)
     with serial_blas():
         partitions, tests, best = _partitions(items, names, options)
-    dimensions = max(np.count_nonzero(np.ptp(items, axis=0)), 1)
+    dimensions = int(np.count_nonzero(np.ptp(items, axis=0))) or 1
     diagnostics = pd.DataFrame(
         [(len(p.centers), p.within_ss, *numerics.information_criteria(p, dimensions)) for p in partitions],
         columns=["k", "within_ss", "aic", "bic"],

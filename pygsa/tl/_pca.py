@@ -12,8 +12,8 @@ from pygsa.stats.components import Rule, check_rule, component_count
 from pygsa.stats.latent import principal_axes, signs, standardize
 from pygsa.stats.model import sum_squares
 from pygsa.tl._blocks import Data, as_adata, read_block
-from pygsa.tl._fits import Components, by_component, component_names, correlations, params_of, store_components
-from pygsa.tl._stored import check_key
+from pygsa.tl._fits import Components, by_component, component_names, correlations, params_of
+from pygsa.tl._stored_fits import check_free_key, store_components
 from pygsa.tl._study import Mask, Normalize
 
 _DEFAULT_COUNT = 50
@@ -54,7 +54,7 @@ def pca(
     """
     options = dict(locals())
     source = as_adata(adata, modality)
-    check_key(adata if modality is None else source, key_added)
+    check_free_key(adata, modality, key_added)
     rule = _DEFAULT_COUNT if n_components is None else n_components
     check_rule(rule)
     block = read_block(source, options)

@@ -9,12 +9,12 @@ import pandas as pd
 from pygsa._messages import check_choice, check_count
 from pygsa.stats import pls as numerics
 from pygsa.stats.latent import standardize
-from pygsa.stats.threads import serial_blas, thread_count
-from pygsa.tl._blocks import Data, as_adata
-from pygsa.tl._fits import by_component, paired_tables, params_of, store_components
+from pygsa.stats.threads import serial_blas
+from pygsa.tl._blocks import Data
+from pygsa.tl._fits import by_component, paired_tables, params_of
 from pygsa.tl._pls_fit import PLSFit
 from pygsa.tl._run import Rng, as_seed
-from pygsa.tl._stored import check_key
+from pygsa.tl._stored_fits import check_free_key, store_components
 from pygsa.tl._study import Mask, Normalize
 from pygsa.tl._two_blocks import Blocks, Other, check_tunable, found_count, keep_candidates, read_blocks
 
@@ -36,7 +36,7 @@ def pls(
     independent: bool = False,
     modality: str | None = None,
     other_layer: str | None = None,
-    other_normalize: Normalize = "auto",
+    other_normalize: Normalize | None = None,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
@@ -75,7 +75,8 @@ def pls(
     independent
         Says that each of many rows is its own subject, and not a cell.
     other_layer, other_normalize
-        ``layer`` and ``normalize`` for a second block that is an AnnData. Tables are taken as they are.
+        ``layer`` and ``normalize`` for a second block that is an AnnData. Tables are taken as they are, and
+        ``normalize=False`` holds for both blocks unless ``other_normalize`` is given.
     key_added
         Keep the fit in ``uns[key]``, the scores in ``obsm[key]`` and ``obsm[key + "_other"]``, and the genes' loadings
         and weights in ``varm[key]`` and ``varm[key + "_weights"]``. The second block is never changed.
@@ -87,10 +88,9 @@ def pls(
     ``error_rate`` and ``balanced_error_rate``. Quote ``performance``, which also covers the choice of components.
     """
     options = dict(locals()) | {"rng": as_seed(rng)}
-    check_key(adata if modality is None else as_adata(adata, modality), key_added)
-    thread_count(n_jobs)
+    check_free_key(adata, modality, key_added)
     blocks = read_blocks(adata, other, options, resampled=folds is not None)
-    problem = _problem(blocks, options)
+    problem, n_jobs = _problem(blocks, options), blocks.threads(n_jobs)
     (x, x_scaling), (y, y_scaling) = (standardize(side.values, scale) for side in (blocks.x, blocks.y))
     choice, last, tuning = 0, problem.count - 1, None
     with serial_blas():
@@ -101,7 +101,7 @@ def pls(
             tuning = _tuning_table(problem, errors, choice, last)
         latent = problem.fit(x, y, problem.candidates[choice])
         count = found_count(latent.x_weights[:, : last + 1], n_components, latent.converged)
-        a, b, t, u, rotation, slopes = (columns[:, :count] for columns in latent[:6])  # type: ignore[index]
+        a, b, t, u, rotation, slopes = (columns[:, :count] for columns in latent[:6])
         tables = paired_tables((blocks.x, blocks.y), scale, (a, b), (t, u))
         tables["summary"]["r2"] = np.cumsum(np.sum(slopes**2, axis=0) * np.sum(t**2, axis=0)) / np.sum(y**2)
         performance = {} if blocks.folds is None else _cross_validate(problem, blocks, tables, n_jobs)
@@ -169,14 +169,13 @@ def _cross_validate(
     """Add what the folds show to the tables, and return the performance of the whole procedure."""
     assert blocks.folds is not None
     held_out, count = numerics.cross_validate(problem, blocks.folds, n_jobs), len(tables["summary"])
-    models = np.concatenate([held_out.by_count[: count + 1], held_out.predicted[None]])
-    errors = numerics.errors(problem, np.arange(len(blocks.units)), models)
+    errors = held_out.errors
     measures = {"q2": 1 - errors.squared / errors.squared[0]}
     samples, responses = blocks.x.samples, blocks.y.names
     if blocks.classes is None:
         rows = {
-            "sample": samples.repeat(len(responses)),
-            "response": np.tile(responses, len(samples)),
+            "sample": pd.Categorical(samples).repeat(len(responses)),
+            "response": pd.Categorical.from_codes(np.tile(range(len(responses)), len(samples)), responses),
             "observed": problem.y.ravel(),
             "predicted": held_out.predicted.ravel(),
         }
@@ -186,7 +185,7 @@ def _cross_validate(
         codes = {"observed": blocks.classes, "predicted": held_out.predicted.argmax(axis=1)}
         classes = {name: pd.Categorical.from_codes(values, responses) for name, values in codes.items()}
         tables["held_out"] = pd.DataFrame(classes, samples).assign(fold=blocks.folds + 1)
-    tables["summary"] = tables["summary"].assign(**{name: values[1:-1] for name, values in measures.items()})
+    tables["summary"] = tables["summary"].assign(**{name: values[1 : count + 1] for name, values in measures.items()})
     if any(keep != (None, None) for keep in problem.candidates):
         tables["stability"] = by_component(held_out.x_stability[:, :count], blocks.x.names)
         tables["other_stability"] = by_component(held_out.y_stability[:, :count], responses)

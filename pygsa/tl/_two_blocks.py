@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,16 @@ from anndata import AnnData
 from pygsa._messages import check_choice, check_count, examples, log
 from pygsa.pp._matrix import dense_rows, get_matrix, looks_like_cells
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.latent import assign_folds
+from pygsa.stats.latent import assign_folds, splits
+from pygsa.stats.threads import thread_count
 from pygsa.tl._blocks import BLOCK_OPTIONS, Block, Data, as_adata, check_finite, is_mudata, read_block, text_index
 from pygsa.tl._run import pick
 
 #: An AnnData, a frame, a Series, one or more ``obs`` columns, an ``obsm`` key or a MuData modality.
-Other = AnnData | pd.DataFrame | pd.Series | str | Sequence[str]
+Other: TypeAlias = AnnData | pd.DataFrame | pd.Series | str | Sequence[str]
 
 _FEWEST_SAMPLES = 4
+_WORKING_BYTES = 400_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ class Blocks:
     units: Ints
     #: Codes of the folds; ``None`` without cross-validation.
     folds: Ints | None
+
+    def threads(self, n_jobs: int | None) -> int:
+        """Each thread holds a few copies of the blocks, so many cores must not mean much memory."""
+        each = 4 * (self.x.values.nbytes + self.y.values.nbytes)
+        return min(thread_count(n_jobs), max(2, _WORKING_BYTES // each))
 
 
 def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampled: bool) -> Blocks:
@@ -76,10 +83,13 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
     x = read_block(adata, pick(options, BLOCK_OPTIONS), np.flatnonzero(usable))
     rows, classes = second_names.get_indexer(x.samples), None
     if isinstance(second, AnnData):
-        its_options = {"layer": options["other_layer"], "normalize": options["other_normalize"]}
-        y = read_block(second, its_options, np.sort(rows)).only(np.argsort(np.argsort(rows)))
+        normalize = (
+            options["normalize"] and "auto" if options["other_normalize"] is None else options["other_normalize"]
+        )
+        its_options = {"layer": options["other_layer"], "normalize": normalize}
+        y = read_block(second, its_options, np.sort(rows), second=True).only(np.argsort(np.argsort(rows)))
     else:
-        if options["other_layer"] is not None or options["other_normalize"] not in ("auto", False):
+        if options["other_layer"] is not None or options["other_normalize"] is True:
             raise ValueError(
                 "other_layer= and other_normalize= apply to a second block that is an AnnData or a modality."
             )
@@ -94,8 +104,7 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
 
 def check_tunable(blocks: Blocks) -> None:
     """Refuse to tune when a fold's training samples could not be split again."""
-    folds = np.ones_like(blocks.units) if blocks.folds is None else blocks.folds
-    training = [blocks.units[folds != fold] for fold in range(max(folds.max() + (blocks.folds is not None), 1))]
+    training = [blocks.units] if blocks.folds is None else [blocks.units[train] for train, _ in splits(blocks.folds)]
     if any(len(np.unique(units)) < 2 or len(units) < _FEWEST_SAMPLES for units in training):
         raise ValueError("There are too few samples or blocks to tune inside the folds. Give each penalty one value.")
 

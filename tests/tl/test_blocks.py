@@ -139,3 +139,24 @@ def test_cells_are_not_replicates():
 def test_bad_input_is_explained(other, options, message):
     with pytest.raises(ValueError, match=message):
         tl.pls(linked(), other, **options)
+
+
+@pytest.mark.parametrize("key", ["lipids", "diet"])
+def test_a_key_never_overwrites_the_users_own_data(key):
+    with pytest.raises(ValueError, match="clashes"):
+        tl.pls(linked(), "lipids", key_added=key)
+
+
+def test_a_new_fit_leaves_nothing_of_the_old_one():
+    adata = linked()
+    tl.hclust(adata, k=2, key_added="tree")
+    tl.hclust(adata, linkage="ward", key_added="tree")
+    assert "tree" not in adata.obs and tl.stored_fit(adata, "tree").params["linkage"] == "ward"
+
+
+def test_normalize_false_holds_for_both_blocks():
+    adata = simulate.counts()
+    other = adata[:, :30].copy()
+    plain = tl.pls(adata, other.to_df(), normalize=False).other_scores
+    np.testing.assert_allclose(tl.pls(adata, other, normalize=False).other_scores, plain)
+    assert tl.pls(adata, other).other_scaling["mean"].max() < 20

@@ -72,3 +72,16 @@ def test_repeated_subjects_are_no_link(constant_in_blocks):
 def test_threads_change_nothing():
     one, two = (tl.cca(linked(), "lipids", method="sparse", other_keep=3, permutations=150, n_jobs=n) for n in (1, 2))
     pd.testing.assert_frame_equal(one.summary, two.summary, check_exact=True)
+
+
+def test_what_a_sparse_pair_misses_of_one_factor_is_no_second_link():
+    pvals = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        shared, in_x, in_y = rng.normal(size=(3, 100, 1))
+        adata = as_adata(rng.normal(size=(100, 30)) + in_x * rng.normal(size=30) + 2 * shared * (np.arange(30) < 10))
+        adata.obsm["y"] = rng.normal(size=(100, 6)) + in_y + 2 * shared * (np.arange(6) < 3)
+        fit = tl.cca(adata, "y", method="sparse", keep=3, other_keep=2, **QUICK | {"permutations": 19})
+        pvals.append(fit.summary["pval"])
+    first, second = np.mean(pvals, axis=0)
+    assert first == pytest.approx(0.05) and 0.35 < second < 0.65

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,3 +100,14 @@ def test_a_tree_too_large_is_refused_with_its_size_and_a_way_out():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         tl.hclust(blobs(), **options)
+
+
+@pytest.mark.parametrize("linkage", ["single", "ward", "diana"])
+def test_a_tree_takes_no_more_memory_than_was_checked_for(linkage):
+    adata = blobs(700)
+    tracemalloc.start()
+    try:
+        tl.hclust(adata, linkage=linkage)
+        assert tracemalloc.get_traced_memory()[1] < trees.bytes_needed(700, linkage)
+    finally:
+        tracemalloc.stop()

@@ -31,4 +31,4 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
     yield Quantity(
         "distance", names, fit.items["distance"], theirs["distance"], rtol=TOLERANCE, atol=1e-12 * np.ptp(items)
     )
-    yield Quantity("within_ss", ["total"], fit.diagnostics["within_ss"], theirs["within_ss"], rtol=TOLERANCE)
+    yield Quantity("within_ss", ["total"], fit.parts()["diagnostics"]["within_ss"], theirs["within_ss"], rtol=TOLERANCE)

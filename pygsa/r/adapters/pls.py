@@ -37,7 +37,7 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
     yield from up_to_sign(fit, theirs, ["scores", "weights"])
     fitted = fit.predict(blocks.adata[blocks.x.samples], classes=False)
     yield cells("fitted", fitted, theirs["fitted"])
-    if folds is None:
+    if folds is None or fit.held_out is None:
         return
     if blocks.classes is None:
         held_out = pd.DataFrame(np.reshape(fit.held_out["predicted"].to_numpy(), y.shape), *fitted.axes)
