@@ -26,8 +26,10 @@ _MOST_ENUMERATED = 20_000
 _ENOUGH = 20
 # Clones stay a little alike, so a population is worth fewer independent sets. Measured against exact tails.
 _INFLATION = 1.4
-# Rounds of mixing per level, each of which tries to swap a third of a set's genes.
+# Rounds in one mix, each of which tries to swap a third of a set's genes.
 _ROUNDS = 2
+# Sets are mixed until this share of their genes has changed, and once more for so many leading zeros of p.
+_TURNOVER, _DIGITS_PER_MIX, _MOST_MIXES = 0.25, 7, 30
 # The variance that one halving adds to log p with 101 independent sets. A result must be at least that precise.
 _VARIANCE_ALLOWED = 1 / 101
 # Each try's population. Only the first try is shared between sizes.
@@ -153,7 +155,8 @@ class _Run:
         #: The probability of being compared at all, or NaN where it is so small that this run must find it.
         self.share = share
         self.generator = np.random.default_rng(np.random.SeedSequence(null.seed, spawn_key=(self.size, population)))
-        self.sets: Ints | None = None
+        #: The population, which exists only while the run climbs.
+        self.sets: Ints = np.empty((0, self.size), dtype=np.uint32)
         self.open: Bools = np.ones(len(rows), dtype=bool)
         #: The probability that a random set is above the current level, and the variance of its logarithm.
         self.mass, self.mass_variance = 1.0, 0.0
@@ -165,9 +168,11 @@ class _Run:
 
     def advance(self) -> bool:
         """Climb some levels, and say whether any target is still ahead."""
+        if not len(self.sets):
+            self.sets = draw_sets(len(self.null.ranking.weights), self.size, self.population, self.generator)
         for _ in range(1 + 4_000_000 // (self.population * (self.size + 50))):
             if not self._climb():
-                self.sets = None
+                self.sets = self.sets[:0].copy()
                 return False
         return True
 
@@ -176,17 +181,17 @@ class _Run:
         with np.errstate(invalid="ignore", divide="ignore"):
             pval = np.fmin(self.reached / np.where(known, self.share, self.compared), 1)
             mean = self.total / self.compared
+        # The set itself is one of all possible sets.
+        pval = np.maximum(pval, 1 / special.comb(len(self.null.ranking.weights), self.sizes))
         variance = self.variance + np.where(known, (1 / self.share - 1) / self.null.draws, 0)
         floored = pval <= self.null.least_pval
         return Tails(np.maximum(pval, self.null.least_pval), np.where(self.bounded | floored, np.nan, variance), mean)
 
     def _climb(self) -> bool:
         null, count, rows = self.null, self.population, np.flatnonzero(self.open)
-        if self.sets is None:
-            self.sets = draw_sets(len(null.ranking.weights), self.size, count, self.generator)
-        distinct, which = np.unique(np.append(self.sizes[rows], self.size), return_inverse=True)
+        distinct = np.flatnonzero(np.bincount(np.append(self.sizes[rows], self.size)))
         peaks, troughs = prefix_extremes(null.ranking, self.sets, distinct)
-        own, scores = peaks[-1], null.scores(peaks, troughs)[which[:-1]]
+        own, scores = peaks[-1], null.scores(peaks, troughs)[distinct.searchsorted(self.sizes[rows])]
         level = np.partition(own, count // 2 - 1)[count // 2 - 1] + _STEP
         if not (own > level).any() and (lower := own[own < level - 2 * _STEP]).size:
             level = lower.max() + _STEP  # the better half is one tie, so all of it goes on
@@ -215,9 +220,17 @@ class _Run:
         self.mass *= kept / count
         self.mass_variance += _INFLATION * (1 / kept - 1 / count)
         self.sets = self.sets[np.resize(self.generator.permutation(np.flatnonzero(survives)), count)]
-        state = self.generator.integers(2**64, dtype=np.uint64)
-        mix(null.ranking, self.sets, level, _ROUNDS, 8 + self.size // 3, state)
+        self._mix(level)
         return True
+
+    def _mix(self, level: float) -> None:
+        """Mix until enough genes have changed, and for longer far in the tail, where the peak is slow to move."""
+        moved, least = 0, -np.log10(self.mass) // _DIGITS_PER_MIX
+        for attempt in range(_MOST_MIXES):
+            state = self.generator.integers(2**64, dtype=np.uint64)
+            moved += mix(self.null.ranking, self.sets, level, _ROUNDS, 8 + self.size // 3, attempt % 2 == 1, state)
+            if attempt >= least and moved >= _TURNOVER * self.sets.size:
+                return
 
     def _add_reached(self, rows: Ints, hits: Ints, weight: float) -> None:
         """Add this level's hits. They share the error of all earlier levels, and have a binomial error of their own."""

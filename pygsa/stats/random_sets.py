@@ -30,6 +30,10 @@ class Ranking(NamedTuple):
     runs: Ints
     #: Where each run stops: the places at which the running sum is read.
     cuts: Ints
+    #: The genes in the order in which a very high score wants them, and each one's place in it. A member must be
+    #: near the top, or else weigh almost nothing.
+    wanted: Ints
+    places: Ints
 
     @classmethod
     def of(cls, descending: Floats, weight: float) -> "Ranking":
@@ -37,7 +41,11 @@ class Ranking(NamedTuple):
         starts, stops = tie_spans(descending)
         cuts, runs = np.unique(stops, return_inverse=True)
         whole = np.ceil(weights / weights.sum() * 2.0**61)
-        return cls(*(part.astype(np.int64) for part in (whole, starts, stops, np.append(runs, len(cuts)), cuts)))
+        positions = np.arange(len(weights))
+        lightness = np.argsort(np.argsort(whole, kind="stable"))
+        wanted = np.argsort(np.minimum(positions, lightness), kind="stable")
+        parts = (whole, starts, stops, np.append(runs, len(cuts)), cuts, wanted, np.argsort(wanted))
+        return cls(*(part.astype(np.int64) for part in parts))
 
 
 def draw_sets(genes: int, size: int, count: int, generator: np.random.Generator) -> Ints:
@@ -103,7 +111,7 @@ def _list_marked(marks: Ints, ascending: Ints) -> None:
 @kernel
 def _walk(ranking: Ranking, sets: Ints, sizes: Ints, peaks: Floats, troughs: Floats) -> None:
     """Walk many sets side by side, which lets the innermost loop use vector instructions."""
-    weights, starts, stops, _, _ = ranking
+    weights, starts, stops = ranking.weights, ranking.starts, ranking.stops
     genes, largest = len(weights), sizes[-1]
     marks, ascending = np.empty(genes // 64 + 1, np.uint64), np.empty(largest, np.uint32)
     slot_of, state = np.empty(genes, np.int64), np.empty(4 * _LANES)
@@ -154,7 +162,7 @@ def _cuts_above(ranking: Ranking, ascending: Ints, total: int, level: float, fou
     A row of ``found`` describes those between two members: the count so far, the number of the run after the last
     of them, and the count and weight of the members before them.
     """
-    weights, _, stops, runs, _ = ranking
+    weights, stops, runs = ranking.weights, ranking.stops, ranking.runs
     size = len(ascending)
     others = len(weights) - size
     rise, risen, count, filled = others / total, 0, 0, 0
@@ -172,15 +180,18 @@ def _cuts_above(ranking: Ranking, ascending: Ints, total: int, level: float, fou
 
 
 @kernel
-def mix(ranking: Ranking, sets: Ints, level: float, rounds: int, swaps: int, state: Any) -> None:
+def mix(ranking: Ranking, sets: Ints, level: float, rounds: int, swaps: int, nearby: bool, state: Any) -> int:
     """Change each set in place, in a way that preserves the uniform distribution over sets that peak above ``level``.
 
     A round picks one of the cuts at which the sum is above the level, and makes only swaps that keep it so there,
     which takes constant time to check. Sets with many such cuts are reached more often that way, and a Metropolis
     step on the ratio of the two counts undoes that.
+
+    With ``nearby``, a gene is swapped for one about as wanted as itself. Returns the number of swaps that were kept.
     """
-    weights = ranking.weights
-    genes, size = len(weights), sets.shape[1]
+    weights, by_want, places = ranking.weights, ranking.wanted, ranking.places
+    genes, size, moved = len(weights), sets.shape[1], 0
+    scales = int(np.log2(genes)) + 1
     fall = 1 / (genes - size)
     marks = np.empty(genes // 64 + 1, np.uint64)
     members, ascending = np.empty(size, np.uint32), np.empty(size, np.uint32)
@@ -199,7 +210,7 @@ def mix(ranking: Ranking, sets: Ints, level: float, rounds: int, swaps: int, sta
             while found[at, 0] <= wanted:
                 at += 1
             cut = ranking.cuts[found[at, 1] - found[at, 0] + wanted]
-            total, hits, risen = kept_total, found[at, 2], found[at, 3]
+            total, hits, risen, made = kept_total, found[at, 2], found[at, 3], 0
             for swap in range(swaps):
                 state, bits = _random(state)
                 chosen = ((bits & _LOW) * _U(size)) >> _HALF
@@ -209,6 +220,11 @@ def mix(ranking: Ranking, sets: Ints, level: float, rounds: int, swaps: int, sta
                 # Far in the tail hardly any gene beyond the cut will do, so every other swap stays on its side.
                 first, stop = cut & stays & ~was_before, genes - ((genes - cut) & stays & was_before)
                 new = _U(first) + (((bits >> _HALF) * _U(stop - first)) >> _HALF)
+                if nearby:
+                    # Any gene of the aligned block that holds the old one, which makes the way back as likely.
+                    width = 4 << np.int64(bits & _U(0xFF)) % scales
+                    place = places[old] ^ (np.int64(bits >> _HALF) & (width - 1))
+                    new = _U(by_want[place]) if place < genes else _U(old)
                 is_before = (np.int64(new) - cut) >> 63
                 new_total = total + weights[new] - weights[old]
                 new_risen = risen + (weights[new] & is_before) - (weights[old] & was_before)
@@ -218,13 +234,16 @@ def mix(ranking: Ranking, sets: Ints, level: float, rounds: int, swaps: int, sta
                     marks[_U(old) >> _WORD] ^= _ONE << (_U(old) & _BIT)
                     marks[new >> _WORD] |= _ONE << (new & _BIT)
                     members[chosen], total, risen, hits = new, new_total, new_risen, new_hits
+                    made += 1
             _list_marked(marks, ascending)
             new_count = _cuts_above(ranking, ascending, total, level, proposed)
             if new_count and np.int64(choice & _LOW) * new_count < count * 2**32:
                 found, proposed, count, kept_total = proposed, found, new_count, total
+                moved += made
                 for slot in range(size):
                     sets[row, slot] = members[slot]
             else:
                 for slot in range(size):
                     members[slot] = sets[row, slot]
                 _mark(members, marks)
+    return moved

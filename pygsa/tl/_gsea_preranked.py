@@ -63,7 +63,7 @@ def gsea_preranked(
     Returns
     -------
     The result table. ``statistic`` is the enrichment score (ES), ``effect`` the normalised score (NES) and ``genes``
-    the leading edge. ``log2err`` is the standard error of log₂ p: 0 when p is exact, and missing when it is a bound.
+    the leading edge. ``log2err`` is the standard error of log₂ p: 0 when p is exact, and missing where a note says why.
 
     References
     ----------
@@ -112,7 +112,7 @@ def compute(
         genes=leading_edges(sets, scores, walked, observed),
         note=notes(
             note_where(floored, "p is at its floor: lower min_pval"),
-            note_where(np.isnan(variance) & ~floored, "p is a bound: no random set scored this high"),
+            note_where(np.isnan(variance) & ~floored, "p is rough: no random set scored this high"),
             note_no_competitors(sets),
         ),
         log2err=np.sqrt(variance) / np.log(2),

@@ -126,8 +126,9 @@ def test_a_negative_score_where_nearly_all_weight_is_positive_gets_a_p_value():
 def test_a_ranking_that_is_mostly_zeros():
     scores = ranking(np.r_[np.linspace(1, 2, 8), np.zeros(992)])
     sets = {"all eight": scores.index[:20], "none": scores.index[-20:]}
-    table = gsea_preranked(scores, sets, score_type="pos").set_index("gene_set")
-    assert table.loc["all eight", "pval"] < 1e-7
+    table = gsea_preranked(scores, sets, score_type="pos", weight=0).set_index("gene_set")
+    exact = math.comb(992, 12) / math.comb(1000, 20)
+    assert abs(np.log2(table.loc["all eight", "pval"] / exact)) < 4 * table.loc["all eight", "log2err"]
     assert table.loc["none", "pval"] == 1
 
 

@@ -1,0 +1,225 @@
+"""Tests of each set's principal components."""
+
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from pygsa._messages import check_choice, check_count
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.component_tests import Question, hotelling
+from pygsa.stats.components import Rule, check_rule
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.resampling import resample
+from pygsa.tl._run import Rng, SetsLike, as_gene_sets, run_test
+from pygsa.tl._study import Mask, Normalize, Study, one_study
+from pygsa.tl._table import note_where, notes, plain, rows
+
+# A set is up or down when this share of its squared change is on one side.
+_ONE_SIDED = 0.75
+_SUPERVISED_PERMUTATIONS = 1000
+
+
+def pca_test(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    components: Rule = 1,
+    test: str = "f",
+    supervised: float | None = None,
+    scale: bool = False,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    permutations: int = 0,
+    max_permutations: int | None = None,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Ask whether each set's leading principal components are related to the outcome.
+
+    The null hypothesis is self-contained, and samples are the unit. Components are found after adjusting for
+    covariates and blocks, without looking at the outcome. For survival, the outcome is the martingale residuals.
+
+    Parameters
+    ----------
+    components
+        1 is Tomfohr's t test of the first component (PCA_T). Anything else is Kong's T² (PCA_K), with a count, a share
+        of the variance such as 0.7, a least variance such as ``"threshold:1.5"``, ``"kaiser"``, ``"jolliffe"``,
+        ``"elbow"`` or ``"bartlett"``. A set never gets so many that they must fit the outcome.
+    test
+        ``"f"``, or ``"wilcoxon"`` for one component and two groups without covariates or blocks.
+    supervised
+        Keep only the genes most correlated with the outcome: a count, or a share of each set. Selection is redone in
+        every permutation (1,000 unless ``permutations`` is set), which is slow for large collections.
+    scale
+        Give every gene the same variance first.
+    permutations
+        0 takes p from the F or Wilcoxon distribution.
+
+    Returns
+    -------
+    The result table. ``statistic`` is t (z for Wilcoxon) for one component and an outcome with a direction, and T²
+    otherwise. ``effect`` is the share of the outcome's variance that the components explain. ``genes`` are those whose
+    change along the components is above the set's root mean square; see :func:`pca_loadings`. ``components`` is the
+    number kept.
+
+    References
+    ----------
+    Tomfohr et al. (2005), BMC Bioinformatics 6, 225; Kong et al. (2006), Bioinformatics 22, 2373; Bair et al. (2006),
+    JASA 101, 119.
+    """
+    return run_test("pca_test", adata, sets, design, locals())
+
+
+def compute(
+    study: Study,
+    sets: MatchedSets,
+    *,
+    components: Rule,
+    test: str,
+    supervised: float | None,
+    scale: bool,
+    permutations: int,
+    max_permutations: int | None,
+    rng: int,
+    n_jobs: int | None,
+) -> pd.DataFrame:
+    model = study.model
+    _check_options(study, components, test, supervised, permutations)
+    question = Question.of(study.x, model, components, scale)
+    used = sets.incidence if supervised is None else _selection(question, sets, supervised)
+    found = question.set_components(used, n_jobs)
+    counts = found.any(axis=2).sum(axis=1)
+    genes, lean = _drivers(question, used, found, sets.genes)
+    if test == "wilcoxon":
+        found, pval = _rank_test(found[:, 0], model.outcome == 1)
+    projections = found @ question.outcome
+    share = np.square(projections).sum(axis=(1, 2)) / question.outcome.shape[1]
+    if test == "wilcoxon":
+        statistic = share * (model.n - 1)
+    else:
+        statistic, pval = hotelling(projections, counts, model.null_df)
+    if components == 1 and model.signed:
+        statistic = np.sqrt(statistic) * np.where(lean < 0, -1, 1)
+    note = note_where(counts == 0, "no gene of the set varies")
+    if permutations or supervised is not None:
+        tally = resample(
+            share,
+            lambda active: (
+                question.null(found[active])
+                if supervised is None
+                else question.supervised_null(sets.incidence[active], supervised, n_jobs)
+            ),
+            sample_permutations(model, rng),
+            tail="magnitude",
+            permutations=permutations or _SUPERVISED_PERMUTATIONS,
+            max_permutations=max_permutations,
+            # A supervised block is long, so its sets share the threads.
+            n_jobs=n_jobs if supervised is None else 1,
+        )
+        pval, note = tally.pval, notes(note, tally.notes)
+    sign = lean * (np.abs(lean) >= 2 * _ONE_SIDED - 1) * model.signed
+    return rows(
+        sets, statistic=statistic, effect=share, sign=sign, pval=pval, genes=genes, note=note, components=counts
+    )
+
+
+def pca_loadings(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    name: str,
+    *,
+    components: Rule = 1,
+    supervised: float | None = None,
+    scale: bool = False,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+) -> pd.DataFrame:
+    """The loadings behind one set's :func:`pca_test`, given the same options.
+
+    Returns
+    -------
+    A row per gene, by falling size on ``PC1``, and a column of length 1 per component. Each component is turned so
+    that it rises with the outcome: a gene with a positive loading is up.
+    """
+    study = one_study(adata, design, layer=layer, mask=mask, gene_symbols=gene_symbols, normalize=normalize)
+    _check_options(study, components, "f", supervised, 0)
+    matched = as_gene_sets(sets).subset([name]).match(study.genes, var=adata.var)
+    question = Question.of(study.x, study.model, components, scale)
+    used = matched.incidence if supervised is None else _selection(question, matched, supervised)
+    found = question.set_components(used, 1)[0]
+    found = found[: max(found.any(axis=1).sum(), 1)]
+    loadings = question.x[:, used.indices].T @ found.T * np.where(found @ question.outcome[:, 0] < 0, -1, 1)
+    loadings /= np.linalg.norm(loadings, axis=0) + TINY
+    genes = pd.Index(study.genes.to_numpy()[used.indices], name="gene")
+    table = pd.DataFrame(loadings, genes, [f"PC{i + 1}" for i in range(len(found))]).sort_index()
+    return plain(table.sort_values("PC1", key=np.abs, ascending=False, kind="stable"))
+
+
+def _check_options(study: Study, components: Rule, test: str, supervised: float | None, permutations: int) -> None:
+    check_rule(components)
+    check_choice("test", test, ("f", "wilcoxon"))
+    check_count("permutations", permutations, minimum=0)
+    plain_groups = study.model.kind == "two_groups" and not study.model.adjusted
+    if test == "wilcoxon" and not (plain_groups and components == 1 and supervised is None):
+        raise ValueError(
+            "test='wilcoxon' needs one unsupervised component, and two groups without covariates or blocks. Use 'f'."
+        )
+    is_count = isinstance(supervised, Integral) and not isinstance(supervised, bool) and supervised >= 1
+    if not (supervised is None or is_count or (isinstance(supervised, Real) and 0 < supervised < 1)):
+        raise ValueError(f"supervised must be a count of genes, or a share such as 0.25, not {supervised!r}.")
+
+
+def _selection(question: Question, sets: MatchedSets, keep: float) -> sparse.csr_array:
+    """The incidence of the genes that the observed outcome selects."""
+    genes_of = question.selected(sets.incidence, keep, question.permuted(question.model.observed_order))
+    kept = [np.empty(0, dtype=np.int32), *(genes_of(row)[0] for row in range(len(sets)))]
+    ends = np.cumsum([len(genes) for genes in kept])
+    return sparse.csr_array((np.ones(ends[-1], dtype=bool), np.concatenate(kept), ends), sets.incidence.shape)
+
+
+def _drivers(question: Question, used: sparse.csr_array, found: Floats, genes: pd.Index) -> tuple[list[str], Floats]:
+    """Each set's driving genes, and how its squared change leans, from -1 (all down) to 1 (all up)."""
+    fitted = found.mT @ (found @ question.outcome)
+    # In order of name, which settles ties.
+    by_name = np.argsort(genes.to_numpy().astype(str))
+    names, by_gene, ordered = genes.to_numpy()[by_name], question.x.T[by_name], used[:, by_name].tocsc().tocsr()
+    texts, lean = [], np.zeros(len(found))
+    for row, members in enumerate(np.split(ordered.indices, ordered.indptr[1:])[:-1]):
+        changes = by_gene[members] @ fitted[row]
+        squares = np.square(changes).sum(axis=1)
+        total = squares.sum() + TINY
+        lean[row] = changes[:, 0] @ np.abs(changes[:, 0]) / total
+        count = np.count_nonzero(squares >= (1 - 1e-9) * total / len(members))
+        texts.append(";".join(names[members[np.argsort(-squares, kind="stable")[:count]]].tolist()))
+    return texts, lean
+
+
+def _rank_test(scores: Floats, in_group: np.ndarray) -> tuple[Floats, Floats]:
+    """Each component's centred ranks, of length 1, and Wilcoxon's p: exact for small groups without ties."""
+    from scipy.stats import mannwhitneyu, rankdata
+
+    ranks = rankdata(np.round(scores, 10), axis=1) - (scores.shape[1] + 1) / 2
+    pvals, tied = np.ones(len(ranks)), (np.diff(np.sort(ranks), axis=1) == 0).any(axis=1)
+    for part, method in (
+        (tied & ranks.any(axis=1), "asymptotic"),
+        (~tied, "exact" if len(in_group) < 50 else "asymptotic"),
+    ):
+        if part.any():
+            pvals[part] = mannwhitneyu(
+                ranks[part][:, in_group], ranks[part][:, ~in_group], axis=1, method=method
+            ).pvalue
+    return (ranks / (np.linalg.norm(ranks, axis=1, keepdims=True) + TINY))[:, None], pvals
