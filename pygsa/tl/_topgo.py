@@ -124,7 +124,7 @@ def compute(
     **rules: Any,
 ) -> pd.DataFrame:
     """A row for each of the sets that is in the namespace."""
-    method = as_algorithm(algorithm, test, cutoff, depth, join)
+    method = Algorithm(algorithm, test, cutoff, depth, join)
     check_count("permutations", permutations, minimum=0)
     if permutations and not isinstance(data, Study):
         raise ValueError("permutations= permutes samples, so it needs an AnnData and a design. Give them, or drop it.")
@@ -136,13 +136,6 @@ def compute(
         tally = permutation_test(data, spaces, genes, method, observed, permutations, max_permutations, rng, n_jobs)
         table = table.assign(pval=tally.pval, note=tally.notes.astype(object), unit="samples")
     return table
-
-
-def as_algorithm(algorithm: str, test: str, cutoff: float, depth: int, join: str) -> Algorithm:
-    """The checked settings."""
-    return Algorithm(
-        "parentchild" if algorithm in ("parent-child", "parent_child") else algorithm, test, cutoff, depth, join
-    )
 
 
 def _rows(data: Study | pd.DataFrame, space: Namespace, genes: GeneValues, method: Algorithm) -> pd.DataFrame:

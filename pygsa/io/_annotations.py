@@ -1,0 +1,209 @@
+"""Annotations of genes to terms: GAF, NCBI's gene2go, topGO's map, and plain tables."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
+from itertools import chain, islice
+from operator import itemgetter
+from os import PathLike
+from sys import intern
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import examples, log
+from pygsa.io._numbers import MISSING
+from pygsa.io._rows import Row, Rows, open_rows
+from pygsa.io._table import fitted, plain_name
+from pygsa.io._text import FilePath
+from pygsa.sets.identifiers import report_damaged
+from pygsa.sets.ontology import annotation_table
+
+Annotations = FilePath | pd.DataFrame | Mapping[Any, Iterable[Any]]
+
+# Column names, best first, as plain_name spells them.
+_NAMES = {
+    "gene": (
+        *("gene", "genes", "symbol", "genesymbol", "genename", "hgncsymbol", "externalgenename", "dbobjectsymbol"),
+        *("geneid", "entrez", "entrezid", "genestableid", "ensemblgeneid", "target"),
+    ),
+    "evidence": ("evidence", "evidencecode", "gotermevidencecode", "golinkagetype"),
+    "qualifier": ("qualifier",),
+    "taxon": ("taxon", "taxid", "taxonid"),
+}
+
+
+class _Layout(NamedTuple):
+    """Where a fixed format keeps each field."""
+
+    title: str
+    least_columns: int
+    genes: dict[str, int]
+    term: int
+    evidence: int
+    qualifier: int
+    taxon: int
+
+
+_GAF = _Layout("GAF", 15, {"symbol": 2, "id": 1}, term=4, evidence=6, qualifier=3, taxon=12)
+_GENE2GO = _Layout("gene2go", 8, {"symbol": 1, "id": 1}, term=2, evidence=3, qualifier=4, taxon=0)
+
+
+def read_annotations(
+    annotations: Annotations, is_term: Callable[[str], bool], identifiers: str, taxon: int | str | None
+) -> pd.DataFrame:
+    """The columns ``gene``, ``term`` and ``evidence``, for one taxon and without ``NOT`` annotations."""
+    wanted = None if taxon is None else _taxon_id(str(taxon))
+    if isinstance(annotations, str | PathLike):
+        table = _read_file(annotations, is_term, identifiers, wanted)
+        report_damaged(table["gene"].unique(), annotations)
+    elif isinstance(annotations, pd.DataFrame | Mapping):
+        frame = (
+            annotations if isinstance(annotations, pd.DataFrame) else annotation_table(annotations)[["gene", "term"]]
+        )
+        table = _from_frame(frame, is_term, wanted, "The annotations")
+    else:
+        raise ValueError(f"Annotations must be a file, a DataFrame or a dict, not a {type(annotations).__name__}.")
+    if "qualifier" in table:
+        qualifiers = [
+            text for text in table["qualifier"].dropna().unique() if "NOT" in re.split(r"[\W_]", str(text).upper())
+        ]
+        negated = table["qualifier"].isin(qualifiers)
+        log.info(f"Left out {negated.sum():,} NOT annotations.")
+        table = table[~negated]
+    return table.reindex(columns=["gene", "term", "evidence"], fill_value="")
+
+
+def _read_file(path: FilePath, is_term: Callable[[str], bool], identifiers: str, taxon: str | None) -> pd.DataFrame:
+    with open_rows(path) as rows:
+        # GAF's comments can outnumber the lines that the separator is found from.
+        rows.lines = (numbered for numbered in rows.lines if not numbered[1].lstrip().startswith(("!", '"!')))
+        rows.separator = Rows((line for _, line in _peek(rows)), path, None).separator
+        for row in rows.preview(20):
+            cells = row.cells
+            if len(cells) > 8 and is_term(cells[4]) and cells[8] in ("P", "F", "C"):
+                return _read_fixed(rows, _GAF, is_term, identifiers, taxon)
+            if len(cells) > 7 and cells[0].isdecimal() and cells[1].isdecimal() and is_term(cells[2]):
+                return _read_fixed(rows, _GENE2GO, is_term, identifiers, taxon)
+        return _from_frame(_read_plain(rows, is_term), is_term, taxon, str(path))
+
+
+def _peek(rows: Rows) -> list[tuple[int, str]]:
+    ahead = list(islice(rows.lines, 100))
+    rows.lines = chain(ahead, rows.lines)
+    return ahead
+
+
+def _read_fixed(
+    rows: Rows, layout: _Layout, is_term: Callable[[str], bool], identifiers: str, taxon: str | None
+) -> pd.DataFrame:
+    fields = itemgetter(layout.genes[identifiers], layout.term, layout.evidence, layout.qualifier)
+    taxon_id, started = cache(_taxon_id), False
+    taxa: dict[str, None] = {}
+    records: list[str] = []
+    for number, line in rows.lines:
+        # With tabs, a quotation mark inside a gene's name is only a character.
+        plain = '"' not in line or (rows.separator == "\t" and not line.startswith('"'))
+        cells = line.split(rows.separator) if plain else rows.split(number, line, rows.lines).cells
+        if len(cells) < layout.least_columns or not is_term(cells[layout.term]):
+            is_header = len(cells) > layout.term and plain_name(cells[layout.term]) == "goid"
+            if is_header or line.startswith("#") or not "".join(cells).strip():
+                continue
+            if len(cells) < layout.least_columns and (started or any(map(is_term, cells))):
+                raise rows.error(
+                    number,
+                    f"the row has {len(cells)} cells, and {layout.title} has {layout.least_columns} or more. "
+                    "The file may be truncated: copy or download it again.",
+                )
+            if not started:
+                continue
+        started, own = True, taxon_id(cells[layout.taxon])
+        if own not in taxa:
+            taxa[own] = None
+            _check_one_taxon(taxa, taxon, str(rows.path))
+        if taxon is None or own == taxon:
+            records.extend(map(intern, fields(cells)))
+    _check_has_taxon(taxa, taxon, str(rows.path))
+    table = pd.DataFrame(
+        np.array(records, dtype=object).reshape(-1, 4), columns=["gene", "term", "evidence", "qualifier"], dtype=object
+    )
+    return table.astype("category").apply(lambda column: column.map(str.strip))
+
+
+def _read_plain(rows: Rows, is_term: Callable[[str], bool]) -> pd.DataFrame:
+    """A table whose header is the row above the first term. Without one, each row is a name and then a list."""
+    above: list[Row] = []
+    for first in rows:
+        if not first.is_comment and any(map(is_term, first.cells)):
+            break
+        above = [*above[-19:], first]
+    else:
+        raise ValueError(
+            f"{rows.path} names no term of the ontology. Give GAF, gene2go, or a table of genes and terms."
+        )
+    body = [first, *(row for row in rows if not row.is_comment)]
+    # Rows of genes that have no term may stand between the header and the first term.
+    headers = [row for row in above if len(row.filled) >= max(len(first.filled) - 1, 2)]
+    named = [row for row in headers if any(plain_name(cell) in _NAMES["gene"] for cell in row.cells)]
+    if headers and len(first.filled) > 2 and sum(map(is_term, first.cells)) == 1:
+        header = (named or headers)[-1]
+        names = [""] * (len(first.filled) - len(header.cells)) + header.cells
+        return pd.DataFrame([fitted(rows, row, len(names)) for row in body if row.cells != header.cells], columns=names)
+    listed = [row for row in body if not any(row.cells == header.cells for header in headers)]
+    pairs = [(row.cells[0], cell) for row in listed for cell in row.cells[1:] if cell]
+    if not is_term(first.cells[0]) and (others := [cell for cell in first.filled[1:] if not is_term(cell)]):
+        raise rows.error(first.line, f"{others[0]!r} is not a term. Add a header that names the columns gene and term.")
+    return pd.DataFrame(pairs, columns=["gene", "term"])
+
+
+def _from_frame(frame: pd.DataFrame, is_term: Callable[[str], bool], taxon: str | None, what: str) -> pd.DataFrame:
+    """The table under standard names, with a row for each term. The terms' column is known by what it holds."""
+    columns = [frame.iloc[:, i].reset_index(drop=True) for i in range(frame.shape[1])]
+    holds_terms = [any(is_term(str(cell)) for cell in column.dropna().unique()[:1000]) for column in columns]
+    if sum(holds_terms) != 1:
+        raise ValueError(
+            f"{what} must have one column with ids of the ontology's terms, and {sum(holds_terms)} of "
+            f"{examples(frame.columns, 10)} have them. Give a table with the columns gene and term."
+        )
+    table = {"term": columns.pop(holds_terms.index(True))}
+    by_name = {plain_name(column.name): column for column in reversed(columns)}
+    for field, names in _NAMES.items():
+        if name := next((name for name in names if name in by_name), None):
+            table[field] = by_name[name]
+    if "gene" not in table and len(columns) != 1:
+        raise ValueError(f"{what} must say which of {examples(frame.columns, 10)} holds the genes. Call it 'gene'.")
+    found = pd.DataFrame({"gene": columns[0]} | table)
+    if "taxon" in found:
+        own = found["taxon"].astype(str).map(_taxon_id)
+        _check_one_taxon(own.unique(), taxon, what)
+        _check_has_taxon(own.unique(), taxon, what)
+        found = found if taxon is None else found[own == taxon]
+    elif taxon is not None:
+        raise ValueError(f"{what} must have a column 'taxon' for taxon= to choose from. Add it, or drop taxon=.")
+    found = found.assign(term=found["term"].map(_listed_terms)).explode("term")
+    return found[found["term"].notna()]
+
+
+def _listed_terms(cell: Any) -> list[str]:
+    if isinstance(cell, list | tuple | set):
+        return sorted(map(str, cell))
+    return [] if pd.isna(cell) or cell in MISSING else re.findall(r"[^\s,;|]+", str(cell))
+
+
+def _taxon_id(text: str) -> str:
+    # In GAF, a second taxon after | is the other partner of an interaction.
+    return text.partition("|")[0].rpartition(":")[2].strip()
+
+
+def _check_one_taxon(taxa: Collection[str], taxon: str | None, what: str) -> None:
+    if taxon is None and len(named := [name for name in taxa if name]) > 1:
+        raise ValueError(
+            f"{what} mixes several taxa, such as {examples(named)}, whose genes must not share a universe. "
+            "Choose one with taxon=, such as taxon=9606 for human."
+        )
+
+
+def _check_has_taxon(taxa: Collection[str], taxon: str | None, what: str) -> None:
+    if taxon is not None and taxon not in taxa:
+        raise ValueError(f"{what} has no annotation for taxon {taxon}. Choose from: {examples(taxa, 20)}.")

@@ -1,0 +1,42 @@
+# topGO on any graph of terms. Terms and genes come as positions, counted from 1.
+
+# child and parent are the edges, term and gene the direct annotations. values has one number per gene: 1 or 0 for
+# picked or not when picks is TRUE, and otherwise a score for which small is best.
+topgo <- function(terms, child, parent, term, gene, values, picks, node_size, algorithm, statistic, options = list()) {
+  data <- topgo_data(terms, child, parent, term, gene, values, picks, node_size)
+  result <- do.call(topGO::runTest, c(list(data, algorithm = algorithm, statistic = statistic), options))
+  used <- sort(topGO::usedGO(data))
+  levels <- topGO::buildLevels(topGO::graph(data))$nodes2level
+  list(
+    term = match(used, ids_of("T", terms)),
+    size = topGO::countGenesInTerm(data, used),
+    level = unlist(mget(used, envir = levels)),
+    pval = topGO::score(result)[used]
+  )
+}
+
+ids_of <- function(prefix, count) sprintf("%s%07d", prefix, seq_len(count))
+
+# topGO's constructor takes its graph from GO.db, so the object is put together from the same parts here.
+topgo_data <- function(terms, child, parent, term, gene, values, picks, node_size) {
+  library(topGO)
+  ids <- ids_of("T", terms)
+  genes <- ids_of("G", length(values))
+  edges <- lapply(split(parent, factor(child, seq_len(terms))), function(to) list(edges = to, weights = to * 0))
+  dag <- graph::graphNEL(ids, stats::setNames(edges, ids), edgemode = "directed")
+  dag <- topGO::inducedGraph(dag, ids[unique(term)])
+  dag <- topGO:::mapGenes2GOgraph(dag, split(genes[gene], ids[term]), nodeLevel = topGO::buildLevels(dag))
+
+  data <- methods::getClass("topGOdata")@prototype
+  class(data) <- methods::getClass("topGOdata")@className
+  data@ontology <- "BP"
+  data@allGenes <- genes
+  data@allScores <- values
+  data@geneSelectionFun <- if (picks) function(x) x == 1 else function(x) rep(TRUE, length(x))
+  data@feasible <- seq_along(genes) %in% gene
+  data@nodeSize <- as.integer(node_size)
+  data@graph <- dag
+  sizes <- topGO::countGenesInTerm(data)
+  data@graph <- graph::subGraph(names(sizes)[sizes >= node_size], dag)
+  data
+}
