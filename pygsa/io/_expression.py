@@ -43,8 +43,8 @@ def read_expression(
         A sample sheet, as a file or a frame, which is joined by sample name. Or a CLS file, which has no names and
         goes by position; its column is ``class``.
     samples
-        The axis of a table or R matrix that holds the samples. By default the sheet settles it. Without one, samples are the
-        columns, unless the first column has a name such as ``sample``.
+        The axis of a table or R matrix that holds the samples. By default the sheet settles it. Without one, they
+        are the columns, unless the first column has a name such as ``sample``.
     unlisted
         What to do about samples that the sheet does not list.
     sheet
