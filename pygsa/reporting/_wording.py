@@ -17,8 +17,9 @@ from pygsa.reporting._evidence import Evidence
 from pygsa.reporting._themes import counted
 from pygsa.stats.model import Model
 from pygsa.tl._mediate import MEDIATION
+from pygsa.tl._two_stage import _METHOD as TWO_STAGE
 
-_KNOWN = METHODS | {MEDIATION.name: MEDIATION}
+_KNOWN = METHODS | {method.name: method for method in (MEDIATION, TWO_STAGE)}
 _CAN = {
     "competitive": "The genes of a set that passes stand out from the other measured genes.",
     "self-contained": "Something in a set that passes is related to the outcome. It may be one gene, or all of them.",
@@ -125,7 +126,7 @@ def method_title(name: str) -> str:
 
 def documented(name: str, section: str) -> str:
     """A section of the method's docstring as plain text, so that the report and the manual cannot drift apart."""
-    text = inspect.getdoc(getattr(pygsa.tl, name)) if name in (*_KNOWN, "two_stage") else None
+    text = inspect.getdoc(getattr(pygsa.tl, name)) if name in _KNOWN else None
     found = re.search(rf"^{section}\n-+\n(.*?)(?=^\w[\w ]*\n-{{3,}}$|\Z)", text or "", re.MULTILINE | re.DOTALL)
     words = re.sub(r":\w+:|`|^The result table[.,]", "", found[1]) if found else ""
     return " ".join(words.split())

@@ -101,6 +101,16 @@ def test_mediation_has_its_own_question_and_samples(words):
     assert "MacKinnon" in text
 
 
+def test_results_of_several_methods(words):
+    adata = simulate.study()
+    tl.two_stage(adata, SETS, simulate.GROUPS, key_added="both")
+    tl.compare(adata, SETS, simulate.GROUPS, {"top 5%": {"method": "ora"}, "fry": {}}, key_added="compared")
+    assert "screen, then competitive test on 24 samples" in words(adata, key="both", sets=SETS)
+    text = words(adata, key="compared", sets=SETS)
+    assert "all analyses fry top 5%" in text
+    assert "of 30 tests pass" in text
+
+
 def test_a_theme_is_placed_only_where_it_passes(words):
     found = results.table({"A": "xy"})
     assert "1 of 2 pass in B x, y" in words(results.by_level(B=found, T=found.assign(pval=0.04, padj=0.3)))
