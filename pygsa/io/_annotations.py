@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from operator import itemgetter
 from os import PathLike
 from sys import intern
@@ -78,8 +78,9 @@ def read_annotations(
 def _read_file(path: FilePath, is_term: Callable[[str], bool], identifiers: str, taxon: str | None) -> pd.DataFrame:
     with open_rows(path) as rows:
         # GAF's comments can outnumber the lines that the separator is found from.
-        rows.lines = (numbered for numbered in rows.lines if not numbered[1].lstrip().startswith(("!", '"!')))
-        rows.separator = Rows((line for _, line in _peek(rows)), path, None).separator
+        rows.lines = dropwhile(lambda numbered: numbered[1].lstrip('" ').startswith("!"), rows.lines)
+        ahead = list(islice(rows.lines, 100))
+        rows.lines, rows.separator = chain(ahead, rows.lines), Rows((line for _, line in ahead), path, None).separator
         for row in rows.preview(20):
             cells = row.cells
             if len(cells) > 8 and is_term(cells[4]) and cells[8] in ("P", "F", "C"):
@@ -87,12 +88,6 @@ def _read_file(path: FilePath, is_term: Callable[[str], bool], identifiers: str,
             if len(cells) > 7 and cells[0].isdecimal() and cells[1].isdecimal() and is_term(cells[2]):
                 return _read_fixed(rows, _GENE2GO, is_term, identifiers, taxon)
         return _from_frame(_read_plain(rows, is_term), is_term, taxon, str(path))
-
-
-def _peek(rows: Rows) -> list[tuple[int, str]]:
-    ahead = list(islice(rows.lines, 100))
-    rows.lines = chain(ahead, rows.lines)
-    return ahead
 
 
 def _read_fixed(
@@ -108,7 +103,7 @@ def _read_fixed(
         cells = line.split(rows.separator) if plain else rows.split(number, line, rows.lines).cells
         if len(cells) < layout.least_columns or not is_term(cells[layout.term]):
             is_header = len(cells) > layout.term and plain_name(cells[layout.term]) == "goid"
-            if is_header or line.startswith("#") or not "".join(cells).strip():
+            if is_header or line.startswith(("#", "!")) or not "".join(cells).strip():
                 continue
             if len(cells) < layout.least_columns and (started or any(map(is_term, cells))):
                 raise rows.error(
@@ -125,10 +120,13 @@ def _read_fixed(
         if taxon is None or own == taxon:
             records.extend(map(intern, fields(cells)))
     _check_has_taxon(taxa, taxon, str(rows.path))
-    table = pd.DataFrame(
-        np.array(records, dtype=object).reshape(-1, 4), columns=["gene", "term", "evidence", "qualifier"], dtype=object
-    )
-    return table.astype("category").apply(lambda column: column.map(str.strip))
+    columns = np.fromiter(records, dtype=object, count=len(records)).reshape(-1, 4).T
+    return pd.DataFrame(dict(zip(("gene", "term", "evidence", "qualifier"), map(_stripped, columns), strict=True)))
+
+
+def _stripped(cells: np.ndarray) -> pd.Categorical:
+    spelling, distinct = pd.factorize(cells)
+    return pd.Categorical([cell.strip() for cell in distinct])[spelling]
 
 
 def _read_plain(rows: Rows, is_term: Callable[[str], bool]) -> pd.DataFrame:

@@ -58,11 +58,15 @@ def read_ontology(
         first = re.split(r"[\s,;|]", cell.strip(), maxsplit=1)[0]
         return first in known or first.startswith(prefixes)
 
-    table = _with_successors(read_annotations(annotations, is_term, identifiers, taxon), graph.successors)
+    table = read_annotations(annotations, is_term, identifiers, taxon)
     source = Path(obo).name + (f" ({graph.release})" if graph.release else "")
     if isinstance(annotations, str | PathLike):
         source += f" with {Path(annotations).name}"
+        last = str(table["term"].iloc[-1]) if len(table) else None
+        if last and len(last) < min(map(len, known), default=0) and any(term.startswith(last) for term in known):
+            raise ValueError(f"{annotations} ends with part of an id, {last!r}. It may be truncated: copy it again.")
     choices = {"relations": relations, "evidence": evidence, "exclude_evidence": exclude_evidence}
+    table = _with_successors(table, graph.successors)
     return Ontology(graph.terms, graph.edges, table, source=source, **choices)  # type: ignore[arg-type]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,9 +49,8 @@ def permutation_test(
         return null
 
     source = sample_permutations(study.model, rng)
-    first_block = _draws_at_once(sum(space.members.nnz for space in spaces))
-    # Picking among both directions gives the same genes when the groups swap, but an upper tail has no mirror image.
-    draws = _ShortFirstBlocks(source.make, source.seed, source.available, False, min(first_block, BLOCK))
+    length = 1 << (_draws_at_once(sum(space.members.nnz for space in spaces)).bit_length() - 1)
+    draws = _ShortBlocks(source.make, source.seed, source.available, length=length)
     options = {"permutations": permutations, "max_permutations": max_permutations, "n_jobs": n_jobs}
     return resample(-np.log(observed), null_for, draws, tail="upper", **options)  # type: ignore[arg-type]
 
@@ -62,16 +62,19 @@ def permuted_values(study: Study, genes: GeneValues, test: str) -> Callable[[Int
     permutations, and then a single hit would make any term significant.
     """
     rules = genes.selection
-    by_count = rules.top is not None or rules.fraction is not None
-    # These two statistics borrow their p-values from t, so t is what a cut-off on padj picks by.
-    borrowed = test == "fisher" and not by_count and genes.statistic in ("signal_to_noise", "log_fold_change")
-    scorer = study.scorer("t" if borrowed else genes.statistic)
     if test != "fisher":
-        return lambda orders: towards(scorer.permuted(orders), rules.direction)
+        scores = study.scorer(genes.statistic).permuted
+        return lambda orders: towards(scores(orders), rules.direction)
+    by_count, by_padj = bool(rules.top or rules.fraction), bool(rules.padj or rules.is_default)
+    # These two statistics borrow their p-values from t, so t is what a cut-off on padj picks by.
+    borrowed = by_padj and genes.statistic in ("signal_to_noise", "log_fold_change")
+    if borrowed and by_count:
+        raise ValueError(f"With permutations, {genes.statistic} picks by padj= or by a count. Give one of them.")
     if rules.lfc and study.model.kind == "survival":
         raise ValueError("lfc= cannot be repeated under permutations of survival times. Pick with top= or padj=.")
+    scorer = study.scorer("t" if borrowed else genes.statistic)
     fold_changes = study.scorer("log_fold_change") if rules.lfc else None
-    weakest = np.abs(scorer.observed[genes.values]).min() if by_count or rules.padj else TINY
+    weakest = np.abs(scorer.observed[genes.values]).min()
     same_count, ties = Selection(top=int(genes.values.sum()), direction=rules.direction), tie_order(study.genes)
 
     def picked(orders: Ints) -> np.ndarray:
@@ -79,25 +82,30 @@ def permuted_values(study: Study, genes: GeneValues, test: str) -> Callable[[Int
         if fold_changes and rules.lfc:
             # Both cut-offs are eased in proportion, until enough genes pass.
             allowed = np.abs(fold_changes.permuted(orders)) / rules.lfc
-            statistics = np.sign(statistics) * (
-                np.minimum(np.abs(statistics) / weakest, allowed) if weakest > TINY else allowed
-            )
+            if by_count or by_padj:
+                allowed = np.minimum(allowed, np.abs(statistics) / weakest)
+            statistics = np.sign(statistics) * allowed
         return np.array([same_count.pick({"statistic": row}, ties) for row in statistics])
 
     return picked
 
 
 @dataclass(frozen=True)
-class _ShortFirstBlocks(Draws):
-    """Draws in shorter blocks at first, while each runs the whole graph, so that Ctrl-C need not wait."""
+class _ShortBlocks(Draws):
+    """The same draws in shorter blocks, since each runs a whole algorithm and Ctrl-C waits for a block."""
 
-    first_length: int = BLOCK
+    #: A power of two. Later rounds need less of the graph, and take longer blocks.
+    length: int = BLOCK
 
     def spans(self, start: int, stop: int) -> list[range]:
-        length = self.first_length if start == 0 else min(4 * self.first_length, BLOCK)
-        return [
-            span[first : first + length] for span in super().spans(start, stop) for first in range(0, len(span), length)
-        ]
+        length = min(self.length if start == 0 else 4 * self.length, BLOCK)
+        stop = stop if self.available is None else min(stop, self.available)
+        cuts = [start, *range(start - start % length + length, stop, length), stop]
+        return [range(first, last) for first, last in pairwise(cuts) if first < last]
+
+    def block(self, span: range) -> Ints:
+        skipped = span.start % BLOCK
+        return super().block(range(span.start - skipped, span.stop))[skipped:]
 
 
 def _null(space: Namespace, terms: Ints, method: Algorithm) -> Callable[[np.ndarray], Floats]:
