@@ -10,6 +10,7 @@ GENE_COLUMNS = (
 )
 #: Columns of sample names.
 SAMPLE_COLUMNS = ("sample", "samples", "sampleid", "samplename", "cell", "cellid", "barcode", "patient", "subject")
+KEY_COLUMNS = frozenset({*GENE_COLUMNS, *SAMPLE_COLUMNS})
 #: Columns of an expression table that describe its genes, even where they hold numbers.
 ANNOTATIONS = frozenset(
     {*GENE_COLUMNS, "description", "chr", "chrom", "chromosome", "start", "end", "strand", "length", "genelength"}

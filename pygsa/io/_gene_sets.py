@@ -93,7 +93,12 @@ def _read(
             preview = rows.preview()
             kind = "gmt" if all(len(row.filled) > 2 and not row.cells[1] for row in preview) else kind
     if kind not in _BY_ROWS:
-        return _collection(sets_in_table(read_table(path, sheet=sheet), columns), source)
+        try:
+            return _collection(sets_in_table(read_table(path, sheet=sheet), columns), source)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} It was read as a table: if it is GMT, GMX or GRP, say so with format=."
+            ) from None
     with open_rows(path, separator="\t", sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
         return _collection(_BY_ROWS[kind](rows), source)
 

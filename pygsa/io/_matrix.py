@@ -7,14 +7,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from pygsa._messages import examples, log
-from pygsa.io._columns import ANNOTATIONS, GENE_COLUMNS, ROW_COLUMNS, SAMPLE_COLUMNS
+from pygsa.io._columns import ANNOTATIONS, KEY_COLUMNS, ROW_COLUMNS
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._rows import Rows
 from pygsa.io._table import are_row_numbers, counts_up, is_note, plain_name, read_header
 from pygsa.io._values import read_values
 from pygsa.stats.arrays import Floats
 
-_KEYS = frozenset({*GENE_COLUMNS, *SAMPLE_COLUMNS})
 _WORD = re.compile(r"(?!#|\W?[\d.,]+ \S+$).*[^\W\d]")  # Has a letter, and is no Excel error or number with a unit.
 
 
@@ -35,7 +34,7 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
     # A spreadsheet's spacer columns have neither a name nor values.
     first, *later = (i for i, column in enumerate(columns) if any(column))
     texts = [i for i in later if _is_text(names[i], columns[i][1:])]
-    if not _holds_values(names[first], columns[first][1:], any(plain_name(names[i]) in _KEYS for i in texts)):
+    if not _holds_values(names[first], columns[first][1:], any(plain_name(names[i]) in KEY_COLUMNS for i in texts)):
         texts.insert(0, first)
     numeric = sorted({first, *later} - set(texts))
     labels = [names[i] for i in numeric]
@@ -44,7 +43,7 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
             f"{rows.path} has no column of {'numbers' if texts else 'names'}: its header is {examples(names)}. "
             "An expression table has a header of sample names, and gene names in its first column."
         )
-    if all(map(is_number, labels)) and plain_name(names[first]) not in ("", *_KEYS):
+    if all(map(is_number, labels)) and plain_name(names[first]) not in ("", *KEY_COLUMNS):
         raise rows.error(
             header.line,
             f"the first row ({examples(names, 3)}) looks like values, not a header. Add a header of sample names. "
@@ -58,10 +57,10 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
         raise rows.error(header.line, f"column {filled[0]} has values but no name. Name it.")
     if len(texts) > 1 and are_row_numbers(names[texts[0]], numbers := notes[texts[0]].tolist()):
         second = plain_name(names[texts[1]])
-        if second in _KEYS or (counts_up(numbers) and second not in ANNOTATIONS and notes[texts[1]].is_unique):
+        if second in KEY_COLUMNS or (counts_up(numbers) and second not in ANNOTATIONS and notes[texts[1]].is_unique):
             texts = texts[1:]
     # The first column of text names the rows, unless it is a description or a position.
-    key = next((i for i in texts if plain_name(names[i]) not in ANNOTATIONS.difference(_KEYS)), texts[0])
+    key = next((i for i in texts if plain_name(names[i]) not in ANNOTATIONS.difference(KEY_COLUMNS)), texts[0])
     described = annotations(notes, names, key, [i for i in texts if i != key])
     if described.shape[1]:
         log.info(f"{rows.path}: the columns {examples(described.columns, 10)} are annotations, not values.")
@@ -79,7 +78,7 @@ def annotations(notes: pd.DataFrame, names: Sequence[str], key: int, others: Seq
 
 
 def _is_text(name: str, cells: Sequence[str]) -> bool:
-    if plain_name(name) in ANNOTATIONS or plain_name(name) in _KEYS:
+    if plain_name(name) in ANNOTATIONS or plain_name(name) in KEY_COLUMNS:
         return True
     present = [cell for cell in cells if cell not in MISSING]
     # A sample with words among its values is an error, and must not pass for an annotation.
@@ -90,6 +89,6 @@ def _is_text(name: str, cells: Sequence[str]) -> bool:
 
 def _holds_values(name: str, cells: Sequence[str], named_elsewhere: bool) -> bool:
     """Whether the first column is a sample. Whole numbers there are Entrez ids, unless another column names genes."""
-    if plain_name(name) in (*ROW_COLUMNS, *ANNOTATIONS, *_KEYS) or not cells or not all(map(is_number, cells)):
+    if plain_name(name) in (*ROW_COLUMNS, *ANNOTATIONS, *KEY_COLUMNS) or not cells or not all(map(is_number, cells)):
         return False
     return named_elsewhere or not all(map(str.isdecimal, cells)) or 2 * len(set(cells)) < len(cells) or "0" in cells

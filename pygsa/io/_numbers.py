@@ -28,7 +28,13 @@ def to_number(cell: str, decimal: str) -> float | None:
 
 def number_at(rows: Rows, line: int, column: str, cell: str, decimal: str) -> float:
     """The number in a cell that must hold one, or be missing."""
-    if (number := to_number(cell, decimal)) is None:
+    if (number := to_number(cell, decimal)) is None and is_number(cell):
+        raise rows.error(
+            line,
+            f"{cell[:60]!r} does not fit the decimal mark, which is taken to be {decimal!r}. Use one mark throughout "
+            "and no thousands separators, or name the mark with decimal=.",
+        )
+    if number is None:
         raise rows.error(
             line,
             f"{cell[:60]!r}{f' in the column {column!r}' if column else ''} is not a number. Write numbers like "

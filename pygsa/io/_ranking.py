@@ -44,18 +44,16 @@ def read_ranking(
     followed by the table's other columns of identifiers. For genes alone, a list. All are in the file's order.
     """
     table = read_table(path, sheet=sheet)
-    if len(table.names) == 1:
-        if suffix_of(path) == ".rnk":
-            raise ValueError(f"{path} has one column. A RNK file has a gene, a tab and a score on each line.")
-        return _gene_list([table.names[0], *table.column(0)], path)
-    if len(table.names) == 2 and plain_name(table.names[0]) not in ("", *GENE_COLUMNS) and _is_value(table.names[1]):
+    if len(table.names) == 2 and _is_scored_gene(*table.names):
         table = table.headless()
+    if suffix_of(path) == ".rnk" and len(table.names) == 1:
+        raise ValueError(f"{path} has one column. A RNK file has a gene, a tab and a score on each line.")
+    if suffix_of(path) == ".rnk" and len(table.names) == 2 and score is None:
+        table = replace(table, header=Row(table.header.line, ["gene", "statistic"]))
+    if score is None and (listed := _listed_genes(table, gene)) is not None:
+        return _gene_list(listed, path)
     if not table.body:
         raise ValueError(f"{path} has a header but no genes. The file may be truncated.")
-    if len(table.names) == 2 and not table.names[0] and counts_up(table.column(0)) and _is_heading(table.names[1]):
-        return _gene_list(table.column(1), path)  # A vector of genes, as R and pandas save it.
-    if len(table.names) == 2 and suffix_of(path) == ".rnk" and score is None:
-        table = replace(table, header=Row(table.header.line, ["gene", "statistic"]))
     frame = _frame(table, gene, score, decimal)
     try:
         result = as_gene_table(frame, gene=gene, score=score)
@@ -74,6 +72,23 @@ def read_ranking(
     return result.assign(**identifiers)[kept]
 
 
+def _listed_genes(table: Table, gene: str | None) -> list[str] | None:
+    """The cells that name genes, if the table has no scores."""
+    names = table.names
+    if len(names) == 1:
+        return [names[0], *table.column(0)]
+    if not table.body:  # One line, with commas or spaces between the genes.
+        return None if any(map(_is_heading, names)) or any(map(is_number, names)) or "" in names else names
+    if len(names) == 2 and not names[0] and counts_up(table.column(0)) and _is_heading(names[1]):
+        return table.column(1)  # A vector, as R and pandas save it.
+    named = [i for i, name in enumerate(names) if plain_name(name) in GENE_COLUMNS or name == gene]
+    others = (cell for i, name in enumerate(names) if name and i not in named for cell in table.column(i))
+    if not named or score_columns(names) or any(map(is_number, others)):
+        return None
+    check_choice("gene column", gene or names[named[0]], names)
+    return list(filter(None, table.column(names.index(gene) if gene else named[0])))
+
+
 def _gene_list(genes: list[str], path: FilePath) -> list[str]:
     start = next((i for i, gene in enumerate(genes) if not _is_heading(gene)), None)
     if start is None:
@@ -89,9 +104,12 @@ def _is_heading(cell: str) -> bool:
     return cell in ("x", "V1", "0") or plain_name(cell) in GENE_COLUMNS or re.search(r"\w:? +\w", cell) is not None
 
 
-def _is_value(cell: str) -> bool:
-    """Whether the cell is a score, or a damaged one, and so no column's name."""
-    return is_number(cell) or cell in MISSING or re.search(r"^#|(?<!\w)\d+[.,．]\d+(?!\w)", cell) is not None
+def _is_scored_gene(first: str, second: str) -> bool:
+    """Whether a row is a gene with its score, even a damaged one, and so no header. pandas calls a column 0."""
+    if not first or (second == "0" and plain_name(first) in GENE_COLUMNS):
+        return False
+    damaged = plain_name(first) not in GENE_COLUMNS and re.search(r"^#|(?<!\w)\d+[.,．]\d+(?!\w)", second)
+    return is_number(second) or second in MISSING or bool(damaged)
 
 
 def _frame(table: Table, gene: str | None, score: str | None, decimal: str | None) -> pd.DataFrame:

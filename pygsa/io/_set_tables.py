@@ -58,7 +58,7 @@ def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table,
     if len(plain) != 2:
         raise ValueError(
             f"{table.source.path} has the columns {examples(table.names, 10)}. Name those of the sets and the genes "
-            "with columns=('set column', 'gene column'), or, if it is a GMT or GMX file, pass format='gmt' or 'gmx'."
+            "with columns=('set column', 'gene column')."
         )
     if of_set is not None or of_gene is not None:
         genes_first = of_set == 1 or of_gene == 0

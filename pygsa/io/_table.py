@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import examples, log
-from pygsa.io._columns import ROW_COLUMNS, TALLIES
+from pygsa.io._columns import KEY_COLUMNS, ROW_COLUMNS, TALLIES
 from pygsa.io._numbers import MISSING, decimal_mark, is_number, number_at, to_number
 from pygsa.io._rows import Row, Rows, open_rows
 from pygsa.io._text import FilePath
@@ -50,9 +50,16 @@ def _starts_table(ahead: list[Row], width: int) -> bool:
     elif size < width - 1 or (size == 1 < width):
         return False
     elif size >= width:
-        return True
-    numeric = [any(cell in MISSING or is_number(cell) for cell in below.filled[1:]) for below in ahead[1:]]
-    return numeric != [False, True]
+        # A title or a row of group labels may fill every column, above a header that says what it is.
+        below = ahead[1].filled if len(ahead) > 1 else [""]
+        named = [plain_name(cells[0]) in KEY_COLUMNS for cells in (row.cells, below)]
+        wordy = 2 * sum(cell in MISSING or is_number(cell) for cell in below[1:]) < len(below) - 1
+        return not (named == [False, True] and wordy and any(_has_numbers(later.filled) for later in ahead[2:]))
+    return [_has_numbers(below.filled) for below in ahead[1:]] != [False, True]
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return any(cell in MISSING or is_number(cell) for cell in cells[1:])
 
 
 def fitted(rows: Rows, row: Row, width: int) -> list[str]:
@@ -67,7 +74,7 @@ def fitted(rows: Rows, row: Row, width: int) -> list[str]:
         raise rows.error(
             row.line,
             f"the row {row.cells[0][:40]!r} has {len(row.filled):,} cells, and the header names {width:,}. Name every "
-            "column, and put quotes around cells that contain the separator.",
+            "column, the first too, and put quotes around cells that contain the separator.",
         )
     return row.cells[:width]
 

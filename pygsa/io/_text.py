@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -17,7 +17,7 @@ LONGEST_LINE = 64 << 20
 # Deflate can reach 1,032. A count table that is nearly all zeros reaches about 200.
 MOST_EXPANSION = 500
 EXPANSION_ALLOWANCE = 8 << 20
-_CHUNK, _PROBE = 1 << 18, 1 << 14
+_CHUNK, _TRIAL = 1 << 18, 1 << 20
 
 
 def suffix_of(path: FilePath) -> str:
@@ -46,13 +46,13 @@ def open_bytes(path: FilePath, *, most_bytes: int = MOST_BYTES) -> AbstractConte
 
 @contextmanager
 def _open(path: FilePath, most_bytes: int, *, lines: bool) -> Iterator[IO[bytes]]:
-    with Path(path).expanduser().open("rb", _PROBE) as file:
-        head = file.peek(_PROBE)
-        if packed := head.startswith(b"\x1f\x8b"):
-            # A bomb nearly always shows at once, before a reader has spent time on it. Damage is reported on reading.
-            with suppress(zlib.error):
-                if len(zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head)) > MOST_EXPANSION * _PROBE:
-                    raise _too_dense(path)
+    with Path(path).expanduser().open("rb") as file:
+        if packed := file.peek(2).startswith(b"\x1f\x8b"):
+            # Unpacking the start by itself exposes a bomb before a parser has spent time and memory on it.
+            trial = _Limited(file, packed, path, most_bytes, lines=False)
+            while file.tell() < _TRIAL and trial.read(_CHUNK):
+                pass
+            file.seek(0)
         with io.BufferedReader(_Limited(file, packed, path, most_bytes, lines), _CHUNK) as stream:
             yield stream
 
@@ -77,7 +77,9 @@ class _Limited(io.RawIOBase):
         if self._total > self._most_bytes:
             raise ValueError(f"{self._path} is past the limit of {self._most_bytes >> 20:,} MiB for this kind of file.")
         if self._packed and self._total > EXPANSION_ALLOWANCE + MOST_EXPANSION * self._file.tell():
-            raise _too_dense(self._path)
+            raise ValueError(
+                f"{self._path} unpacks past the limit of {MOST_EXPANSION} times its size. If real, unpack it first."
+            )
         if self._lines:
             self._check_lines(chunk)
         buffer[: len(chunk)] = chunk
@@ -89,12 +91,6 @@ class _Limited(io.RawIOBase):
         self._line = 0 if b"\n" in chunk or b"\r" in chunk else self._line + len(chunk)
         if self._line > LONGEST_LINE:
             raise ValueError(f"{self._path} has a line past the limit of {LONGEST_LINE >> 20} MiB.")
-
-
-def _too_dense(path: FilePath) -> ValueError:
-    return ValueError(
-        f"{path} unpacks past the limit of {MOST_EXPANSION} times its size. If it is real, unpack it first."
-    )
 
 
 def _not_text(path: FilePath, evidence: str) -> ValueError:

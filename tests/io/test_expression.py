@@ -55,6 +55,10 @@ def test_the_corner_may_be_missing_empty_or_anything(corner, tmp_path):
     assert_is_the_table(io.read_expression(save(tmp_path, "x.tsv", text([corner + SAMPLES, *ROWS[1:]]))))
 
 
+def test_a_row_of_group_labels_above_the_header(tmp_path):
+    assert_is_the_table(io.read_expression(save(tmp_path, "x.tsv", text([["", "control", "", "treated"], *ROWS]))))
+
+
 def test_the_gene_column_may_come_last(tmp_path):
     assert_is_the_table(io.read_expression(save(tmp_path, "x.tsv", text([[*row[1:], row[0]] for row in ROWS]))))
 
@@ -156,6 +160,7 @@ def test_many_blocks_agree_with_what_was_written(tmp_path, monkeypatch):
         ("gene,a,b\nG,1,2\nH,3,#DIV/0!\n", "line 3: '#DIV/0!' in the column 'b'"),
         ("gene,a,b\nG,1,low\nH,3,low\nI,4,2.5\n", "'low' in the column 'b'"),
         ("gene,a,b\nG,1,5%\nH,3,7%\n", "'5%' in the column 'b'"),
+        ("gene;a\nG;1,5\nH;2,5\nI;1.5\n", "line 4: '1.5' does not fit the decimal mark"),
         ("gene,a,a\nG,1,2\n", "repeated or empty sample names: 'a'"),
         ("gene,a,,b\nG,1,2,3\n", "column 3 has values but no name"),
         ("G,1.5,2\nH,3,4\n", "looks like values, not a header"),

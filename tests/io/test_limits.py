@@ -53,6 +53,7 @@ def test_bombs_and_false_sizes_are_refused_under_a_memory_cap(tmp_path):
         ("read_gene_sets", save(tmp_path, "x.json.gz", line)),
         ("read_gene_sets", save(tmp_path, "deep.json", "[" * 200_000)),
         ("read_ranking", save(tmp_path, "x.rnk.gz", rows)),
+        ("read_ranking", save(tmp_path, "late.rnk.gz", gzip.compress(b"A\t1\n") + rows)),
         ("read_gene_map", save(tmp_path, "x.chip.gz", rows)),
     ]
     command = [sys.executable, "-c", UNDER_A_CAP, json.dumps(cases, default=str)]
@@ -61,10 +62,11 @@ def test_bombs_and_false_sizes_are_refused_under_a_memory_cap(tmp_path):
     assert ["the limit" in message for message in done.stdout.splitlines()] == [True] * len(cases), done.stdout
 
 
-def test_a_bomb_that_starts_late_is_refused_as_it_unpacks(tmp_path):
+def test_a_bomb_that_starts_late_is_refused_as_it_unpacks(tmp_path, monkeypatch):
     path = save(tmp_path, "x.gz", gzip.compress(b"gene\n") + bomb(b"A"))
+    monkeypatch.setattr(_text, "_TRIAL", 0)
     with pytest.raises(ValueError, match="500 times its size"), _text.open_bytes(path) as stream:
-        for _ in range(200):
+        for _ in range(400):
             stream.read(1 << 20)
 
 

@@ -37,10 +37,24 @@ def test_rnk_headers(header, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    ["A\nNA\n7\n", "Gene Symbol\r\nA\r\n\r\nNA\r\n7", '"","x"\n"1","A"\n"2","NA"\n"3",7\n', ",0\n0,A\n1,NA\n2,7\n"],
+    [
+        "A\nNA\n7\n",
+        "Gene Symbol\r\nA\r\n\r\nNA\r\n7",
+        '"","x"\n"1","A"\n"2","NA"\n"3",7\n',
+        ",0\n0,A\n1,NA\n2,7\n",
+        "gene,note\nA,an enzyme\nNA,\n7,ours\n",
+    ],
 )
 def test_lists(content, tmp_path):
     assert io.read_ranking(save(tmp_path, "x.txt", content)) == ["A", "NA", "7"]
+
+
+def test_a_list_on_one_line(tmp_path):
+    assert io.read_ranking(save(tmp_path, "x.txt", "TP53, MYC, NA\n")) == ["TP53", "MYC", "NA"]
+
+
+def test_a_gene_that_is_spelled_like_a_heading(tmp_path):
+    assert io.read_ranking(save(tmp_path, "x.rnk", "row\t2\nname\t1\n")).to_dict() == {"row": 2, "name": 1}
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -79,7 +93,7 @@ def test_seurat_markers_keep_their_clusters_and_real_names(tmp_path, caplog):
 def test_other_identifiers_and_scores_can_be_chosen(tmp_path):
     path = save(tmp_path, "x.csv", "ensembl_id,stat,pvalue,lfc,symbol\nE1,2,.1,1,A\nE2,-1,.2,-4,NA\n")
     assert io.read_ranking(path)["symbol"].isna().to_dict() == {"E1": False, "E2": True}
-    assert io.read_ranking(path, gene="symbol", score="lfc")["statistic"].items().__next__() == ("A", 1)
+    assert io.read_ranking(path, gene="symbol", score="lfc").loc["A", "statistic"] == 1
     assert io.as_gene_table(io.read_ranking(path), gene="symbol").index.tolist() == ["A", None]
 
 

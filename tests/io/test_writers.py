@@ -33,7 +33,7 @@ def test_text_files_run_no_formula_whatever_separator_the_spreadsheet_expects(na
 def test_ordinary_text_and_numbers_are_unchanged(name, tmp_path):
     table = pd.DataFrame({"set": ["Na+, K+; -OH", 'a "b"'], "genes": "HLA-A;SEPT2", "effect": [-1 / 3, np.inf]})
     io.write_table(table, tmp_path / name)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name, sep="\t", float_precision="round_trip"), table)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name, sep="\t"), table)
 
 
 def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(table, tmp_path):
