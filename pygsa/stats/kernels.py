@@ -1,12 +1,14 @@
 """Similarities between samples, for the kernel test (Liu, Lin and Ghosh 2007)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.grams import map_sets, traces
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.grams import map_sets, project_out, traces
 from pygsa.stats.model import Model
 from pygsa.stats.resampling import NullFor
 from pygsa.stats.score_permutations import as_percentages, permuted_residuals
@@ -30,9 +32,7 @@ def even_grams(grams: Floats, model: Model) -> Floats:
 
 
 def kernel_matrices(grams: Floats, kernel: str, scale: float) -> Floats:
-    """The named kernel from even inner products, which it overwrites."""
-    if kernel == "linear":
-        return grams
+    """The Gaussian or quadratic kernel from even inner products, which it overwrites."""
     if kernel == "quadratic":
         grams += scale
         return np.square(grams, out=grams)
@@ -44,14 +44,33 @@ def kernel_matrices(grams: Floats, kernel: str, scale: float) -> Floats:
     return np.exp(grams, out=grams)
 
 
-def nonlinear_kernels(grams: Floats) -> Floats:
-    """The Gaussian kernel without the linear term of its series, from even inner products."""
-    damping = np.exp(-np.einsum("sii->si", grams) / 2)
-    kernels = np.exp(np.minimum(grams, 700))
-    kernels -= grams
-    kernels *= damping[:, :, None]
-    kernels *= damping[:, None, :]
-    return kernels
+def nonlinear_kernels(model: Model) -> Callable[[Floats], Floats]:
+    """A function from even inner products to the Gaussian kernel without the linear term of its series.
+
+    Its diagonal is chosen to be level after adjustment, as in Székely and Rizzo's U-centring. Only pairs of samples
+    then count, and the statistic's variance does not depend on the shape of the outcome's distribution.
+    """
+    nuisance, places = model.nuisance, np.arange(model.n)
+    leveller = np.linalg.pinv(np.square(np.eye(model.n) - nuisance @ nuisance.T), rcond=1e-9, hermitian=True)
+
+    def kernels_of(grams: Floats) -> Floats:
+        halves = np.einsum("sii->si", grams) / 2
+        kernels = np.exp(grams - halves[:, :, None] - halves[:, None, :])
+        damping = np.exp(-halves)
+        kernels -= grams * damping[:, :, None] * damping[:, None, :]
+        kernels[:, places, places] += 1 - np.einsum("sii->si", project_out(kernels, nuisance)) @ leveller
+        return kernels
+
+    return kernels_of
+
+
+def permutation_floor(model: Model) -> float:
+    """The smallest p-value that rearranging the outcome can give, or 0 if there are very many arrangements.
+
+    Only the normality of genes can justify a smaller one, and that argument covers linear kernels alone.
+    """
+    draws = sample_permutations(replace(model, covariates=model.covariates[:, :0]), 0)
+    return 0 if draws.available is None else (1 + draws.mirrored) / (1 + draws.available)
 
 
 def kernel_null(

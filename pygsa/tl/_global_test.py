@@ -95,7 +95,7 @@ def compute(
     check_permutations(permutations, max_permutations)
     null = null_model(study.model, model)
     x = adjusted_genes(study, standardize, weights)
-    tested, incidence = _with_set_sums(x, sets.incidence, directional)
+    tested, incidence = with_set_sums(x, sets.incidence, directional)
     if not permutations:
         return score_rows(
             study, sets, x, null, map_sets(null.test_genes, tested, incidence, n_jobs, side=null.side), ""
@@ -113,7 +113,8 @@ def compute(
     return score_rows(study, sets, x, null, results, note)
 
 
-def _with_set_sums(x: Floats, incidence: sparse.csr_array, weight: float) -> tuple[Floats, sparse.csr_array]:
+def with_set_sums(x: Floats, incidence: sparse.csr_array, weight: float) -> tuple[Floats, sparse.csr_array]:
+    """The genes and sets, with each set's sum as a further gene of this weight."""
     if not isinstance(weight, Real | np.bool_) or not 0 <= weight < np.inf:
         raise ValueError(f"directional must be True, False or a weight from 0 up, not {weight!r}.")
     if not weight:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,15 @@ from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
 from pygsa.stats.grams import map_sets, sample_grams
-from pygsa.stats.kernels import KERNELS, even_grams, kernel_matrices, kernel_null
+from pygsa.stats.kernels import KERNELS, even_grams, kernel_matrices, kernel_null, permutation_floor
 from pygsa.stats.model import sum_squares
 from pygsa.stats.score_permutations import permutation_test
-from pygsa.stats.score_tests import null_model
+from pygsa.stats.score_tests import LinearNull, null_model
 from pygsa.tl import _global_test
 from pygsa.tl._run import Rng, SetsLike, run_test
-from pygsa.tl._score_rows import adjusted_genes, check_permutations, gene_shares, score_rows, spread_shares
+from pygsa.tl._score_rows import adjusted_genes, check_permutations, gene_scales, gene_shares, score_rows, spread_shares
 from pygsa.tl._study import Mask, Normalize, Study
+from pygsa.tl._table import note_where
 
 Kernel = str | Callable[[Floats], Floats]
 
@@ -60,7 +62,8 @@ def kernel_test(
         c, as a multiple of the set's mean squared distance between samples (Gaussian) or of its total variance
         (quadratic). Neither depends on the outcome. Larger values bring the test nearer to the linear one.
     model, standardize, permutations
-        As in :func:`global_test`. With permutations and a kernel that is not linear, survival has the linear model.
+        As in :func:`global_test`. For kernels other than the linear, ``"auto"`` is the linear model, whose p-values
+        hold their level best, and ``"cox"`` takes no permutations.
 
     Returns
     -------
@@ -91,14 +94,17 @@ def compute(
     """The rows of :func:`kernel_test` for prepared samples."""
     _check(kernel, scale)
     check_permutations(permutations, max_permutations)
-    sampling = {"permutations": permutations, "max_permutations": max_permutations, "rng": rng, "n_jobs": n_jobs}
+    sampling: dict[str, Any] = {
+        "permutations": permutations,
+        "max_permutations": max_permutations,
+        "rng": rng,
+        "n_jobs": n_jobs,
+    }
     if kernel == "linear":
         return _global_test.compute(study, sets, model=model, standardize=standardize, **sampling)
-    null = null_model(study.model, model)
+    null = null_model(study.model, "linear" if model == "auto" else model)
     if permutations and null.name == "cox":
-        if model == "cox":
-            raise ValueError("This kernel permutes survival through its martingale residuals. Use model='linear'.")
-        null = null_model(study.model, "linear")
+        raise ValueError("This kernel permutes survival through its martingale residuals. Use model='linear'.")
     x = adjusted_genes(study, standardize)
     if isinstance(kernel, str):
         given, kernels_of = (
@@ -113,10 +119,22 @@ def compute(
     else:
         side = max(null.side, study.model.n)
         results = map_sets(lambda stack: null.test_kernels(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
-        note = ""
+        results[:, 3], note = _held_to_floor(results[:, 3], study, sets, x, n_jobs)
     strength = np.maximum(gene_shares(x, study, null)[0], spread_shares(x, study, null) * sum_squares(x))
     genes = sets.strongest(strength, among=strength * study.model.null_df > sum_squares(x))
     return score_rows(study, sets, x, null, results, note, genes)
+
+
+def _held_to_floor(
+    pvals: Floats, study: Study, sets: MatchedSets, x: Floats, n_jobs: int | None
+) -> tuple[Floats, np.ndarray]:
+    """In a small design, a p-value goes below what permutations can give only as far as the linear kernel's does."""
+    floor, least = permutation_floor(study.model), np.zeros(len(pvals))
+    below = np.flatnonzero(pvals < floor)
+    least[below] = np.minimum(
+        floor, map_sets(LinearNull(study.model).test_genes, x, sets.incidence[below], n_jobs)[:, 3]
+    )
+    return np.maximum(pvals, least), note_where(pvals < least, "p is at its floor: the design allows no smaller one")
 
 
 def _check(kernel: Kernel, scale: float) -> None:
@@ -129,10 +147,10 @@ def _check(kernel: Kernel, scale: float) -> None:
 def _own_kernel(
     kernel: Callable[[Floats], Floats], study: Study, standardize: bool
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """Gene numbers to stack in place of the genes, which tell a set from its padding, and the kernels of such stacks."""
+    """Gene numbers to stack in place of the genes, which tells a set from its padding, and such stacks' kernels."""
     x, n = study.x, study.model.n
     if standardize:
-        x = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0, ddof=1), 1)
+        x = (x - x.mean(axis=0)) * gene_scales(study, standardize, None)
 
     def checked(numbers: Floats) -> Floats:
         matrix = np.asarray(kernel(x[:, np.sort(numbers[numbers > 0]).astype(int) - 1]), dtype=float)

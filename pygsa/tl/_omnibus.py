@@ -7,11 +7,10 @@ from anndata import AnnData
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
-from pygsa.stats.model import sum_squares
-from pygsa.stats.omnibus import SIGNALS, cauchy_pvals, cauchy_scores, signal_tests
+from pygsa.stats.omnibus import SIGNALS, combine, comparable_genes, signal_tests
 from pygsa.stats.score_tests import LinearNull
 from pygsa.tl._run import Rng, SetsLike, run_test
-from pygsa.tl._score_rows import adjusted_genes, gene_shares, set_signs, spread_shares, variance_notes
+from pygsa.tl._score_rows import gene_shares, set_signs, spread_shares, variance_notes
 from pygsa.tl._study import Mask, Normalize, Study
 from pygsa.tl._table import rows
 
@@ -43,18 +42,22 @@ def omnibus(
     ``sparse``
         A few genes move strongly: the Cauchy combination of the genes' own p-values.
     ``components``
-        A pattern across correlated genes: F tests on the first 1, 2, 4, … 32 principal components, combined likewise.
+        Any of those, against the grain of correlated genes: F tests on the first 1, 2, 4, … 32 principal
+        components, combined likewise.
     ``nonlinear``
         A change in spread, or a curved response: the Gaussian kernel test without its linear term.
 
-    Survival enters through its martingale residuals. Nothing is sampled, so ``rng`` has no effect.
+    Survival enters through its martingale residuals. For survival, a skewed outcome or groups more uneven than 1 to 2,
+    genes are replaced by the normal scores of their ranks, which keeps the test's level. Nothing is sampled, so
+    ``rng`` has no effect.
 
     Returns
     -------
     The result table. ``statistic`` is −log₁₀ of the smallest of the five p-values, and ``effect`` the share of a gene's
-    adjusted variance that the outcome explains, averaged over the set. ``signal`` names the test that contributes
-    most, which means something only where ``pval`` is small; ``genes`` and ``direction`` follow that test.
-    ``pval_shift`` and the like are the five p-values, and ``n_components`` is the number of components that did best.
+    adjusted variance that the outcome explains, averaged over the set. ``signal`` is the kind that fits best,
+    ``shift``, ``mixed``, ``sparse`` or ``nonlinear``, which means something only where ``pval`` is small; ``genes`` and
+    ``direction`` follow it. ``pval_shift`` and the like are the five p-values, and ``n_components`` is the number of
+    components that did best.
 
     References
     ----------
@@ -66,26 +69,24 @@ def omnibus(
 def compute(study: Study, sets: MatchedSets, *, rng: int = 0, n_jobs: int | None = None) -> pd.DataFrame:
     """The rows of :func:`omnibus` for prepared samples."""
     null = LinearNull(study.model)
-    x = adjusted_genes(study)
-    x /= np.sqrt(np.maximum(sum_squares(x), TINY))
+    x = comparable_genes(study.x, study.model)
     tests = signal_tests(x, sets.incidence, null, n_jobs)
-    pvals = np.array([tests[signal] for signal in SIGNALS])
-    scores = np.array(list(SIGNALS.values()))[:, None] * cauchy_scores(pvals)
-    signal = np.array(list(SIGNALS), dtype=object)[scores.argmax(axis=0)]
+    pval, signal = combine(tests)
+    pvals = {f"pval_{name}": np.maximum(tests[name], TINY) for name in SIGNALS}
     shares, gene_signs = gene_shares(x, study, null)
     shift = np.sign(sets.incidence @ (np.sqrt(shares) * gene_signs))
     sign = np.select([signal == "shift", signal == "nonlinear"], [shift, 0], set_signs(sets, shares, gene_signs))
     return rows(
         sets,
-        statistic=np.abs(np.log10(np.maximum(pvals.min(axis=0), TINY))),
+        statistic=np.abs(np.log10(np.min(list(pvals.values()), axis=0))),
         effect=tests["explained"] * null.basis.shape[1],
         sign=sign,
-        pval=np.where(pvals.min(axis=0) < 1, cauchy_pvals(scores.sum(axis=0)), 1),
+        pval=pval,
         genes=_drivers(study, sets, x, null, signal, shift),
         note=variance_notes(sets, x),
         signal=signal,
         n_components=tests["count"].astype(np.int64),
-        **{f"pval_{name}": np.maximum(tests[name], TINY) for name in SIGNALS},
+        **pvals,
     )
 
 

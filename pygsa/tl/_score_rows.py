@@ -1,12 +1,12 @@
 """What the global, kernel and omnibus tests share: weighted genes going in, and each gene's part coming out."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_count, examples
+from pygsa._messages import check_choice, check_count, examples
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
@@ -15,20 +15,24 @@ from pygsa.stats.score_tests import Null
 from pygsa.tl._study import Study
 from pygsa.tl._table import note_where, notes, rows
 
-Weights = Mapping[Any, float] | pd.Series | None
+Weights: TypeAlias = Mapping[Any, float] | pd.Series | None
 
 # A set is up or down when genes of that direction hold this share of its influence.
 _ONE_DIRECTION = 0.8
 
 
 def adjusted_genes(study: Study, standardize: bool = False, weights: Weights = None) -> Floats:
-    """Samples × genes without the blocks and covariates. As in globaltest, the deviation is that before adjustment."""
+    """Samples × genes, scaled, without the blocks and covariates."""
     x = study.model.residualize(study.x)
-    if standardize:
-        x /= np.where(x.any(axis=0), study.x.std(axis=0, ddof=1), 1)
-    if weights is not None:
-        x *= np.sqrt(_weight_array(weights, study.genes))
+    x *= gene_scales(study, standardize, weights)
     return x
+
+
+def gene_scales(study: Study, standardize: bool, weights: Weights) -> Floats:
+    """What each gene is multiplied by. As in globaltest, standardising uses the deviation before adjustment."""
+    check_choice("standardize option", standardize, (True, False))
+    scales = np.ones(len(study.genes)) if weights is None else np.sqrt(_weight_array(weights, study.genes))
+    return scales / np.where(np.ptp(study.x, axis=0) > 0, study.x.std(axis=0, ddof=1), 1) if standardize else scales
 
 
 def storable_weights(weights: Weights) -> Weights:

@@ -1,0 +1,44 @@
+"""What the adapters of the global, kernel and omnibus tests share."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
+from pygsa.tl._study import Study
+
+#: Imhof's integral subtracts from one half, so its error is absolute.
+IMHOF = {"rtol": 1e-6, "atol": 1e-9}
+
+
+def testable(study: Study, sets: MatchedSets, table: pd.DataFrame) -> tuple[Study, MatchedSets, pd.DataFrame]:
+    """The input without its constant genes, for which R divides by zero, and without sets that have no others."""
+    varies = np.flatnonzero(study.model.residualize(study.x).any(axis=0))
+    sets = replace(sets, genes=sets.genes[varies], incidence=sets.incidence[:, varies])
+    kept = np.flatnonzero(sets.sizes)
+    return replace(study, x=study.x[:, varies], genes=sets.genes), sets.take(kept), table.iloc[kept]
+
+
+def by_definition(
+    r: Referee,
+    study: Study,
+    sets: MatchedSets,
+    table: pd.DataFrame,
+    options: Mapping[str, Any],
+    x: Floats,
+    kernel: str = "linear",
+) -> Iterator[Quantity]:
+    """The linear model's statistic and p-value against a few lines of base R, which replay any permutations."""
+    orders = replayed_orders(study.model, options) if options["permutations"] else None
+    inputs = {"study": study_in_r(replace(study, x=x)), "sets": set_indices(sets), "scale": options.get("scale", 1)}
+    theirs = r("kernel_score", **inputs, kernel=kernel, orders=orders)
+    yield Quantity("statistic, by definition", sets.names, table["statistic"], theirs["statistic"], rtol=1e-7)
+    compared = ~table["note"].str.contains("floor").to_numpy(dtype=bool) | (orders is not None)
+    ours = table["pval"][compared]
+    yield Quantity("pval, by definition", sets.names[compared], ours, theirs["pval"][compared], **IMHOF)

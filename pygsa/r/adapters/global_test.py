@@ -1,0 +1,93 @@
+"""The global test against globaltest's."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._referee import Referee, null_matrix, set_indices
+from pygsa.r.adapters._kernels import by_definition, testable
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.model import Model
+from pygsa.tl._global_test import with_set_sums
+from pygsa.tl._score_rows import gene_scales
+from pygsa.tl._study import Study
+
+REFERENCE = "globaltest::gt"
+_FAR_TAIL = "globaltest's p-values lose their relative accuracy below about 1e-8. pygsa's are checked against mpmath."
+_STRATA = (
+    "With strata, globaltest fits a Cox model's covariates without them, and its standard deviation is larger than the "
+    "statistic's in simulation. pygsa's is checked against that simulation."
+)
+DIFFERENCES = (
+    'With few samples for each coefficient, under separation and above 400 samples, `model="auto"` is the linear '
+    "model, where globaltest keeps the outcome's own. R is asked for the model that pygsa used.",
+    _FAR_TAIL,
+    _STRATA,
+    "globaltest permutes residuals without adjusting them again, which makes p too small under covariates, and has no "
+    "linear model of several classes, of several formula columns or of survival. Those are checked against base R.",
+    "In globaltest's multinomial model, `directional` has no effect and weights can reach the wrong genes, so R is "
+    "given genes that are already weighted, and their sum as one more gene.",
+)
+# globaltest stops fitting its logistic and Poisson null models early.
+_TOLERANCES = {"linear": 1e-10, "cox": 1e-7, "multinomial": 1e-7, "logistic": 1e-4, "poisson": 1e-4}
+
+
+def compare(
+    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    model, name = study.model, table["model"].iloc[0]
+    study = replace(study, x=study.x * gene_scales(study, options["standardize"], options["weights"]))
+    study, sets, table = testable(study, sets, table)
+    x, incidence = with_set_sums(study.x, sets.incidence, options["directional"])
+    summed = replace(sets, incidence=incidence)
+    linear = name == "linear" or (name in ("logistic", "poisson") and not model.adjusted)
+    in_globaltest = not (linear and (model.tested.shape[1] > 1 or model.kind == "survival"))
+    in_globaltest &= not (options["permutations"] and model.adjusted)
+    if not (linear or in_globaltest):
+        raise ValueError(f"globaltest cannot permute a {name} model with covariates or blocks. Use model='linear'.")
+    if linear and (options["permutations"] or not in_globaltest):
+        yield from by_definition(r, study, summed, table, options, x)
+    if not in_globaltest:
+        return
+    given = {"x": study.x, "sets": set_indices(sets), "directional": options["directional"]}
+    if name == "multinomial":
+        given = {"x": x, "sets": set_indices(summed)}
+    if options["weights"] is None and name != "multinomial":
+        # R's own standardising changes nothing in standardised genes, unless it means something else by the word.
+        given["standardize"] = options["standardize"]
+    theirs = r("globaltest_gt", **given, **_question(model, name), model=name, permutations=options["permutations"])
+    rtol = _TOLERANCES["linear" if linear else name]
+    fault = _STRATA if name == "cox" and model.block_count > 1 else ""
+    for column in ("statistic",) if options["permutations"] else ("statistic", "expected", "std_dev"):
+        reason = fault if column == "std_dev" or model.covariates.size else ""
+        yield Quantity(column, sets.names, table[column], theirs[column], rtol=rtol, fault=reason)
+    ours = table["pval"].to_numpy()
+    if options["permutations"]:
+        yield Quantity("pval", sets.names, ours, theirs["pval"], atol=_sampling_error(model, ours, theirs, options))
+    elif name == "cox":
+        yield Quantity("pval", sets.names, ours, theirs["pval"], rtol=1e-6, fault=fault)
+    else:
+        tolerance = np.select([ours > 1e-4, ours > 1e-8], [max(rtol, 1e-6), 0.02], 0.1)
+        yield Quantity(
+            "pval", sets.names, ours, theirs["pval"], rtol=tolerance, fault=np.where(ours < 1e-8, _FAR_TAIL, "")
+        )
+
+
+def _question(model: Model, name: str) -> dict[str, Any]:
+    if name != "cox":
+        return {"outcome": model.tested[:, 0] if name == "linear" else model.outcome, "null": null_matrix(model)}
+    stratum = model.blocks if model.block_count > 1 else None
+    null = null_matrix(replace(model, blocks=0 * model.blocks))
+    return {"outcome": model.outcome, "event": model.event, "null": null, "stratum": stratum}
+
+
+def _sampling_error(model: Model, ours: Floats, theirs: Mapping[str, Floats], options: Mapping[str, Any]) -> Any:
+    count, available = options["permutations"], sample_permutations(model, 0).available
+    both_enumerate = available is not None and available < count
+    return 1e-12 if both_enumerate else monte_carlo_tolerance(ours, theirs["pval"], count, count)

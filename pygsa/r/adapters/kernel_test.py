@@ -1,0 +1,29 @@
+"""The kernel test against its definition in base R."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee
+from pygsa.r.adapters import global_test
+from pygsa.r.adapters._kernels import by_definition, testable
+from pygsa.sets.matched import MatchedSets
+from pygsa.tl._score_rows import gene_scales
+from pygsa.tl._study import Study
+
+REFERENCE = "base R, from the definition; globaltest::gt for the linear kernel"
+DIFFERENCES = ("Asymptotic p-values that a small design holds at its floor are not compared.",)
+
+
+def compare(
+    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    if options["kernel"] == "linear":
+        return global_test.compare(r, study, sets, table, {**options, "weights": None, "directional": False})
+    if callable(options["kernel"]) or options["model"] not in ("auto", "linear"):
+        raise ValueError("R checks the named kernels in the linear model. Leave out model=, and name a kernel.")
+    study, sets, table = testable(study, sets, table)
+    x = study.x * gene_scales(study, options["standardize"], None)
+    return by_definition(r, study, sets, table, options, x, options["kernel"])

@@ -1,0 +1,63 @@
+# The score test of a kernel in the linear model, from its definition. study is as for gene_statistic. With orders (a
+# row per permutation of the samples), the p-value counts those instead.
+kernel_score <- function(study, sets, kernel, scale = 1, orders = NULL) {
+  y <- outcome_basis(study)
+  adjust <- residual_maker(study)
+  df <- round(sum(diag(adjust)))
+  rows <- lapply(sets, function(set) {
+    x <- adjust %*% t(study$x[set, , drop = FALSE])
+    points <- evened(x, adjust)
+    k <- switch(kernel,
+      linear = tcrossprod(x),
+      quadratic = (tcrossprod(points) + scale)^2,
+      gaussian = exp(-as.matrix(stats::dist(points))^2 / (2 * scale))
+    )
+    k <- adjust %*% k %*% adjust
+    share <- function(y) sum(y * (k %*% y)) / sum(y^2) / sum(diag(k))
+    observed <- share(y)
+    pval <- if (is.null(orders)) {
+      share_pval(observed, k, df, ncol(y))
+    } else {
+      null <- apply(orders, 1, function(moved) share(adjust %*% y[order(moved), , drop = FALSE]))
+      mean(c(observed, null) >= observed * (1 - 1e-9))
+    }
+    c(statistic = 100 * observed, pval = pval)
+  })
+  as.list(as.data.frame(do.call(rbind, rows)))
+}
+
+residual_maker <- function(study) qr.resid(qr(study$null), diag(nrow(study$null)))
+
+# Orthonormal columns for the adjusted outcome; for survival, the martingale residuals.
+outcome_basis <- function(study) {
+  y <- study$tested
+  if (!is.null(study$event)) {
+    blocks <- seq_len(study$blocks)
+    covariates <- study$null[, -blocks, drop = FALSE]
+    y <- survival::coxph.fit(
+      covariates, survival::Surv(study$outcome, study$event), max.col(study$null[, blocks, drop = FALSE]),
+      offset = NULL, init = NULL, control = survival::coxph.control(eps = 1e-11), weights = NULL, method = "breslow",
+      rownames = NULL
+    )$residuals
+  }
+  qr.Q(qr(residual_maker(study) %*% y))
+}
+
+# Adjusted samples of unit variance, with further coordinates that restore that variance along the nuisance.
+evened <- function(x, adjust) cbind(x * sqrt(sum(diag(adjust)) / sum(x^2)), diag(nrow(x)) - adjust - 1 / nrow(x))
+
+# The chance that random orthonormal columns hold this share of an adjusted kernel's trace, by Imhof's integral.
+share_pval <- function(share, k, df, columns) {
+  values <- eigen(k / sum(diag(k)), symmetric = TRUE, only.values = TRUE)$values[seq_len(df)]
+  if (values[2] < 1e-12) {
+    return(stats::pbeta(columns * share, columns / 2, (df - columns) / 2, lower.tail = FALSE))
+  }
+  weights <- (values - share) / max(abs(values - share))
+  copies <- (columns * (df - 1) * (df + 2) / (df - columns) - 2) / df
+  integrand <- function(u) {
+    terms <- outer(weights, u)
+    sin(copies / 2 * colSums(atan(terms))) / (u * exp(copies / 4 * colSums(log1p(terms^2))))
+  }
+  integral <- stats::integrate(integrand, 0, Inf, rel.tol = 1e-11, subdivisions = 5000, stop.on.error = FALSE)
+  max(0.5 + integral$value / pi, 1e-300)
+}

@@ -1,0 +1,45 @@
+"""The global test beside globaltest, and the kernel and omnibus tests beside the global test."""
+
+import pytest
+
+from pygsa import tl
+from pygsa.r._referee import null_matrix, set_indices
+from tests.benchmarks import jobs
+from tests.benchmarks.in_r import prepared
+from tests.with_r import r_call
+
+WORK = {0: "Global test, asymptotic", 10_000: "Global test, 10,000 permutations"}
+
+
+@pytest.mark.parametrize("permutations", WORK)
+def test_global_test(race, job, permutations):
+    count = {"permutations": permutations, "max_permutations": permutations or None}
+    race(WORK[permutations], "pygsa", lambda: tl.global_test(job.adata, job.sets, job.design, **count))
+
+
+@pytest.mark.parametrize(("permutations", "at_least"), [(0, 8), (10_000, 20)])
+def test_globaltest(race, job, permutations, at_least):
+    study, sets = prepared(job)
+    question = {"outcome": study.model.outcome, "null": null_matrix(study.model), "model": "logistic"}
+    call = r_call("globaltest_gt", x=study.x, sets=set_indices(sets), **question, permutations=permutations)
+    race(WORK[permutations], "globaltest", call, at_least=at_least, version=call.version)
+
+
+@pytest.mark.parametrize("method", ["kernel_test", "omnibus"])
+def test_heavier_tests(race, job, method):
+    race(method, "pygsa", lambda: getattr(tl, method)(job.adata, job.sets, job.design))
+
+
+@pytest.mark.parametrize(("method", "at_most"), [("kernel_test", 3), ("omnibus", 10)])
+def test_global_test_as_yardstick(race, job, method, at_most):
+    race(method, "global_test", lambda: tl.global_test(job.adata, job.sets, job.design), at_least=1 / at_most, rounds=5)
+
+
+def test_global_test_at_scale(race):
+    large = jobs.simulated(1000, 20_000, 30_000)
+    race(
+        "Global test, 1,000 samples and 30,000 sets",
+        "pygsa",
+        lambda: tl.global_test(large.adata, large.sets, large.design),
+        rounds=1,
+    )

@@ -1,0 +1,72 @@
+"""The global test against globaltest, and the kernel and omnibus tests and Cox gene scores against base R."""
+
+from functools import partial
+
+import numpy as np
+
+from pygsa import Design
+from tests import simulate
+from validation import inputs
+from validation.case import Case
+from validation.inputs import CLASSES, SIGNED, SURVIVAL, bundled, bundled_design, bundled_sets
+
+
+def study(n=36):
+    """Weak effects, so that p-values stay where R is accurate; with a count, uneven classes and tied times."""
+    adata = simulate.study(n, genes=120, shift=0.5)
+    adata.obs["lesions"] = np.random.default_rng(1).poisson(np.exp(adata.obs["dose"]))
+    adata.obs["grade"] = np.array(list("aaabbc"))[np.arange(n) % 6]
+    adata.obs["weeks"] = np.ceil(adata.obs["days"] * 5)
+    return adata
+
+
+sets = partial(simulate.sets, 120, random=4)
+
+
+def case(name, method, design, data=study, **options):
+    return Case(f"{method}_{name}", method, data, sets, design, **options)
+
+
+GROUPS, ADJUSTED = SIGNED["two_groups"], SIGNED["covariates"]
+GRADES = Design("grade", covariates=["age"])
+TIED = Design("weeks", event="relapse", covariates=["age", "sex"])
+STRATIFIED = Design("weeks", event="relapse", covariates=["age"], block="sex")
+TERM = Design.formula("~ stage + age", test="stage")
+WEIGHTS = {gene: 0.5 * (i % 5) for i, gene in enumerate(simulate.gene_names(120))}
+EVERY_KIND = {**SIGNED, "classes": CLASSES, "term": TERM, "survival": SURVIVAL, "stratified": STRATIFIED}
+gt = partial(case, method="global_test")
+
+CASES = [
+    *(
+        case(name, method, design)
+        for method in ("global_test", "kernel_test", "omnibus")
+        for name, design in EVERY_KIND.items()
+    ),
+    gt("logistic", design=ADJUSTED, model="logistic"),
+    gt("logistic_by_default", design=ADJUSTED, data=partial(study, 64)),
+    gt("poisson", design=Design("lesions", covariates=["age"]), model="poisson"),
+    gt("multinomial", design=GRADES, model="multinomial"),
+    gt("multinomial_options", design=GRADES, model="multinomial", directional=True, weights=WEIGHTS),
+    gt("cox_ties", design=TIED, model="cox"),
+    gt("cox_strata", design=Design("weeks", event="relapse", block="sex"), model="cox"),
+    gt("cox_options", design=TIED, model="cox", directional=True, standardize=True),
+    gt("standardized", design=ADJUSTED, standardize=True),
+    gt("directional_weighted", design=SIGNED["continuous"], directional=0.3, weights=WEIGHTS),
+    gt("enumerated", design=GROUPS, data=partial(study, 10), permutations=1000),
+    gt("permuted", design=GROUPS, permutations=300),
+    gt("permuted_covariates", design=ADJUSTED, permutations=100),
+    gt("permuted_pairs", design=SIGNED["paired"], permutations=100),
+    gt("permuted_multinomial", design=Design("grade"), model="multinomial", permutations=2000),
+    gt("permuted_cox", design=SURVIVAL, model="cox", permutations=1000),
+    case("quadratic", "kernel_test", ADJUSTED, kernel="quadratic", scale=0.5),
+    case("wide_standardized", "kernel_test", GROUPS, scale=4, standardize=True),
+    case("linear", "kernel_test", GROUPS, kernel="linear"),
+    case("permuted", "kernel_test", TERM, permutations=100),
+    Case("cox_gene_scores", "gene_stats", study, None, STRATIFIED, statistic="cox"),
+]
+for method in ("global_test", "kernel_test", "omnibus"):
+    CASES += [
+        Case(f"{method}_leukaemia", method, bundled, bundled_sets, bundled_design),
+        Case(f"{method}_extreme_sets", method, inputs.with_constant_gene, inputs.extreme_sets, GROUPS, min_size=1),
+        case("unbalanced", method, GROUPS, inputs.unbalanced),
+    ]
