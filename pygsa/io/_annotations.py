@@ -7,7 +7,7 @@ from itertools import chain, dropwhile, islice
 from operator import itemgetter
 from os import PathLike
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from pygsa.io._text import FilePath
 from pygsa.sets.identifiers import report_damaged
 from pygsa.sets.ontology import annotation_table
 
-Annotations = FilePath | pd.DataFrame | Mapping[Any, Iterable[Any]]
+Annotations: TypeAlias = FilePath | pd.DataFrame | Mapping[Any, Iterable[Any]]
 
 # Column names, best first, as plain_name spells them.
 _NAMES = {
@@ -72,7 +72,8 @@ def read_annotations(
         negated = table["qualifier"].isin(qualifiers)
         log.info(f"Left out {negated.sum():,} NOT annotations.")
         table = table[~negated]
-    return table.reindex(columns=["gene", "term", "evidence"], fill_value="")
+    table = table.reindex(columns=["gene", "term", "evidence"], fill_value="")
+    return table.assign(evidence=table["evidence"].astype("category").map(lambda code: str(code).upper(), "ignore"))
 
 
 def _read_file(path: FilePath, is_term: Callable[[str], bool], identifiers: str, taxon: str | None) -> pd.DataFrame:
@@ -143,8 +144,8 @@ def _read_plain(rows: Rows, is_term: Callable[[str], bool]) -> pd.DataFrame:
     body = [first, *(row for row in rows if not row.is_comment)]
     # Rows of genes that have no term may stand between the header and the first term.
     headers = [row for row in above if len(row.filled) >= max(len(first.filled) - 1, 2)]
-    named = [row for row in headers if any(plain_name(cell) in _NAMES["gene"] for cell in row.cells)]
-    if headers and len(first.filled) > 2 and sum(map(is_term, first.cells)) == 1:
+    named = [row for row in headers if any(plain_name(cell) in chain(*_NAMES.values()) for cell in row.cells)]
+    if named or (headers and len(first.filled) > 2 and sum(map(is_term, first.cells)) == 1):
         header = (named or headers)[-1]
         names = [""] * (len(first.filled) - len(header.cells)) + header.cells
         return pd.DataFrame([fitted(rows, row, len(names)) for row in body if row.cells != header.cells], columns=names)
@@ -169,7 +170,7 @@ def _from_frame(frame: pd.DataFrame, is_term: Callable[[str], bool], taxon: str 
     for field, names in _NAMES.items():
         if name := next((name for name in names if name in by_name), None):
             table[field] = by_name[name]
-    if "gene" not in table and len(columns) != 1:
+    if "gene" not in table and (len(columns) != 1 or len(table) > 1):
         raise ValueError(f"{what} must say which of {examples(frame.columns, 10)} holds the genes. Call it 'gene'.")
     found = pd.DataFrame({"gene": columns[0]} | table)
     if "taxon" in found:

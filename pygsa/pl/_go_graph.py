@@ -1,6 +1,7 @@
 """The strongest terms in their place on the ontology's graph."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,7 @@ def go_graph(
     _style.colorbar(ax, scale, f"−log₁₀ {column}", min(1.5 / size[1], 0.4))
 
     # Given axes can be of any size, and the text must fit its boxes.
-    ax.figure.draw_without_rendering()
+    ax.figure.figure.draw_without_rendering()  # type: ignore[union-attr]
     font = _FONT * min(ax.get_window_extent().width / ax.figure.dpi / size[0], 1.3)
     for term, center in zip(terms, np.column_stack([x, graph.level]), strict=True):
         _box(ax, center, term, ontology.descriptions[term], shown[term], scale, term in chosen, font)
@@ -120,10 +121,10 @@ def _box(
 ) -> None:
     tested = not np.isnan(pval)
     fill = tuple(scale.to_rgba(np.array([-np.log10(pval)]))[0]) if tested else (1, 1, 1, 1)
-    border = {"edgecolor": "black", "linewidth": font / 4} if chosen else {"edgecolor": _style.MIXED, "linewidth": 0.5}
-    ax.add_patch(Rectangle(tuple(center - _BOX / 2), *_BOX, facecolor=fill, zorder=3, **border))
+    edge, width = ("black", font / 4) if chosen else (_style.MIXED, 0.5)
+    ax.add_patch(Rectangle(tuple(center - _BOX / 2), *_BOX, facecolor=fill, edgecolor=edge, linewidth=width, zorder=3))
     ink = "white" if np.dot(fill[:3], [0.3, 0.59, 0.11]) < 0.45 else "black"
-    look = {"ha": "center", "va": "center", "color": ink, "zorder": 4, "in_layout": False}
+    look: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, "zorder": 4, "in_layout": False}
     ax.text(center[0], center[1] - 0.06, _style.wrap(name or term, 20, 3), fontsize=font, linespacing=1, **look)
     facts = [_style.wrap(term, 13, 1)] * bool(name) + [f"p {pval:.2g}"] * tested
     ax.text(center[0], center[1] + 0.2, "  ".join(facts), fontsize=0.85 * font, **look)

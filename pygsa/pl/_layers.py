@@ -19,7 +19,7 @@ def place(layer: Ints, edges: list[tuple[int, int]]) -> tuple[Floats, list[Float
         between = range(layer[upper] + 1, layer[lower])
         routes.append([upper, *range(len(layers), len(layers) + len(between)), lower])
         layers.extend(between)
-    rows = [np.flatnonzero(np.array(layers) == number) for number in range(max(layers) + 1)]
+    rows: list[Ints] = [np.flatnonzero(np.array(layers) == number) for number in range(max(layers) + 1)]
     steps = np.array([step for route in routes for step in pairwise(route)], dtype=int).reshape(-1, 2)
     widths = np.where(np.arange(len(layers)) < len(layer), 1, _LANE)
     x = np.zeros(len(layers))

@@ -264,4 +264,6 @@ def _annotation_codes(annotations: pd.DataFrame, terms: pd.Index) -> tuple[Ints,
         )
     spelling, distinct = pd.factorize(annotations["gene"].where(term >= 0))
     codes, genes = pd.factorize(as_identifiers(distinct))
+    if genes.empty:
+        raise ValueError("The annotations name no gene: that column is empty. Fill it, or give another.")
     return term, np.append(codes, -1)[spelling], genes

@@ -123,7 +123,7 @@ class WelchTest(TermTest):
             testable = (sizes > 1) & (others > 1) & (spread + other_spread > 1e-12 * squares)
             t = np.where(testable, (mean - other_mean) / np.sqrt(error + other_error), 0)
         pvals = np.where(testable, special.stdtr(df, -t), 1)
-        for row in np.flatnonzero(np.minimum(sizes, others) == 1):
+        for row in np.flatnonzero(np.minimum(sizes, others) == 1).tolist():
             values = self.values[nodes[row] // self.terms]
             rivals = np.delete(values, _row(members, row)) >= values[_row(staying, row), None]
             pvals[row] = (1 + rivals.sum()) / (sizes[row] + others[row] + 1)

@@ -140,7 +140,8 @@ def compute(
 
 def _rows(data: Study | pd.DataFrame, space: Namespace, genes: GeneValues, method: Algorithm) -> pd.DataFrame:
     values, sets, shown = genes.values[space.universe], space.sets, space.shown
-    statistic = classic = pvals = effect = hits = expected = np.zeros(0)
+    nothing: np.ndarray = np.zeros(0)
+    statistic = classic = pvals = effect = hits = expected = nothing
     if len(sets):
         test = TESTS[method.test](space.members, values[None])
         statistic, classic, pvals = (column[shown] for column in (*test.classic, method.pvals(space.graph, test)[0]))

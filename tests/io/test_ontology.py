@@ -54,7 +54,8 @@ EXPECTED = {"GO:0000001": {"11", "12", "13"}, "GO:0000002": {"11", "12"}, "GO:00
 
 def gaf(rows=(*ROWS, NEGATED), taxon="taxon:9606|taxon:10360"):
     return "!gaf-version: 2.2\n" + "".join(
-        f'DB\tP{gene}\t{gene}\t{no and "NOT|"}involved_in\t{term}\tREF\t{code}\t\tP\t5"-end, a\t\tgene\t{taxon}\t2020\tDB\t\t\n'
+        f"DB\tP{gene}\t{gene}\t{no and 'NOT|'}involved_in\t{term}\tREF\t{code}"
+        f'\t\tP\t5"-end, a\t\tgene\t{taxon}\t2020\tDB\t\t\n'
         for gene, term, code, no in rows
     )
 
@@ -77,6 +78,7 @@ FILES = {
     "term_first": "term\tgene\n" + "".join(f"{term}\t{gene}\n" for gene, term, *_ in ROWS),
     "table": "My title\nSYMBOL;GO;EVIDENCE;Qualifier\n10;NA;NA;\n"
     + "".join(";".join(r) + "\n" for r in [*ROWS, NEGATED]),
+    "blank_qualifier": "gene,term,qualifier\n" + "".join(f"{g},{term},{no}\n" for g, term, _, no in [*ROWS, NEGATED]),
     "from_r": '"gene" "go"\n' + "".join(f'"{i}" "{gene}" "{term}"\n' for i, (gene, term, *_) in enumerate(ROWS, 1)),
 }
 
@@ -131,6 +133,10 @@ def test_names_release_and_options(read):
         read(gaf(), relations=["part_of", "has_part"])
 
 
+def test_evidence_codes_count_in_any_letter_case(read):
+    assert "12" not in read(gaf().replace("IEA", "iea"), exclude_evidence="IEA").genes
+
+
 def test_unknown_and_obsolete_terms_are_counted(read, caplog):
     assert members(read(gaf([*ROWS, ("14", "GO:0000006", "IDA", ""), ("15", "GO:0000099", "IDA", "")]))) == EXPECTED
     assert "Left out 2 of 5 annotations, to 2 terms" in caplog.text
@@ -156,10 +162,12 @@ def test_several_taxa_need_a_choice(read, write):
         (gaf(), OBO[: OBO.index("me: root")], "ends inside a line"),
         (OBO, gaf(), r"no \[Term\]"),
         ("", OBO, "names no term"),
+        ("gene,term\n,GO:0000001\n", OBO, "name no gene"),
+        ("term,evidence\nGO:0000001,IDA\n", OBO, "holds the genes"),
         ("a,b,c\n1,GO:0000001,2\n", OBO, "holds the genes"),
         ("DB\tP1\tenables\tGO:0000001\tREF\n", OBO, "not a term"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_broken_files_are_errors(read, annotations, obo, message):
     with pytest.raises(ValueError, match=message):

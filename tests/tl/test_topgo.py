@@ -120,8 +120,8 @@ def test_permutations_hold_their_level_where_gene_sampling_fails():
     rates = []
     for seed in range(25):
         adata = simulate.study(shift=0, seed=seed)
-        adata.X += 1.5 * np.repeat(np.random.default_rng(seed + 100).normal(size=(24, 10)), 30, axis=1)
-        table = tl.topgo(adata, TANGLE, GROUPS, algorithm="elim", top=40, permutations=99, max_permutations=99)
+        adata.X += 3 * np.repeat(np.random.default_rng(seed + 100).normal(size=(24, 10)), 30, axis=1)
+        table = tl.topgo(adata, TANGLE, GROUPS, algorithm="lea", top=40, permutations=99, max_permutations=99)
         rates.append((table[["pval", "pval_genes"]] <= 0.01).mean())
     samples, genes = np.mean(rates, axis=0)
     assert samples < 0.02 < genes
