@@ -65,11 +65,13 @@ class Question:
         if isinstance(self.rule, Integral):
             width = min(int(self.rule), self.most)
         else:
-            counts = map_sets(
-                lambda stack: self.counts(np.linalg.eigvalsh(smaller_grams(stack))), self.x, incidence, n_jobs
-            )
-            width = int(counts.max(initial=1))
+            variances = map_sets(self._eigenvalues, self.x, incidence, n_jobs)
+            width = int(self.counts(variances).max(initial=1))
         return map_sets(lambda stack: self.components(stack, width), self.x, incidence, n_jobs)
+
+    def _eigenvalues(self, stack: Floats) -> Floats:
+        values = np.linalg.eigvalsh(smaller_grams(stack))
+        return np.pad(values, ((0, 0), (self.model.n - values.shape[1], 0)))
 
     def permuted(self, orders: Ints) -> Floats:
         """The outcome in each draw, of total length 1: columns × draws × samples."""
@@ -77,10 +79,10 @@ class Question:
 
     def null(self, components: Floats) -> Callable[[Ints], Floats]:
         """The share of the permuted outcome that fixed components explain."""
-        kept = components.any(axis=2)
+        kept = np.array(components.any(axis=2))
         kept[:, 0] = True
         flat, firsts = components[kept].T, np.cumsum(kept.sum(axis=1)) - kept.sum(axis=1)
-        return lambda orders: sum(np.add.reduceat((part @ flat) ** 2, firsts, axis=1) for part in self.permuted(orders))
+        return lambda orders: np.add.reduceat(np.square(self.permuted(orders) @ flat).sum(axis=0), firsts, axis=1)
 
     def selected(self, incidence: sparse.csr_array, keep: float, outcomes: Floats) -> Callable[[int], Ints]:
         """For a set, the genes most correlated with each draw's outcome: a count of them, or a share (Bair 2006)."""

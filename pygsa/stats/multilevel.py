@@ -15,8 +15,7 @@ import numpy as np
 from scipy import special
 
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.draws import Draws
-from pygsa.stats.random_sets import Ranking, draw_sets, mix, prefix_extremes
+from pygsa.stats.random_sets import Ranking, draw_sets, mix, prefix_extremes, set_draws
 from pygsa.stats.resampling import tie_slack
 from pygsa.stats.running_sum import BALANCE
 from pygsa.stats.threads import map_blocks
@@ -26,10 +25,8 @@ _MOST_ENUMERATED = 20_000
 _ENOUGH = 20
 # Clones stay a little alike, so a population is worth fewer independent sets. Measured against exact tails.
 _INFLATION = 1.4
-# Rounds in one mix, each of which tries to swap a third of a set's genes.
-_ROUNDS = 2
 # Sets are mixed until this share of their genes has changed, and once more for so many leading zeros of p.
-_TURNOVER, _DIGITS_PER_MIX, _MOST_MIXES = 0.25, 7, 30
+_TURNOVER, _DIGITS_PER_MIX, _MOST_MIXES = 0.2, 10, 30
 # The variance that one halving adds to log p with 101 independent sets. A result must be at least that precise.
 _VARIANCE_ALLOWED = 1 / 101
 # Each try's population. Only the first try is shared between sizes.
@@ -56,6 +53,8 @@ class Null:
     ranking: Ranking
     #: Whether a set is compared only with those whose peak outweighs their trough.
     same_sign: bool
+    #: Whether weights hold the peak of a high-scoring set near one place in the ranking.
+    weighted: bool
     draws: int
     least_pval: float
     seed: int
@@ -100,7 +99,7 @@ class Null:
 
     def _sample(self, sizes: Ints, targets: Floats, n_jobs: int | None) -> Tails:
         genes = len(self.ranking.weights)
-        source = Draws(lambda generator, span: draw_sets(genes, int(sizes.max()), len(span), generator), self.seed)
+        source = set_draws(genes, int(sizes.max()), self.seed)
         counts = map_blocks(
             lambda span: self._count(source.block(span), sizes, targets),
             source.spans(0, self.draws),
@@ -226,9 +225,11 @@ class _Run:
     def _mix(self, level: float) -> None:
         """Mix until enough genes have changed, and for longer far in the tail, where the peak is slow to move."""
         moved, least = 0, -np.log10(self.mass) // _DIGITS_PER_MIX
+        # A round tries to swap a third of the genes, and moves the peak only a little.
+        rounds = (2 if self.size > 40 else 3) * (1 if self.null.weighted else 3)
         for attempt in range(_MOST_MIXES):
             state = self.generator.integers(2**64, dtype=np.uint64)
-            moved += mix(self.null.ranking, self.sets, level, _ROUNDS, 8 + self.size // 3, attempt % 2 == 1, state)
+            moved += mix(self.null.ranking, self.sets, level, rounds, 8 + self.size // 3, attempt % 2 == 1, state)
             if attempt >= least and moved >= _TURNOVER * self.sets.size:
                 return
 

@@ -10,6 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.draws import Draws
 from pygsa.stats.jit import kernel
 from pygsa.stats.running_sum import step_weights, tie_spans
 
@@ -51,6 +52,11 @@ class Ranking(NamedTuple):
 def draw_sets(genes: int, size: int, count: int, generator: np.random.Generator) -> Ints:
     """``count`` random sets. Asking for a larger size only adds to each."""
     return _draw(genes, size, generator.integers(2**64, size=count, dtype=np.uint64))
+
+
+def set_draws(genes: int, size: int, seed: int) -> Draws:
+    """A repeatable stream of :func:`draw_sets`."""
+    return Draws(lambda generator, span: draw_sets(genes, size, len(span), generator), seed)
 
 
 def prefix_extremes(ranking: Ranking, sets: Ints, sizes: Ints) -> tuple[Floats, Floats]:
@@ -99,9 +105,15 @@ def _mark(members: Ints, marks: Ints) -> None:
 
 @kernel
 def _list_marked(marks: Ints, ascending: Ints) -> None:
+    """Write the marked genes in order. ``ascending`` needs one spare place."""
     filled = _U(0)
     for word in range(len(marks)):
         bits = marks[word]
+        # The first two are written whether or not they exist, which spares most of the mispredicted branches.
+        for _ in range(2):
+            ascending[filled] = (_U(word) << _WORD) + trailing_zeros(bits)
+            filled += _U(bits != 0)
+            bits &= bits - _ONE
         while bits:
             ascending[filled] = (_U(word) << _WORD) + trailing_zeros(bits)
             filled += _ONE
@@ -113,7 +125,7 @@ def _walk(ranking: Ranking, sets: Ints, sizes: Ints, peaks: Floats, troughs: Flo
     """Walk many sets side by side, which lets the innermost loop use vector instructions."""
     weights, starts, stops = ranking.weights, ranking.starts, ranking.stops
     genes, largest = len(weights), sizes[-1]
-    marks, ascending = np.empty(genes // 64 + 1, np.uint64), np.empty(largest, np.uint32)
+    marks, ascending = np.empty(genes // 64 + 1, np.uint64), np.empty(largest + 1, np.uint32)
     slot_of, state = np.empty(genes, np.int64), np.empty(4 * _LANES)
     members, rises = np.zeros((largest, 4 * _LANES)), np.zeros((len(sizes), _LANES))
     for first in range(0, len(sets), _LANES):
@@ -163,7 +175,7 @@ def _cuts_above(ranking: Ranking, ascending: Ints, total: int, level: float, fou
     of them, and the count and weight of the members before them.
     """
     weights, stops, runs = ranking.weights, ranking.stops, ranking.runs
-    size = len(ascending)
+    size = len(found)
     others = len(weights) - size
     rise, risen, count, filled = others / total, 0, 0, 0
     for hit in range(size):
@@ -194,7 +206,7 @@ def mix(ranking: Ranking, sets: Ints, level: float, rounds: int, swaps: int, nea
     scales = int(np.log2(genes)) + 1
     fall = 1 / (genes - size)
     marks = np.empty(genes // 64 + 1, np.uint64)
-    members, ascending = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    members, ascending = np.empty(size, np.uint32), np.empty(size + 1, np.uint32)
     found, proposed = np.empty((size, 4), np.int64), np.empty((size, 4), np.int64)
     for row in range(len(sets)):
         kept_total = 0

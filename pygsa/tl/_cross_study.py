@@ -76,14 +76,14 @@ def cross_study(studies: Mapping[str, tuple[AnnData, Design]], *, top: int = 100
         raise ValueError("cross_study has no one AnnData to store its result in. Keep the returned table.")
     shared = pick(options, (*STUDY_OPTIONS, "statistic"))
     found = {str(name): signatures(*study, top=top, name=str(name), **shared) for name, study in studies.items()}
-    tables = []
+    tables, options = [], {"min_size": min(top, 15), "max_size": None, **options}
     for target, (adata, design) in zip(found, studies.values(), strict=True):
         sources = {name: source for source, sets in found.items() if source != target for name in sets}
         sets = GeneSets(
             {name: found[source][name] for name, source in sources.items()},
             {name: found[source].descriptions[name] for name, source in sources.items()},
         )
-        table = gsea(adata, sets, design, **{"min_size": min(top, 15), "max_size": None} | options)
+        table = gsea(adata, sets, design, **options)
         table.insert(0, "study", target)
         sides = [name.rpartition(" ")[2] for name in table["gene_set"]]
         tables.append(table.assign(source=table["gene_set"].map(sources), concordant=table["direction"] == sides))

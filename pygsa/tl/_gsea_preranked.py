@@ -98,9 +98,11 @@ def compute(
     for sign in (1, -1):
         if (side := np.flatnonzero(sign * observed > 0)).size:
             order = np.argsort(-sign * scores)
-            null = Null(Ranking.of(sign * scores[order], weight), score_type == "std", permutations, min_pval, rng)
+            null = Null(
+                Ranking.of(sign * scores[order], weight), score_type == "std", weight >= 1, permutations, min_pval, rng
+            )
             positions = np.argsort(order)
-            tails = null.tails([positions[sets.members(row)] for row in side], n_jobs)
+            tails = null.tails([positions[sets.members(row)] for row in side.tolist()], n_jobs)
             pval[side], variance[side], mean[side] = tails.pval, tails.variance, tails.mean
     floored = pval <= min_pval
     return rows(

@@ -11,8 +11,8 @@ from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.aggregates import AGGREGATES, TRANSFORMS, over_prefixes, over_sets, transformed
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.draws import Draws, sample_permutations
-from pygsa.stats.random_sets import draw_sets
+from pygsa.stats.draws import sample_permutations
+from pygsa.stats.random_sets import set_draws
 from pygsa.stats.resampling import NullMoments, Tail, resample
 from pygsa.tl._gene_tables import scores_of
 from pygsa.tl._run import Rng, SetsLike, run_test
@@ -119,8 +119,7 @@ def compute(
     if isinstance(data, Study) and by_samples:
         draws, tail = sample_permutations(data.model, rng), "magnitude" if signed or transform != "rank" else "upper"
     else:
-        largest = int(sets.sizes.max(initial=1))
-        draws = Draws(lambda generator, span: draw_sets(len(values), largest, len(span), generator), rng)
+        draws = set_draws(len(values), int(sets.sizes.max(initial=1)), rng)
         tail = "doubled" if signed else "upper"
     null = NullMoments(observed)
     tally = resample(

@@ -21,7 +21,7 @@ from pygsa.tl._table import note_where, notes, plain, rows
 
 # A set is up or down when this share of its squared change is on one side.
 _ONE_SIDED = 0.75
-_SUPERVISED_PERMUTATIONS = 1000
+SUPERVISED_PERMUTATIONS = 1000
 
 
 def pca_test(
@@ -122,7 +122,7 @@ def compute(
             ),
             sample_permutations(model, rng),
             tail="magnitude",
-            permutations=permutations or _SUPERVISED_PERMUTATIONS,
+            permutations=permutations or SUPERVISED_PERMUTATIONS,
             max_permutations=max_permutations,
             # A supervised block is long, so its sets share the threads.
             n_jobs=n_jobs if supervised is None else 1,

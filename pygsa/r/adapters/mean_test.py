@@ -1,0 +1,54 @@
+"""The mean test against its definition in base R, under the same draws."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.random_sets import set_draws
+from pygsa.tl._gene_tables import scores_of
+from pygsa.tl._study import Study
+
+REFERENCE = "base R, with gene statistics from limma"
+DIFFERENCES = (
+    "With `transform='log_p'`, permuted moderated and Welch statistics keep their observed degrees of freedom, so "
+    "only the other statistics can be compared under it.",
+)
+
+
+def compare(
+    r: Referee, data: Study | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    if not len(sets):
+        return
+    statistic, transform = options["statistic"], options["transform"]
+    by_samples = isinstance(data, Study) and options["permute"] != "genes"
+    if by_samples and transform == "log_p" and statistic in ("moderated_t", "moderated_f", "welch"):
+        raise ValueError("R refits the degrees of freedom in each permutation. Validate 'log_p' with statistic='t'.")
+    signed, study, genes = transform in ("raw", "rank"), None, None
+    if isinstance(data, Study):
+        signed, study = signed and data.model.signed and statistic not in ("f", "moderated_f"), study_in_r(data)
+    else:
+        genes = {"pval": data["pval"].to_numpy()} if transform == "log_p" else {"statistic": scores_of(data)}
+    if isinstance(data, Study) and by_samples:
+        draws = replayed_orders(data.model, options)
+    else:
+        draws = 1 + set_draws(len(sets.genes), int(sets.sizes.max()), options["rng"]).first(options["permutations"])
+    theirs = r(
+        "aggregate_test",
+        study=study,
+        table=genes,
+        sets=set_indices(sets),
+        draws=draws,
+        statistic=statistic,
+        aggregate=options["aggregate"],
+        transform=transform,
+        by_samples=by_samples,
+        signed=signed,
+    )
+    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], rtol=1e-8, atol=1e-10)
+    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-7)
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-12)

@@ -1,0 +1,42 @@
+"""The principal component tests against prcomp and R's analysis of variance."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa.r._quantity import Quantity
+from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
+from pygsa.sets.matched import MatchedSets
+from pygsa.tl._pca_test import SUPERVISED_PERMUTATIONS
+from pygsa.tl._study import Study
+
+REFERENCE = "stats::prcomp, manova and wilcox.test"
+DIFFERENCES = ("A set with no gene that varies has p = 1 and a note, where R stops. It is not compared.",)
+
+
+def compare(
+    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    sets = sets.take(np.flatnonzero(table["components"] > 0))
+    if not len(sets):
+        return
+    table, orders = table.loc[sets.names], None
+    if options["permutations"]:
+        orders = replayed_orders(study.model, options)
+    elif options["supervised"] is not None:
+        raise ValueError(f"R replays a fixed count of permutations. Set permutations={SUPERVISED_PERMUTATIONS}.")
+    theirs = r(
+        "component_test",
+        study=study_in_r(study),
+        sets=set_indices(sets),
+        rule=options["components"],
+        orders=orders,
+        **{name: options[name] for name in ("test", "supervised", "scale")},
+    )
+    t2 = table["statistic"] ** (2 if options["components"] == 1 and study.model.signed else 1)
+    yield Quantity("components", sets.names, table["components"], theirs["components"])
+    yield Quantity("squared statistic", sets.names, t2, theirs["t2"], rtol=1e-8, atol=1e-12)
+    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-10)
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-8)
