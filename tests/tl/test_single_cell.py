@@ -30,7 +30,7 @@ def ranked(cells):
     adata.raw = adata
     adata = adata[:, :100].copy()
     for key, options in {"rank_genes_groups": {}, "cut": {"n_genes": 50}, "x": {"use_raw": False}}.items():
-        scanpy.tl.rank_genes_groups(adata, "cell_type", method="wilcoxon", key_added=key, **options)
+        scanpy.tl.rank_genes_groups(adata, "cell_type", method="t-test", key_added=key, **options)
     scanpy.tl.rank_genes_groups(adata, "cell_type", groups=["T"], reference="B", n_genes=150, key_added="lone")
     scanpy.tl.filter_rank_genes_groups(adata, key_added="filtered")
     return adata
