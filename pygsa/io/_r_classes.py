@@ -102,15 +102,13 @@ def as_container(node: Node) -> Container:
         return Container(
             assays, as_frame(node.find("genes")), as_frame(node.find("samples") or node.find("targets")), {}
         )
-    # Before Bioconductor 3.10, the assays were a field of a reference class.
-    assays_list = node.find("assays", "data", "listData") or node.find("assays", ".xData", ".->data", "listData")
     ranges = node.find("rowRanges") or node
     genes = as_frame(ranges.find("elementMetadata"))
     names = ranges.find("NAMES") or ranges.find("ranges", "NAMES") or ranges.find("partitioning", "NAMES")
     if genes is not None and names is not None:
         genes.index = pd.Index(names.vector())
     embeddings = _named(node.find("int_colData", "listData", "reducedDims", "listData"))
-    return Container(_named(assays_list), genes, as_frame(node.find("colData")), embeddings)
+    return Container(_named(node.find("assays", "data", "listData")), genes, as_frame(node.find("colData")), embeddings)
 
 
 def _named(node: Node | None) -> dict[str, Node]:

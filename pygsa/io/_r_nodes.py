@@ -34,7 +34,8 @@ def parse(data: bytes, source: str) -> "Node":
     ) as error:
         raise ValueError(
             f"{source} cannot be read as an R object ({str(error) or type(error).__name__}). It is damaged, or "
-            "holds something that only R can open. In R, save the matrix or list alone with saveRDS()."
+            "holds something that only R can open. In R, save the matrix or list alone with saveRDS(). "
+            "For an old Bioconductor object, saving updateObject(object) may be enough."
         ) from None
     return Node(parsed.object, parsed.extra.encoding)
 
@@ -99,7 +100,7 @@ class Node:
         if "levels" in self.attributes:
             levels = self.attributes["levels"].vector()
             # The added level stands for NA.
-            values = np.append(levels, None)[np.ma.filled(value, len(levels) + 1) - 1]
+            values = np.array([*levels, None], dtype=object)[np.ma.filled(value, len(levels) + 1) - 1]
             return pd.Categorical(values, levels[pd.notna(levels)], ordered="ordered" in self.classes)
         if value.dtype.kind == "f":
             # R's NA is a signalling NaN, on which NumPy warns.

@@ -74,10 +74,10 @@ def _vector(array: np.ndarray) -> Any:
     if array.dtype.kind == "b":
         return r.baseenv["as.logical"](_vector(array.astype(np.int32)))
     if array.dtype.kind in "iu" and np.array_equal(small := array.astype(np.int32), array):
-        return r.IntSexpVector.from_memoryview(memoryview(small)) if array.size else r.IntSexpVector([])
+        return r.IntSexpVector.from_memoryview(small.data) if array.size else r.IntSexpVector([])
     if array.dtype.kind in "iuf":
         floats = np.ascontiguousarray(array, dtype=np.float64)
-        return r.FloatSexpVector.from_memoryview(memoryview(floats)) if array.size else r.FloatSexpVector([])
+        return r.FloatSexpVector.from_memoryview(floats.data) if array.size else r.FloatSexpVector([])
     missing = pd.isna(array)
     if pd.api.types.infer_dtype(array[~missing]) == "boolean":
         return r.baseenv["as.logical"](_vector(np.where(missing, np.nan, array).astype(float)))
