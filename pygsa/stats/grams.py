@@ -8,8 +8,10 @@ from scipy import sparse
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.threads import map_blocks
 
-# The numbers in one stack: few enough to stay in cache, and enough that NumPy releases the GIL.
+# The numbers in one stack: few enough to stay in cache.
 _STACK_VALUES = 150_000
+# NumPy releases the GIL only for a stack with more eigenvalues than this.
+_LEAST_EIGENVALUES = 500
 
 
 def map_sets(
@@ -65,7 +67,9 @@ def _cuts(sizes: Ints, samples: int, side: int) -> list[int]:
     """Where to cut ascending sizes, so that a stack is neither large nor much padded."""
     cuts, start = [], 0
     while start < len(sizes):
-        count = max(_STACK_VALUES // max(min(int(sizes[start]), 2 * samples) * samples, side**2, 1), 1)
+        size = max(int(sizes[start]), 1)
+        count = _STACK_VALUES // max(min(size, 2 * samples) * samples, side**2)
+        count = max(count, _LEAST_EIGENVALUES // (side or min(size, samples)) + 1)
         start = min(start + count, int(np.searchsorted(sizes, 1.1 * sizes[start], side="right")))
         cuts.append(start)
     return cuts[:-1]

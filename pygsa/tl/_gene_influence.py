@@ -8,13 +8,13 @@ from scipy import sparse
 from pygsa._messages import check_choice
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import TINY
+from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.grams import map_sets
 from pygsa.stats.model import sum_squares
 from pygsa.stats.score_tests import null_model
 from pygsa.stats.set_sums import used_genes
 from pygsa.tl._run import STUDY_OPTIONS, SetsLike, as_gene_sets, for_each_level, match, pick
-from pygsa.tl._score_rows import Weights, adjusted_genes, gene_shares, z_scores
+from pygsa.tl._score_rows import Weights, adjusted_genes, gene_shares
 from pygsa.tl._study import Mask, Normalize, Study, studies
 from pygsa.tl._table import plain, stack
 
@@ -91,7 +91,7 @@ def influence_table(
             "statistic": alone[:, 0],
             "expected": alone[:, 1],
             "std_dev": alone[:, 2],
-            "z": z_scores(alone),
+            "z": _z_scores(alone),
             "pval": np.clip(alone[:, 3], TINY, 1),
         }
     )
@@ -100,3 +100,9 @@ def influence_table(
     largest = table.groupby("gene_set")["expected_influence"].transform("max")
     table["weight"] = table["expected_influence"] / np.maximum(largest, TINY)
     return table.sort_values(["gene_set", "influence", "gene"], ascending=[True, False, True])
+
+
+def _z_scores(results: Floats) -> Floats:
+    """How many standard deviations each statistic is above its expectation."""
+    statistic, expected, deviation, _ = results.T
+    return np.divide(statistic - expected, deviation, out=np.zeros(len(results)), where=deviation > 1e-9 * expected)

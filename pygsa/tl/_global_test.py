@@ -66,8 +66,8 @@ def global_test(
     -------
     The result table. ``statistic`` is globaltest's: in the linear model, the percentage of the set's adjusted variance
     that the outcome explains. ``expected`` and ``std_dev`` are its moments under the null hypothesis, and ``effect``
-    is its z score. ``direction`` is up or down when genes of that direction hold 80% of the influence. ``genes`` are
-    those with more influence than expected, and ``model`` is the model used.
+    is ``statistic / expected``. ``direction`` is up or down when genes of that direction hold 80% of the influence.
+    ``genes`` are those with more influence than expected, and ``model`` is the model used.
 
     References
     ----------

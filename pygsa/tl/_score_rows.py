@@ -70,12 +70,6 @@ def variance_notes(sets: MatchedSets, x: Floats) -> np.ndarray:
     return note_where(sets.incidence @ sum_squares(x) == 0, "no variance")
 
 
-def z_scores(results: Floats) -> Floats:
-    """How many standard deviations each statistic is above its expectation."""
-    statistic, expected, deviation, _ = results.T
-    return np.divide(statistic - expected, deviation, out=np.zeros(len(results)), where=deviation > 1e-9 * expected)
-
-
 def score_rows(
     study: Study, sets: MatchedSets, x: Floats, null: Null, results: Floats, note: Any, genes: list[str] | None = None
 ) -> pd.DataFrame:
@@ -86,7 +80,7 @@ def score_rows(
     return rows(
         sets,
         statistic=results[:, 0],
-        effect=z_scores(results),
+        effect=np.divide(results[:, 0], results[:, 1], out=np.zeros(len(sets)), where=results[:, 1] > 0),
         sign=set_signs(sets, influence, signs),
         pval=results[:, 3],
         genes=genes,
