@@ -133,7 +133,7 @@ def markdown(table):
 def rate_table(rates, alpha):
     rates = rates[rates["alpha"] == alpha]
     text = rates.assign(cell=(100 * rates["rate"]).map(f"{{:.{1 if alpha > 0.01 else 2}f}}".format))
-    cells = text.groupby(["method", "size"], sort=False)["cell"].agg(" / ".join).unstack(sort=False)
+    cells = text.groupby(["method", "size"], sort=False)["cell"].agg(" / ".join).unstack().loc[rates["method"].unique()]
     return markdown(cells.rename(columns=lambda size: f"{size} against {size}"))
 
 

@@ -18,6 +18,9 @@ Tail = Literal["magnitude", "upper", "doubled", "same_sign"]
 #: Given the indices of the sets still wanted, a function from a block of draws to their statistics, draws × sets.
 NullFor = Callable[[Ints], Callable[[Any], Floats]]
 
+#: How the note of a p-value that could not have been smaller begins.
+AT_FLOOR = "p is at its floor"
+
 # A set's p-value is settled once it has this many exceedances (Besag and Clifford 1991).
 _ENOUGH = 10
 _FDR = 0.05
@@ -60,7 +63,7 @@ class Tally:
     def notes(self) -> np.ndarray:
         """For the table's ``note`` column."""
         at_floor = self.pval <= self.floor
-        reasons = ["p is at its floor: the design allows no smaller one", "p is at its floor: raise max_permutations"]
+        reasons = [f"{AT_FLOOR}: the design allows no smaller one", f"{AT_FLOOR}: raise max_permutations"]
         return np.select([at_floor & self.exact, at_floor], reasons, "")
 
     def _pval_at(self, exceedances: Ints) -> Floats:

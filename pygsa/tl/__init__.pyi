@@ -4,6 +4,7 @@ from ._camera import camera as camera
 from ._cca import cca as cca
 from ._compare import compare as compare
 from ._compare import overlap as overlap
+from ._compare_sets import compare_sets as compare_sets
 from ._compare_trees import compare_trees as compare_trees
 from ._cross_study import combine_studies as combine_studies
 from ._cross_study import cross_study as cross_study
@@ -23,12 +24,12 @@ from ._hclust import hclust as hclust
 from ._kernel_test import kernel_test as kernel_test
 from ._kmeans import kmeans as kmeans
 from ._leading_edge import leading_edge as leading_edge
-from ._mean_test import compare_sets as compare_sets
 from ._mean_test import mean_test as mean_test
 from ._mediate import mediate as mediate
 from ._omnibus import omnibus as omnibus
 from ._ora import ora as ora
 from ._pca import pca as pca
+from ._pca_test import pca_loadings as pca_loadings
 from ._pca_test import pca_test as pca_test
 from ._pls import pls as pls
 from ._pls_fit import PLSFit as PLSFit

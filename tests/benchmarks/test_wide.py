@@ -66,10 +66,10 @@ def files(job, tmp_path_factory):
 GSEA = """
 import pygsa
 adata = pygsa.io.read_expression("expression.tsv", obs="samples.tsv")
-design = pygsa.Design("subtype", reference="NEG", independent=True)
+design = pygsa.Design("subtype", reference="NEG")
 pygsa.tl.gsea(adata, "sets.gmt", design, max_permutations=1000)
 """
-RUN = "-m pygsa run expression.tsv --obs samples.tsv --sets sets.gmt --outcome subtype --reference NEG --independent -o out"
+RUN = "-m pygsa run expression.tsv --obs samples.tsv --sets sets.gmt --outcome subtype --reference NEG -o out"
 
 
 def process(folder, arguments, **environment):
