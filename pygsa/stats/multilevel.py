@@ -22,15 +22,15 @@ from pygsa.stats.threads import map_blocks
 
 _MOST_ENUMERATED = 20_000
 # With this many exceedances, counting is as precise as splitting.
-_ENOUGH = 20
-# Clones stay a little alike, so a population is worth fewer independent sets. Measured against exact tails.
-_INFLATION = 1.4
+_ENOUGH = 25
+# Clones stay a little alike, so a population is worth fewer independent sets. Measured on repeated runs.
+_INFLATION = 1.7
 # Sets are mixed until this share of their genes has changed, and once more for so many leading zeros of p.
 _TURNOVER, _DIGITS_PER_MIX, _MOST_MIXES = 0.2, 10, 30
 # The variance that one halving adds to log p with 101 independent sets. A result must be at least that precise.
 _VARIANCE_ALLOWED = 1 / 101
 # Each try's population. Only the first try is shared between sizes.
-_TRIES = (192, 224, 3072)
+_TRIES = (256, 288, 2048)
 # A step of the levels: far above rounding error, and far below the gap between two scores.
 _STEP = 1e-12
 
@@ -40,7 +40,7 @@ class Tails:
     """For each set, its upper tail among the random sets that it is compared with."""
 
     pval: Floats
-    #: The variance of log p: 0 when exact, and NaN when p is only a bound.
+    #: The variance of log p: 0 when exact, and NaN when p is at its floor or rough.
     variance: Floats
     #: The mean score of those random sets, or NaN if none was seen.
     mean: Floats
@@ -163,7 +163,7 @@ class _Run:
         self.reached, self.compared, self.total = np.zeros((3, len(rows)))
         #: The variance of the logarithm of ``reached``, and its covariance with that of every later level's mass.
         self.variance, self.shared_variance = np.zeros((2, len(rows)))
-        self.bounded: Bools = np.zeros(len(rows), dtype=bool)
+        self.rough: Bools = np.zeros(len(rows), dtype=bool)
 
     def advance(self) -> bool:
         """Climb some levels, and say whether any target is still ahead."""
@@ -184,7 +184,7 @@ class _Run:
         pval = np.maximum(pval, 1 / special.comb(len(self.null.ranking.weights), self.sizes))
         variance = self.variance + np.where(known, (1 / self.share - 1) / self.null.draws, 0)
         floored = pval <= self.null.least_pval
-        return Tails(np.maximum(pval, self.null.least_pval), np.where(self.bounded | floored, np.nan, variance), mean)
+        return Tails(np.maximum(pval, self.null.least_pval), np.where(self.rough | floored, np.nan, variance), mean)
 
     def _climb(self) -> bool:
         null, count, rows = self.null, self.population, np.flatnonzero(self.open)
@@ -207,9 +207,9 @@ class _Run:
         counted = done[:, None] | ~survives
         hits = (reaches & counted).sum(axis=1)
         weight = self.mass / count
-        # The population died out short of the target, so it gives a bound: as if one set had got there.
-        self.bounded[rows] = done & (self.reached[rows] == 0) & (hits == 0)
-        self._add_reached(rows, hits + self.bounded[rows], weight)
+        # The population died out short of the target, so p is rough: as if one set had got there.
+        self.rough[rows] = done & (self.reached[rows] == 0) & (hits == 0)
+        self._add_reached(rows, hits + self.rough[rows], weight)
         self.compared[rows] += weight * ((scores >= 0) & counted).sum(axis=1)
         self.total[rows] += weight * (np.maximum(scores, 0) * counted).sum(axis=1)
         self.open[rows[done]] = False
