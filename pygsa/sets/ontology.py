@@ -130,7 +130,8 @@ class Ontology(GeneSets):
 
     def ancestors(self, terms: Names) -> pd.Index:
         """These terms and every term above them."""
-        return self._names[np.unique(self._graph.lineage[self._rows(terms)].indices)]
+        wanted = np.bincount(self._rows(terms), minlength=len(self)) > 0
+        return self._names[self._graph.lineage.T @ wanted]
 
     def graph(self, terms: Names) -> TermGraph:
         """The graph among these terms, in their order, as sparse matrices."""
@@ -157,7 +158,7 @@ class Ontology(GeneSets):
         return table.set_axis(table.index.astype(str)).sort_values("annotations", ascending=False, kind="stable")
 
     def _rows(self, terms: Names) -> Ints:
-        wanted = pd.Index(_listed(terms), dtype=object)
+        wanted = pd.Index(terms if isinstance(terms, np.ndarray) else _listed(terms), dtype=object)
         rows = self._names.get_indexer(wanted)
         if (rows < 0).any():
             raise ValueError(f"The ontology has no term {examples(wanted[rows < 0])}. It has {examples(self)}.")

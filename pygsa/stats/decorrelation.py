@@ -80,8 +80,9 @@ def elim(graph: TermGraph, test: TermTest, cutoff: float) -> Floats:
         here = level[losers] == current
         _retest(pvals, test, losers[here], takers[here])
         significant = np.flatnonzero((level == current) & (pvals <= cutoff * _ROUNDING))
-        row, above = _linked(graph.lineage, significant)
-        losers, takers = np.append(losers[~here], above), np.append(takers[~here], significant[row])
+        if significant.size:
+            row, above = _linked(graph.lineage, significant)
+            losers, takers = np.append(losers[~here], above), np.append(takers[~here], significant[row])
     return pvals
 
 

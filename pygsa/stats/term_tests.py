@@ -59,6 +59,15 @@ class FisherTest(TermTest):
     def in_graph(self) -> Bools:
         return self.hits > 0
 
+    @cached_property
+    def classic(self) -> tuple[Floats, Floats]:
+        # Within a draw, thousands of terms share a few hundred pairs of hits and size.
+        draw, base = np.arange(len(self.hits)) // self.terms, self.universe + 1
+        _, first, same = np.unique(
+            (draw * base + self.sizes) * base + self.hits, return_index=True, return_inverse=True
+        )
+        return self.hits.astype(float), self.of_totals(first, self.hits[first], self.sizes[first])[same]
+
     def hits_in(self, genes: sparse.csr_array) -> Ints:
         """For each node, the picked genes in its term's row."""
         return (genes @ self.values.T.astype(np.int32)).T.ravel()

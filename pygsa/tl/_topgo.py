@@ -147,7 +147,7 @@ def _rows(data: Study | pd.DataFrame, space: Namespace, genes: GeneValues, metho
         statistic, classic, pvals = (column[shown] for column in (*test.classic, method.pvals(space.graph, test)[0]))
         if method.test == "fisher":
             hits, expected = statistic, sets.sizes * values.mean()
-            effect = log_odds_ratio(hits, sets.sizes, values.sum(), len(values))
+            effect = log_odds_ratio(hits.astype(int), sets.sizes, values.sum(), len(values))
         else:
             hits = expected = np.full(len(sets), np.nan)
             effect = (space.members @ (values - values.mean()))[shown] / sets.sizes / (values.std() or 1)
