@@ -16,6 +16,7 @@ from tests.with_r import needs_r
 
 DATA = "data.tsv --obs samples.tsv --sets sets.gmt"
 GROUPS = f"{DATA} --outcome group --reference control"
+NO_IEA = ("--exclude-evidence", "IEA")
 
 
 @pytest.fixture(autouse=True)
@@ -111,9 +112,14 @@ def test_the_demo_and_go_run_on_bundled_data(pygsa, folder):
     from pygsa import datasets
 
     datasets.golub().write_h5ad("golub.h5ad")
-    assert pygsa("run golub.h5ad --go MF --outcome subtype --reference ALL -m topgo --algorithm elim -o out")[0] == 0
+    assert (
+        pygsa("run golub.h5ad --go MF --outcome subtype --reference ALL -m topgo --algorithm elim -o out", *NO_IEA)[0]
+        == 0
+    )
     design = Design("subtype", reference="ALL")
-    same_as(tl.topgo(datasets.golub(), datasets.go("MF"), design, algorithm="elim", namespace="MF"))
+    same_as(
+        tl.topgo(datasets.golub(), datasets.go("MF", exclude_evidence="IEA"), design, algorithm="elim", namespace="MF")
+    )
 
 
 def test_compare_calibrate_mediate_and_two_stage(pygsa, folder):

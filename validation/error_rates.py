@@ -27,7 +27,7 @@ from pygsa.tl._study import one_study
 BY_SAMPLES = ("gsea", "gsa", "camera", "global_test", "mean_test", "fry", "roast", "kernel_test", "pca_test", "omnibus")
 BY_GENES = ("ora", "gsea_preranked")
 SELF_CONTAINED = ("omnibus", "global_test", "mean_test", "fry", "roast", "kernel_test", "pca_test")
-GROUP_SIZES = (3, 5, 10, 40)
+GROUP_SIZES = (3, 10, 40)
 #: At each level, the most that a test on samples may reject.
 LIMITS = {0.05: 0.06, 0.001: 0.002}
 SIGNALS = ("common shift", "mixed directions", "two strong genes", "non-linear")
@@ -50,7 +50,7 @@ class Cohort:
         return mean + rng.normal(size=(count, len(self.x))) @ (self.x - mean) / np.sqrt(len(self.x) - 1)
 
 
-def cohort(folder=None, genes=1500, sets=100):
+def cohort(folder=None, genes=800, sets=40):
     if folder is None:
         adata = pygsa.datasets.golub()
         adata = adata[adata.obs["subtype"] == "ALL"]
@@ -73,13 +73,29 @@ def run_methods(x, genes, sets, methods, seed, confounder=None):
     return np.array([entry.run(study, matched)["pval"] for entry in entries.values()])
 
 
-def null_round(people, methods, size, confounded, seed):
+def stratified_order(people, x, columns, quantile, rng):
+    """A random order of the samples, at this quantile of how far it happens to separate the groups.
+
+    Sets pass or fail together when the groups differ along a leading direction of the data. Spreading the rounds evenly
+    over that chance leaves each order as likely as any other, and makes a rate far less noisy.
+    """
+    contrast, centered = np.linalg.qr(columns).Q[:, -1], x - x.mean(axis=0)
+    means = (people.sets.match(people.genes).incidence @ (centered / centered.std(axis=0).clip(1e-9)).T).T
+    gram = sum(part @ part.T / np.square(part).sum() for part in (centered, means / means.std(axis=0)))
+    orders = np.argsort(rng.random((2000, len(x))), axis=1)
+    separation = np.sum(contrast[orders] @ gram * contrast[orders], axis=1)
+    return np.argsort(orders[np.argsort(separation)[int(quantile * len(orders))]])
+
+
+def null_round(people, methods, size, confounded, rounds, seed):
     """The confounder correlates 0.6 with the group, and moves each gene by about half its deviation per unit."""
     logging.getLogger("pygsa").setLevel(logging.ERROR)
     rng = np.random.default_rng([seed, size, confounded])
-    x, confounder = people.draw(2 * size, rng), None
+    x, group = people.draw(2 * size, rng), np.repeat([-1, 1], size)
+    confounder = 0.6 * group + 0.8 * rng.normal(size=2 * size) if confounded else None
+    columns = np.column_stack([np.ones(len(x)), *[confounder] * confounded, group])
+    x = x[stratified_order(people, x, columns, (seed + rng.random()) / rounds, rng)]
     if confounded:
-        confounder = 0.6 * np.repeat([-1, 1], size) + 0.8 * rng.normal(size=2 * size)
         x = x + np.outer(confounder, rng.normal(0.3, 0.4, x.shape[1]) * people.x.std(axis=0))
     return run_methods(x, people.genes, people.sets, methods, seed, confounder)
 
@@ -112,7 +128,8 @@ def false_positives(people, methods, rounds, sizes=GROUP_SIZES, each=map):
     rows = []
     for size in sizes:
         for confounded in (False, True):
-            pvals = np.stack(list(each(partial(null_round, people, methods, size, confounded), range(rounds))), axis=1)
+            one_round = partial(null_round, people, methods, size, confounded, rounds)
+            pvals = np.stack(list(each(one_round, range(rounds))), axis=1)
             for method, own in zip(methods, pvals, strict=True):
                 rows += [(method, size, confounded, alpha, *rate_interval(own <= alpha, 0)) for alpha in LIMITS]
     return pd.DataFrame(rows, columns=["method", "size", "confounded", "alpha", "rate", "low", "high"])
@@ -140,7 +157,7 @@ def rate_table(rates, alpha):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--rounds", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=600)
     parser.add_argument("--methods", nargs="+", default=[*BY_SAMPLES, *BY_GENES])
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()

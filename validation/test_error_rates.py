@@ -8,7 +8,7 @@ from validation.error_rates import BY_GENES, BY_SAMPLES, LIMITS, SELF_CONTAINED
 
 @pytest.fixture(scope="module")
 def people():
-    return error_rates.cohort(genes=600, sets=30)
+    return error_rates.cohort()
 
 
 @pytest.mark.parametrize("size", [3, 10, 40])

@@ -31,8 +31,15 @@ def analyse(
     output: _Output = None,
     sets: Annotated[list[Path] | None, _flag(_INPUT, "Gene sets, such as a GMT file. Repeat it for several.")] = None,
     go: Annotated[str | None, _flag(_INPUT, "Use the bundled human GO: BP, MF, CC or all.")] = None,
+    fetch: Annotated[str | None, _flag(_INPUT, "Download and cache sets: hallmark, reactome, go:BP, …")] = None,
+    species: Annotated[str | None, _flag(_INPUT, "For --fetch: human (the default), mouse, rat or zebrafish.")] = None,
     ontology: Annotated[Path | None, _flag(_INPUT, "An OBO file, with --annotations.")] = None,
     annotations: Annotated[Path | None, _flag(_INPUT, "GAF, gene2go, or a table of genes and terms.")] = None,
+    taxon: Annotated[int | None, _flag(_INPUT, "The species in --annotations, as an NCBI taxon id.")] = None,
+    identifiers: Annotated[str | None, _flag(_INPUT, "symbol; or id for --annotations, entrez for --go.")] = None,
+    evidence: Annotated[list[str] | None, _flag(_INPUT, "Keep only annotations with these evidence codes.")] = None,
+    exclude_evidence: Annotated[list[str] | None, _flag(_INPUT, "Drop annotations with these, such as IEA.")] = None,
+    relations: Annotated[list[str] | None, _flag(_INPUT, "The edges that genes follow, such as is_a,part_of.")] = None,
     pathways: Annotated[list[Path] | None, _flag(_INPUT, "KGML, GPML, SIF, edge tables or a folder of them.")] = None,
     obs: Annotated[Path | None, _flag(_INPUT, "A sample sheet, or a CLS file (whose column is 'class').")] = None,
     subset: Annotated[list[str] | None, _flag(_INPUT, "Keep only these rows.", metavar="COLUMN=VALUE")] = None,
@@ -139,6 +146,9 @@ def main() -> None:
             f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
         )
         if re.search(r"\w=", message):
-            message += " (On the command line, a keyword such as min_size= is --min-size, or --option min_size=VALUE.)"
+            message += (
+                " (On the command line, a keyword has a flag of its name, or else is --option NAME=VALUE; for reading "
+                "the data, --read NAME=VALUE.)"
+            )
         typer.echo(f"Error: {message}", err=True)
         sys.exit(2)

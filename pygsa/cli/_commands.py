@@ -32,9 +32,9 @@ def run(flags: Flags) -> int:
 
 
 def demo(output: Path) -> None:
-    design, options = pygsa.Design("subtype", group="AML", reference="ALL"), {"max_permutations": 4000}
+    design = pygsa.Design("subtype", group="AML", reference="ALL")
     typer.echo("Acute myeloid against lymphoblastic leukaemia (Golub et al. 1999), on GO biological processes.")
-    _run(Request(pygsa.datasets.golub(), pygsa.datasets.go("BP"), design, ["gsea"], options, output, []))
+    _run(Request(pygsa.datasets.golub(), pygsa.datasets.go("BP"), design, ["camera"], {}, output, []))
 
 
 def validate(flags: Flags) -> int:
@@ -53,7 +53,7 @@ def compare(flags: Flags) -> int:
     table = _several(tl.compare, request, (*_SHARED, "max_permutations"))
     counts = tl.overlap(table)
     typer.echo(f"Sets with p < 0.05 that both methods find:\n{counts.to_string()}")
-    files = {
+    files: dict[str, Writer] = {
         "results.tsv": partial(io.write_table, table),
         "overlap.tsv": partial(io.write_table, counts.reset_index(names="method")),
         "overlap.png": _figure(partial(pygsa.pl.overlap, table)),
@@ -66,7 +66,7 @@ def calibrate(flags: Flags) -> int:
     request = read_request(flags)
     result = _several(tl.calibrate, request, (*_SHARED, "rounds", "alpha"))
     typer.echo(result)
-    files = {
+    files: dict[str, Writer] = {
         "calibration.tsv": partial(io.write_table, result.summary),
         "calibration.png": _figure(partial(pygsa.pl.calibration, result)),
     }
@@ -87,7 +87,7 @@ def _run(asked: Request) -> None:
     report = partial(pygsa.report, table, data=request.data, sets=request.sets, design=request.design, params=params)
     record = json.dumps(params, indent=2, default=lambda value: np.asarray(value).tolist())
     _show(table)
-    files = {
+    files: dict[str, Writer] = {
         "results.tsv": partial(io.write_table, table),
         "report.html": report,
         "params.json": lambda path: path.write_text(record + "\n", encoding="utf-8"),

@@ -59,7 +59,8 @@ def _design(flags: Flags) -> Design | None:
         test = None
     values = {f.name: flags.pop(f.name) for f in fields(Design) if f.name in flags and f.name != "test"}
     if "outcome" in values:
-        return Design(**values | {"covariates": _split(values.get("covariates", [])), "test": test})
+        values.update(covariates=_split(values.get("covariates", [])), test=test)
+        return Design(**values)
     if stray := [name for name, value in values.items() if value] + [
         name for name in ("obs", "subset") if name in flags
     ]:
@@ -68,20 +69,26 @@ def _design(flags: Flags) -> Design | None:
 
 
 def _sets(flags: Flags) -> GeneSets:
-    named = [name for name in ("sets", "go", "ontology", "pathways") if name in flags]
+    named = [name for name in ("sets", "go", "fetch", "ontology", "pathways") if name in flags]
     if len(named) != 1 or ("ontology" in flags) != ("annotations" in flags):
-        raise ValueError("Name the gene sets with one of --sets, --go, --pathways, or --ontology with --annotations.")
+        raise ValueError("Name the gene sets with --sets, --go, --fetch, --pathways, or --ontology and --annotations.")
     value = flags.pop(named[0])
     if named == ["sets"]:
         return io.read_gene_sets(value[0] if len(value) == 1 else value)
+    if named == ["fetch"]:
+        return datasets.fetch(value, flags.pop("species", "human"))
     if named == ["pathways"]:
         return io.read_pathways(value)
+    evidence: Flags = {
+        name: _split(flags.pop(name)) for name in ("evidence", "exclude_evidence", "relations") if name in flags
+    }
     if named == ["ontology"]:
-        return io.read_ontology(value, flags.pop("annotations"))
+        own = {name: flags.pop(name) for name in ("annotations", "taxon", "identifiers") if name in flags}
+        return io.read_ontology(value, **own, **evidence)
     check_choice("GO namespace", value, ("BP", "MF", "CC", "all"))
     if flags.get("method") == ["topgo"]:
         flags.setdefault("namespace", value)
-    return datasets.go(None if value == "all" else value)
+    return datasets.go(None if value == "all" else value, identifiers=flags.pop("identifiers", "symbol"), **evidence)
 
 
 def _expression(flags: Flags, design: Design) -> AnnData:

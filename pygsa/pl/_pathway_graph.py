@@ -79,7 +79,7 @@ def pathway_graph(
 
 def _box(ax: Axes, point: Floats, gene: str, value: float, scale: ScalarMappable) -> Any:
     fill = _style.MUTED if np.isnan(value) else scale.to_rgba(np.array(value))
-    dark = abs(scale.norm(np.nan_to_num(value)) - 0.5) > 0.3
+    dark = abs(value) > 0.6 * scale.get_clim()[1]
     frame = {"boxstyle": "round,pad=0.25", "facecolor": fill, "edgecolor": "#666666", "linewidth": 0.5}
     place: dict[str, Any] = {"ha": "center", "va": "center", "size": _style.SMALL, "zorder": 2, "bbox": frame}
     label = ax.text(point[0], point[1], _style.wrap(gene, 10, 2), color="white" if dark else "black", **place)

@@ -55,8 +55,9 @@ def resolve_options(method: Method, given: Mapping[str, Any]) -> dict[str, Any]:
     defaults = method.defaults
     if unknown := [option for option in given if option not in defaults]:
         raise ValueError(f"{method.name} has no option {examples(unknown)}. Its options are {examples(defaults, 40)}.")
-    options = defaults | {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
+    options = dict(defaults)
     for name, value in given.items():
+        options[name] = list(value) if isinstance(value, Iterator) else value
         if isinstance(value, str) and method.takes_number(name):
             raise ValueError(f"{name} must be a number, not {value!r}.")
     thread_count(options.get("n_jobs"))
@@ -79,13 +80,13 @@ def prepare(
             f"With a design, {method.name} needs an AnnData. Without one, genes or scores fit {examples(fits, 9)}."
         )
     prepared = studies(data, design, **pick(options, STUDY_OPTIONS))  # type: ignore[arg-type]
-    return design and design.by, prepared
+    return design.by if design else None, prepared
 
 
 def match(collection: GeneSets, prepared: Study | pd.DataFrame, data: Any, options: Mapping[str, Any]) -> MatchedSets:
     """The sets over the prepared genes, within the size limits."""
     genes = prepared.genes if isinstance(prepared, Study) else prepared.index
-    var = data.var if isinstance(data, AnnData) else None
+    var = data.var if isinstance(data, AnnData) else data if isinstance(data, pd.DataFrame) else None
     return collection.match(genes, options["min_size"], options["max_size"], var=var)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from pygsa.tl._gene_stats import gene_table
 from pygsa.tl._study import Study
 
 #: A gene table, or a dict of its columns.
-Columns = Mapping[str, Any] | pd.DataFrame
+Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 
 @dataclass(frozen=True)

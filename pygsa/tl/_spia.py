@@ -1,5 +1,6 @@
 """Signalling pathway impact analysis."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -24,7 +25,7 @@ from pygsa.tl._selection import Selection, select, tie_order
 from pygsa.tl._study import Mask, Normalize, Study
 from pygsa.tl._table import note_where, notes, rows
 
-# The null's median and spread come from its first blocks, so that memory stays flat.
+# The null's median and spread come from this many blocks, so that memory stays flat.
 _KEPT_BLOCKS = 32
 
 
@@ -108,12 +109,10 @@ def compute(
         own = weights[active]
         return partial(placed_totals, own.indptr, own.data, hits[active])
 
-    kept: list[Floats] = []
+    kept: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
     draws = placements(np.array(sorted(np.sort(changes[picked]), key=abs)), hits.max(initial=1), rng)
-    tally = run(
-        totals, placed, draws, tail="doubled", watch=lambda null: len(kept) < _KEPT_BLOCKS and kept.append(null)
-    )
-    null = np.vstack(kept or [totals])
+    tally = run(totals, placed, draws, tail="doubled", watch=kept.append)
+    null = np.vstack(list(kept) or [totals])
     centered = np.round(totals - np.median(null, axis=0), 12)
     pval_ora, pval_perturbation = hypergeometric(hits, sets.sizes, picked.sum(), len(picked)), tally.pval
     # With no weight anywhere, topology has nothing to add, and combining with its p of 1 would only lose power.
@@ -158,7 +157,8 @@ def fold_changes(table: pd.DataFrame, picked: Bools) -> Floats:
 def _weights(graphs: list[tuple[Graph, Ints]], genes: int) -> tuple[sparse.csr_array, Bools]:
     """Pathways × genes, with an entry for every measured member even if it is 0; and which systems are singular."""
     solved = [accumulation_weights(graph.signs) for graph, _ in graphs]
-    data, indices = [np.empty(0)], [np.empty(0, dtype=int)]
+    data: list[Floats] = [np.empty(0)]
+    indices: list[Ints] = [np.empty(0, dtype=int)]
     for own, (_, at) in zip(solved, graphs, strict=True):
         values = (np.zeros(len(at)) if own is None else own)[at >= 0]
         # Sorted, so that random placements do not depend on the order in which a file lists the genes.
