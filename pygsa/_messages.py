@@ -14,6 +14,10 @@ class NotTestableError(ValueError):
     """These samples cannot answer the question. Under ``by=``, the other levels still run."""
 
 
+class NoUniverseError(ValueError):
+    """The input lists only some of the genes that were tested, and nothing says which the others were."""
+
+
 def examples(items: Iterable[object], most: int = 5) -> str:
     """The first few items, quoted, for a message."""
     shown = [repr(str(item)) for item in islice(items, most + 1)]

@@ -81,10 +81,7 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
     if (group := _group_column(frame, others, genes, labels)) is not None:
         table.insert(0, "group", as_identifiers(frame[group]).to_numpy())
     if _is_seurat(labels):
-        log.warning(
-            "Seurat lists only the genes that pass its filters, unless logfc.threshold and min.pct are 0 and "
-            "return.thresh is 1. If it filtered these, give ora all tested genes as universe=, and do not rank them."
-        )
+        log.info("Seurat filters its markers by default. If it did, only ora and topgo can test them, with universe=.")
     return table
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, examples, log
+from pygsa._messages import NotTestableError, NoUniverseError, examples, log
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import METHODS
@@ -36,8 +36,6 @@ def gather(
     """The evidence for each level ("" without ``by``), each row's level, and what preparing the data logged."""
     if data is None:
         return {}, [""] * len(table), []
-    if isinstance(data, list | tuple | set | pd.Index | np.ndarray) and params.get("universe") is None:
-        return {}, [""] * len(table), ["The genes that could have been picked (the universe) were not recorded."]
     found = {}
     # Over-representation takes every kind of input, so its preparation serves any method.
     options = {name: params.get(name, default) for name, default in METHODS["ora"].defaults.items()}
@@ -46,7 +44,10 @@ def gather(
     if design is not None and "outcome" in params:
         complete = replace(design, covariates=(*design.covariates, params["outcome"]))
     with _overheard() as remarks:
-        by, inputs = prepare(METHODS["ora"], data, complete, options)
+        try:
+            by, inputs = prepare(METHODS["ora"], data, complete, options)
+        except NoUniverseError:
+            return {}, [""] * len(table), ["The genes that could have been picked (the universe) were not recorded."]
         if by is not None and by not in table:
             raise ValueError(f"The data is split by {by!r}, which is no column of the table. Pass the test's input.")
         levels = [""] * len(table) if by is None else list(table[by])

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from pygsa._messages import check_choice, check_count, examples, log
 from pygsa.sets.identifiers import as_identifiers
+from pygsa.stats.resampling import AT_FLOOR
 from pygsa.tl._table import COLUMNS
 
 _NUMBERS = ("size", "statistic", "effect", "pval", "padj")
@@ -45,7 +46,7 @@ def as_results(table: Any) -> pd.DataFrame:
 
 def at_floor(table: pd.DataFrame) -> np.ndarray:
     """Which rows have the smallest p-value that their test could give."""
-    return np.array(["p is at its floor" in note for note in table["note"]], dtype=bool)
+    return np.array([AT_FLOOR in note for note in table["note"]], dtype=bool)
 
 
 def analysis_columns(table: pd.DataFrame) -> list[str]:

@@ -13,13 +13,15 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa import io
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import NoUniverseError, check_choice, examples, log
 from pygsa.methods import Method
-from pygsa.pp._pseudobulk import as_frame
-from pygsa.sets.identifiers import as_identifiers, gene_names
+from pygsa.sets.identifiers import as_identifiers
+from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.tl._scanpy_ranks import scanpy_table
 
 _COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
-_SCANPY_COLUMNS = {"scores": "statistic", "logfoldchanges": "effect", "pvals": "pval", "pvals_adj": "padj"}
+# Cut-offs in use are at most 0.1 for p, and at least 0.1 for a log fold change. A few genes may all pass by chance.
+_LOOSEST_CUT, _FEWEST_TO_JUDGE = 0.1, 20
 
 
 def gene_tables(
@@ -35,6 +37,8 @@ def gene_tables(
     by, table = "group", _as_table(data, method, universe, gene_symbols, key)
     if isinstance(data, AnnData):
         by = str(data.uns[key].get("params", {}).get("groupby", by))
+    elif universe is None:
+        _check_whole(table, method)
     clean = partial(_clean, universe=None if universe is None else as_identifiers(universe), collapse=collapse)
     if "group" not in table:
         return None, {None: partial(clean, table)}
@@ -65,7 +69,7 @@ def _as_table(
     if isinstance(data, str | PathLike):
         data, gene_symbols = io.read_ranking(data, gene=gene_symbols), None
     if isinstance(data, AnnData):
-        return _scanpy_table(data, gene_symbols, key, universe is not None)
+        return scanpy_table(data, gene_symbols, key, universe is not None)
     if isinstance(data, pd.DataFrame):
         return io.as_gene_table(data, gene=gene_symbols)
     if isinstance(data, Mapping):
@@ -85,7 +89,7 @@ def _as_table(
     if scored:
         return data.dropna().astype(bool).to_frame("selected")
     if universe is None:
-        raise ValueError(
+        raise NoUniverseError(
             "A list of genes needs universe=: all the genes that could have been picked, such as those measured. "
             "The whole genome in their place would make expressed sets look enriched."
         )
@@ -96,49 +100,26 @@ def _is_yes_no(scores: pd.Series) -> bool:
     return pd.api.types.is_bool_dtype(scores) or set(scores.dropna().unique()) == {0, 1}
 
 
-def _scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_universe: bool) -> pd.DataFrame:
-    if key not in adata.uns:
-        raise ValueError(
-            f"This AnnData has no uns[{key!r}], and no design was given. Pass a Design to a test that takes one, "
-            "or run scanpy's rank_genes_groups first."
-        )
-    stored = adata.uns[key]
-    if not (isinstance(stored, Mapping) and getattr(getattr(stored.get("names"), "dtype", None), "names", None)):
-        raise ValueError(f"uns[{key!r}] is not a result of scanpy's rank_genes_groups. Name one with key=.")
-    # scanpy tests .raw when there is one, and that often has more genes than are left in X.
-    var = adata.raw.var if stored.get("params", {}).get("use_raw") and adata.raw is not None else as_frame(adata.var)
-    present = {theirs: ours for theirs, ours in _SCANPY_COLUMNS.items() if theirs in stored}
-    table = pd.concat(
-        pd.DataFrame(
-            {"group": group} | {ours: stored[theirs][group] for theirs, ours in present.items()},
-            index=stored["names"][group],
-        )
-        for group in stored["names"].dtype.names
+def _check_whole(table: pd.DataFrame, method: Method) -> None:
+    """Refuse a table with no unchanged gene: it was filtered, so it is neither a universe nor a whole ranking."""
+    column = next((name for name in ("pval", "padj") if name in table), None)
+    if column is None or table[column].count() < _FEWEST_TO_JUDGE:
+        return
+    # Seurat, whose tables are ranked by fold change, filters on that too.
+    by_effect = "effect" in table and "statistic" in table and table["statistic"].equals(table["effect"])
+    if table[column].max() <= _LOOSEST_CUT:
+        sign = f"no {column} is above {_LOOSEST_CUT}"
+    elif by_effect and table["effect"].abs().min() >= _LOOSEST_CUT:
+        sign = f"no log fold change is within {_LOOSEST_CUT} of 0"
+    else:
+        return
+    fix = "Give all the genes that were tested as universe="
+    if "list" not in method.takes:
+        fix = f"{method.name} needs them all. Use tl.ora with the tested genes as universe="
+    raise NoUniverseError(
+        f"The gene table is filtered: {sign}, so the unchanged genes are missing. {fix}, or save the whole table "
+        "(in Seurat, with logfc.threshold=0, return.thresh=1 and only.pos=FALSE)."
     )
-    listed = len(stored["names"])
-    if table.index.isna().any() or (table.index == "").any():
-        raise ValueError(
-            f"uns[{key!r}] is filtered, so it no longer says which genes were tested. Use the unfiltered key."
-        )
-    # Groups that list different genes were cut short by n_genes; a lone group can only be compared with the data.
-    several = len(stored["names"].dtype.names) > 1
-    if (table.index.nunique() > listed if several else listed < len(var)) and not has_universe:
-        raise ValueError(
-            f"uns[{key!r}] lists only {listed:,} genes per group, not all that were tested. Run rank_genes_groups "
-            "without n_genes (and subset the genes instead of masking them), or give universe= to ora or topgo."
-        )
-    if gene_symbols is not None:
-        table.index = _symbols(var, gene_symbols, table.index)
-    return table
-
-
-def _symbols(var: pd.DataFrame, column: str, tested: pd.Index) -> np.ndarray:
-    if var.index.has_duplicates or not tested.isin(var.index).all():
-        raise ValueError(
-            f"The tested genes no longer match var_names one to one, so var[{column!r}] cannot rename them. "
-            "Run rank_genes_groups again, after var_names_make_unique() and any subsetting."
-        )
-    return gene_names(var, column).to_numpy()[var.index.get_indexer(tested)]
 
 
 def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None) -> pd.DataFrame:
@@ -161,7 +142,11 @@ def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None)
         )
     if outside.any():
         log.warning(f"Left out {outside.sum():,} genes that are not in the universe: {examples(table.index[outside])}.")
-    return table.reindex(universe, fill_value=False if "selected" in table else np.nan)
+    table = table.reindex(universe, fill_value=False if "selected" in table else np.nan)
+    if "pval" in table and "padj" not in table:
+        # The genes that the table does not list were tested too.
+        table["padj"] = np.where(table["pval"].isna(), np.nan, benjamini_hochberg(table["pval"].fillna(1).to_numpy()))
+    return table
 
 
 def _collapsed(table: pd.DataFrame, column: str, collapse: str | None) -> pd.DataFrame:

@@ -78,6 +78,7 @@ def test_without_a_statistic_p_gives_a_finite_signed_z(tmp_path, caplog):
 
 
 def test_seurat_markers_keep_their_clusters_and_real_names(tmp_path, caplog):
+    caplog.set_level("INFO", "pygsa")
     content = (
         ",p_val,avg_log2FC,pct.1,pct.2,p_val_adj,cluster,gene\nA,0,2,1,0,0,0,A\nB,0,1,1,0,0,0,B\nA1,0,-3,0,1,0,1,A\n"
     )
