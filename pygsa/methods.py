@@ -5,8 +5,9 @@ This file imports no numerical library, so that ``pygsa --help`` stays quick.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -51,7 +52,11 @@ class Method:
         """The test on prepared input: ``compute(study, matched_sets, **own_options)``."""
         return import_module(f"pygsa.tl._{self.name}").compute
 
-    @property
+    def samples_genes(self, options: Mapping[str, Any]) -> bool:
+        """Whether, with these options, its null takes any gene to be as likely to change as another."""
+        return self.unit == "genes" or self.name == "camera" or options.get("permute") == "genes"
+
+    @cached_property
     def defaults(self) -> dict[str, Any]:
         """Every keyword of the public function, with its default."""
         parameters = inspect.signature(self.function).parameters.values()

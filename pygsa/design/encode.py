@@ -19,7 +19,7 @@ def model_columns(design: Design, obs: pd.DataFrame) -> list[str]:
     else:
         from pygsa.design.formula import formula_columns
 
-        named = [*formula_columns(design.outcome), *design.covariates, design.block]
+        named = [*formula_columns(design.outcome, obs.columns), *design.covariates, design.block]
     for column in [*named, design.sample, design.by]:
         if column is not None:
             check_choice("obs column", column, obs.columns)
@@ -85,9 +85,11 @@ def encode(design: Design, obs: pd.DataFrame) -> Model:
     if design.test is None:
         question = _question(design, obs)
     else:
-        from pygsa.design.formula import split_formula
+        from pygsa.design.formula import formula_columns, split_formula
 
-        tested, covariates["the rest of the formula"] = split_formula(design.outcome, design.test, obs)
+        typed = {name: _typed(obs[name]) for name in formula_columns(design.outcome, obs.columns)}
+        columns = pd.DataFrame(typed, index=range(len(obs)))
+        tested, covariates["the rest of the formula"] = split_formula(design.outcome, design.test, columns)
         question = {"kind": "contrast" if tested.shape[1] == 1 else "term", "outcome": tested[:, 0], "tested": tested}
     model = Model(covariates=np.hstack([np.empty((len(obs), 0)), *covariates.values()]), blocks=blocks, **question)
     _check_estimable(model, design, covariates)
@@ -153,6 +155,16 @@ def _columns_of(column: pd.Series) -> Floats:
         return _numbers(column)[:, None]
     codes, levels = pd.factorize(_as_text(column), sort=True)
     return (codes[:, None] == np.arange(1, len(levels))).astype(float)
+
+
+def _typed(column: pd.Series) -> Floats | pd.Categorical:
+    """Numbers, or categories of the levels that occur: in the user's order if they have one, and otherwise sorted."""
+    if _is_numeric(column):
+        return _numbers(column)
+    codes, levels = pd.factorize(
+        column if isinstance(column.dtype, pd.CategoricalDtype) else _as_text(column), sort=True
+    )
+    return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype=object))
 
 
 def _is_numeric(column: pd.Series) -> bool:

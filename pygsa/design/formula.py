@@ -1,5 +1,7 @@
 """A formula's model matrix, split into what is tested and what is adjusted for."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from formulaic import Formula, ModelSpec, SimpleFormula
@@ -9,17 +11,25 @@ from scipy.linalg import null_space
 from pygsa._messages import NotTestableError, examples, log
 from pygsa.stats.arrays import Floats
 
-
-def formula_columns(formula: str) -> list[str]:
-    """The columns that a formula reads."""
-    return sorted(map(str, _parse(formula).required_variables))
+# A name in backticks, or a bare one that is no function, attribute, keyword or quoted text.
+_NAME = re.compile(r"""`([^`]+)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d]\w*)\b(?![.(]|\s*=[^=])""")
 
 
-def split_formula(formula: str, test: str, obs: pd.DataFrame) -> tuple[Floats, Floats]:
+def formula_columns(formula: str, available: pd.Index) -> list[str]:
+    """The columns that a formula reads, directly or inside a transform such as ``scale(age)``."""
+    names = set()
+    for factor in (factor for term in _parse(formula) for factor in term.factors):
+        if factor.eval_method is factor.EvalMethod.LOOKUP:
+            names.add(factor.expr)
+        else:
+            names.update(name for pair in _NAME.findall(factor.expr) for name in pair if name in available)
+    return sorted(names)
+
+
+def split_formula(formula: str, test: str, columns: pd.DataFrame) -> tuple[Floats, Floats]:
     """Columns whose coefficients are the tested contrasts, and columns that span the model when those are zero."""
-    used = obs[formula_columns(formula)].apply(_without_unused_levels)
     try:
-        frame = _parse(formula).get_model_matrix(used, na_action="raise")
+        frame = _parse(formula).get_model_matrix(columns, na_action="raise")
     except (FormulaicError, ValueError) as error:
         raise ValueError(f"Cannot build {formula!r} from adata.obs: {error}") from None
     matrix = np.asarray(frame, dtype=float)
@@ -51,9 +61,9 @@ def _parse(formula: str) -> SimpleFormula:
 
 def _contrasts(spec: ModelSpec, test: str) -> Floats:
     unit = np.eye(len(spec.column_names))
-    factors = {part.strip() for part in test.split(":")}
+    factors = {part.strip().strip("`") for part in test.split(":")}
     for term, columns in spec.term_indices.items():
-        if {str(factor) for factor in term.factors} == factors:
+        if {factor.expr for factor in term.factors} == factors:
             if not columns:
                 raise NotTestableError(f"{test!r} is the same in every sample: test a term that varies.")
             return unit[columns]
@@ -69,10 +79,6 @@ def _contrasts(spec: ModelSpec, test: str) -> Floats:
             f"contrast of them ({examples(spec.column_names, 30)}), with backticks around names that hold ':'."
         )
     return np.asarray(constraints.constraint_matrix, dtype=float)
-
-
-def _without_unused_levels(column: pd.Series) -> pd.Series:
-    return column.cat.remove_unused_categories() if isinstance(column.dtype, pd.CategoricalDtype) else column
 
 
 def _rounded(columns: Floats) -> Floats:

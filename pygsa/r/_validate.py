@@ -101,6 +101,7 @@ def _set_test(
     for level, rows in [(None, table)] if by is None else table.groupby(by):
         prepared = inputs[level]()
         matched = _run.match(collection, prepared, data, options)
+        prepared, matched = _run.without_constant_genes(method, prepared, matched, options)
         if len(matched):
             ours = rows.set_index("gene_set").reindex(matched.names)
             for part in _judged(compare(referee, prepared, matched, ours, options, **_run.pick(given, tuple(own)))):

@@ -110,7 +110,7 @@ def rate_interval(rejected: Bools, seed: int) -> tuple[float, float, float]:
     means = np.random.default_rng(seed).choice(rates, (2000, len(rates))).mean(axis=1)
     low = special.betaincinv(count, total - count + 1, 0.025) if count else 0
     high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1
-    return float(rates.mean()), min(low, np.quantile(means, 0.025)), max(high, np.quantile(means, 0.975))
+    return float(count / total), min(low, np.quantile(means, 0.025)), max(high, np.quantile(means, 0.975))
 
 
 def _shuffled_models(model: Model, rounds: int, seed: int) -> list[Model]:

@@ -53,6 +53,7 @@ def gsa(
         finds sets in which only some genes move. ``"mean"`` averages the scores, and ``"absmean"`` their sizes.
     restandardize
         Against the genes of all tested sets, repeats included (``"catalog"``), or all measured genes (``"data"``).
+        The catalog is GSA's choice, and makes a set's result depend on the others: with few sets, prefer the data.
         A lone set is its own catalog, so it is compared with the data. ``None`` makes the test self-contained.
     s0_percentile
         Take this percentile of the genes' standard errors as s0, instead of estimating it.
@@ -61,7 +62,8 @@ def gsa(
     -------
     The result table. ``statistic`` is the set score, and ``effect`` is that over the root mean square of its permuted
     scores. ``pval_up`` and ``pval_down`` are the two tails, and ``pval`` is twice the smaller; for ``"absmean"`` and
-    designs without a direction it is the upper one. ``permutations`` is the count that each set received.
+    designs without a direction it is the upper one. A set that moves less than other genes both ways gets at least
+    0.5. ``permutations`` is the count that each set received.
 
     References
     ----------
@@ -121,14 +123,22 @@ def compute(
     )
     gene_scores = np.zeros(len(study.genes))
     gene_scores[used] = numerators / (errors + s0)
+    quiet = np.zeros(len(sets), dtype=bool)
+    if signed and score == "maxmean":
+        # Where both parts fall short of the basis, the larger is negative, and its size is no sign of a change.
+        sides = np.maximum(np.outer([1, -1], gene_scores[used]), 0)
+        quiet = set_scores(incidence, sides, basis, score, signed=False).max(axis=0) < 0
     return rows(
         sets,
         statistic=observed,
         effect=observed / (np.hypot(moments.mean, moments.deviation) + 1e-300),
         sign=observed * signed,
-        pval=tally.pval,
+        pval=np.maximum(tally.pval, 0.5 * quiet),
         genes=sets.drivers(gene_scores, observed * signed),
-        note=notes(tally.notes, note_where(alone, "the only set, so it is compared with all measured genes")),
+        note=notes(
+            np.where(quiet, "it moves less than other genes in both directions", tally.notes),
+            note_where(alone, "the only set, so it is compared with all measured genes"),
+        ),
         hypothesis="self-contained" if restandardize is None else "competitive",
         pval_up=(tally.above + 1) / (tally.drawn + 1),
         pval_down=(tally.below + 1) / (tally.drawn + 1),

@@ -9,6 +9,7 @@ from pygsa._messages import check_choice, check_count
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.multilevel import Null
 from pygsa.stats.random_sets import Ranking
+from pygsa.stats.resampling import AT_FLOOR
 from pygsa.stats.running_sum import extremes
 from pygsa.tl._gene_tables import scores_of
 from pygsa.tl._gsea import leading_edges
@@ -113,7 +114,7 @@ def compute(
         pval=pval,
         genes=leading_edges(sets, scores, walked, observed),
         note=notes(
-            note_where(floored, "p is at its floor: lower min_pval"),
+            note_where(floored, f"{AT_FLOOR}: lower min_pval"),
             note_where(np.isnan(variance) & ~floored, "p is rough: no random set scored this high"),
             note_no_competitors(sets),
         ),

@@ -9,7 +9,6 @@ import pandas as pd
 from pygsa._messages import examples
 from pygsa.methods import METHODS, Method, get_method
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._gene_stats import gene_table
 from pygsa.tl._run import STUDY_OPTIONS, compute, resolve_options
 from pygsa.tl._study import Study
 
@@ -30,8 +29,7 @@ class Entry:
     options: dict[str, Any]
 
     def run(self, study: Study, sets: MatchedSets) -> pd.DataFrame:
-        """Its rows. A method that takes only a ranking gets the genes' moderated t."""
-        return compute(self.method, study if self.method.kinds else gene_table(study), sets, self.options)
+        return compute(self.method, study, sets, self.options)
 
 
 def lineup(methods: Methods, kind: str, shared: Mapping[str, Any]) -> dict[str, Entry]:

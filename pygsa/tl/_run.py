@@ -1,6 +1,7 @@
 """The path that every set test takes: prepare, match the sets, compute, build the table, store it."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,7 +20,7 @@ from pygsa.stats.threads import serial_blas, thread_count
 from pygsa.tl._gene_tables import gene_tables
 from pygsa.tl._stored import check_key, store
 from pygsa.tl._study import Study, studies
-from pygsa.tl._table import finish
+from pygsa.tl._table import finish, note_where, notes
 
 #: A ``GeneSets`` (or ``Ontology`` or ``Pathways``), a dict of lists, a ``source``/``target`` frame or a file.
 SetsLike: TypeAlias = Mapping[Any, Any] | pd.DataFrame | str | PathLike[str]
@@ -93,13 +94,42 @@ def match(collection: GeneSets, prepared: Study | pd.DataFrame, data: Any, optio
 def compute(
     method: Method, prepared: Study | pd.DataFrame, sets: MatchedSets, options: Mapping[str, Any]
 ) -> pd.DataFrame:
-    """The method's rows for prepared input."""
+    """The method's rows for prepared input. One that takes only a ranking gets the genes' moderated t."""
     if isinstance(prepared, Study):
         check_design_fits(method, prepared.model)
+    narrowed, tested = without_constant_genes(method, prepared, sets, options)
+    if isinstance(narrowed, Study) and not method.kinds:
+        narrowed = pd.DataFrame({"statistic": narrowed.scorer("moderated_t").observed}, index=narrowed.genes)
     own = {option: value for option, value in options.items() if option not in _SHARED_OPTIONS}
     # Idle BLAS threads spin, and would take the cores from the thread pool.
     with serial_blas():
-        return method.compute(prepared, sets, **own)
+        rows = method.compute(narrowed, tested, **own)
+    if tested is sets:
+        return rows
+    sizes = pd.Series(sets.sizes, sets.names).reindex(rows["gene_set"]).fillna(rows.set_index("gene_set")["size"])
+    note = note_where(sizes.to_numpy() > rows["size"].to_numpy(), "its constant genes are not counted")
+    return rows.assign(size=sizes.to_numpy(dtype=np.int64), note=notes(rows["note"].to_numpy(), note))
+
+
+def without_constant_genes(
+    method: Method, prepared: Study | pd.DataFrame, sets: MatchedSets, options: Mapping[str, Any]
+) -> tuple[Study | pd.DataFrame, MatchedSets]:
+    """The input of a test that compares genes with genes, without those that cannot change.
+
+    Left in the background, they would make every set of expressed genes look enriched. A universe is kept as given.
+    """
+    if not isinstance(prepared, Study) or not method.samples_genes(options) or options.get("universe") is not None:
+        return prepared, sets
+    varies = (prepared.x != prepared.x[0]).any(axis=0)
+    if varies.all() or not varies.any():
+        return prepared, sets
+    genes = prepared.genes[varies]
+    sets = replace(sets, genes=genes, incidence=sets.incidence[:, np.flatnonzero(varies)])
+    emptied = f", and the {(sets.sizes == 0).sum():,} sets that have no others" if (sets.sizes == 0).any() else ""
+    log.warning(f"{method.name} leaves out {(~varies).sum():,} genes that are the same in every sample{emptied}.")
+    return replace(prepared, x=np.ascontiguousarray(prepared.x[:, varies]), genes=genes), sets.take(
+        np.flatnonzero(sets.sizes)
+    )
 
 
 def for_each_level(
@@ -123,7 +153,7 @@ def for_each_level(
 
 def check_design_fits(method: Method, model: Model) -> None:
     """Refuse a kind of question that the method cannot answer, and name those that can."""
-    if model.kind in method.kinds:
+    if model.kind in method.kinds or (not method.kinds and model.signed):
         return
     fits = ", ".join(other.name for other in METHODS.values() if model.kind in other.kinds)
     if model.kind == "classes":

@@ -140,7 +140,10 @@ def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:
         return np.array(adata.var_names.isin(mask.index[mask]))
     values = np.array(list(mask))
     if values.dtype != bool:
-        return np.array(genes.isin(as_identifiers(values)))
+        listed = as_identifiers(values)
+        # A list of var_names, which is how a Boolean Series is stored, still works beside gene_symbols.
+        by_var_name = as_identifiers(adata.var_names).isin(listed)
+        return np.array(by_var_name if by_var_name.sum() >= len(listed) else genes.isin(listed))
     if values.shape != (len(genes),):
         raise ValueError(f"mask has {values.size:,} values for {len(genes):,} genes. Give one True or False per gene.")
     return values

@@ -71,10 +71,22 @@ def finish(method: Method, parts: Mapping[str | None, pd.DataFrame], by: str | N
     labels = {"method": method.name, "hypothesis": method.hypothesis, "unit": method.unit}
     tables = {}
     for level, part in parts.items():
-        unset = {column: label for column, label in labels.items() if column not in part}
-        part = part.assign(padj=benjamini_hochberg(part["pval"].to_numpy()), **unset)
-        tables[level] = part[[*COLUMNS, *(column for column in part if column not in COLUMNS)]]
-    return plain(stack(tables, by).sort_values(["pval", "gene_set"], kind="stable", ignore_index=True))
+        # Arrays rather than frames: on a small job, each step in pandas costs as much as the test itself.
+        columns = {name: np.array(label, dtype=object) for name, label in labels.items()}
+        columns |= {name: column.to_numpy() for name, column in part.items()}
+        columns["padj"] = benjamini_hochberg(columns["pval"])
+        tables[level] = {
+            name: np.broadcast_to(columns[name], len(part)) for name in dict.fromkeys([*COLUMNS, *columns])
+        }
+    if by is None:
+        table = tables[None]
+    else:
+        stacked = stack({level: pd.DataFrame(columns) for level, columns in tables.items()}, by)
+        table = {name: column.to_numpy() for name, column in stacked.items()}
+    names = table["gene_set"].tolist()
+    by_name = np.array(sorted(range(len(names)), key=names.__getitem__), dtype=np.intp)
+    order = by_name[np.argsort(table["pval"][by_name], kind="stable")]
+    return pd.DataFrame({name: _plain_column(column[order]) for name, column in table.items()})
 
 
 def stack(tables: Mapping[str | None, pd.DataFrame], by: str | None) -> pd.DataFrame:
@@ -90,5 +102,11 @@ def stack(tables: Mapping[str | None, pd.DataFrame], by: str | None) -> pd.DataF
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table with text in pandas' default type, which is what reading it back from a file gives."""
-    text = [column for column in table if table[column].dtype.kind in "OUT"]
-    return table.astype(dict.fromkeys(text, pd.Series([""]).dtype))
+    return pd.DataFrame({name: _plain_column(column.array) for name, column in table.items()}, index=table.index)
+
+
+def _plain_column(values: Any) -> Any:
+    if values.dtype.kind not in "OUT":
+        return values
+    text = np.asarray(values, dtype=object)
+    return pd.array(text, dtype="str") if pd.get_option("future.infer_string") else text

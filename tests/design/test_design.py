@@ -137,3 +137,29 @@ def test_a_bad_design_names_the_cause(adata, sets, design, message):
 def test_two_samples_are_too_few():
     with pytest.raises(ValueError, match="Too few samples"):
         tl.gene_stats(simulate.study(n=2), GROUPS)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "~ group + scale(age) + sex",
+        "~ text + center(age) + `orig.ident`",
+        "~ C(group, contr.treatment('control')) + loose + sex",
+    ],
+)
+def test_formulas_take_transforms_and_columns_of_any_type(adata, formula):
+    obs = adata.obs
+    obs["text"], obs["loose"] = obs["group"].astype("string"), obs["age"].astype(object)
+    obs["orig.ident"] = pd.Categorical(obs["sex"], ["unused", "M", "F"])
+    table = tl.gene_stats(adata, Design.formula(formula, test=formula[2:].partition(" + ")[0]))
+    pd.testing.assert_frame_equal(
+        table, tl.gene_stats(adata, Design("group", reference="control", covariates=["age", "sex"]))
+    )
+
+
+def test_a_time_course_can_be_a_spline(adata):
+    adata.obs = adata.obs.assign(square=adata.obs["age"] ** 2, cube=adata.obs["age"] ** 3)
+    spline = tl.gene_stats(adata, Design.formula("~ group + bs(age, df=3)", test="group"))
+    cubic = tl.gene_stats(adata, Design("group", reference="control", covariates=["age", "square", "cube"]))
+    pd.testing.assert_frame_equal(spline, cubic)
+    assert tl.gene_stats(adata, Design.formula("~ bs(age, df=3)", test="bs(age, df=3)"))["statistic"].min() > 0

@@ -102,7 +102,16 @@ def test_constant_genes_are_ordinary(name, adata):
     sets = Pathways({"flat": [(a, b, 1) for a, b in pairwise(flat)]}, simulate.sets())
     table = run(name, adata, sets=sets).set_index("gene_set")
     assert np.isfinite(table[["statistic", "effect", "pval"]]).all(axis=None)
-    assert table.loc["flat", "pval"] > 0.05
+    assert table.loc["up", "size"] == 20
+    assert "flat" not in table.index if METHODS[name].samples_genes({}) else table.loc["flat", "pval"] > 0.05
+
+
+@pytest.mark.parametrize("name", ["ora", "camera", "spia", "scorepage"])
+def test_constant_genes_in_the_background_change_nothing(name, adata):
+    padded = anndata.AnnData(
+        np.hstack([adata.X, np.zeros((24, 300))]), adata.obs, pd.DataFrame(index=simulate.gene_names(600))
+    )
+    pd.testing.assert_frame_equal(run(name, padded), run(name, adata))
 
 
 @each_method
@@ -180,6 +189,8 @@ def test_mask_and_gene_symbols_choose_and_name_the_genes(adata, sets):
     adata.var_names = [f"id{i}" for i in range(300)]
     for mask in ("keep", adata.var["keep"][::-1], adata.var["keep"].to_numpy(), list(adata.var["symbol"][5:])):
         pd.testing.assert_frame_equal(tl.camera(adata, sets, GROUPS, mask=mask, gene_symbols="symbol"), expected)
+        tl.camera(adata, sets, GROUPS, mask=mask, gene_symbols="symbol", key_added="masked")
+        pd.testing.assert_frame_equal(tl.repeat(adata, "masked", sets), expected)
 
 
 def test_sets_come_as_a_dict_a_frame_or_a_file(adata, sets, tmp_path):

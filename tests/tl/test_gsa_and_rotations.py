@@ -83,3 +83,12 @@ def test_baileys_z_scores_are_limmas():
     # limma::zscoreT(c(-6, 0.5, 2), 8, approx = TRUE, method = "bailey")
     expected = [-3.590023061945545, 0.481069799063024, 1.747729095237603]
     np.testing.assert_allclose(z_scores.bailey(np.array([-6, 0.5, 2]), 8), expected, rtol=1e-13)
+
+
+def test_gsa_does_not_call_a_set_changed_for_moving_less_than_the_others():
+    adata = simulate.study(genes=2000, shift=0)
+    adata.X[1::2, 200:] += np.random.default_rng(1).normal(size=1800)
+    sets = {f"s{i}": adata.var_names[50 * i : 50 * i + 50] for i in range(40)}
+    unchanged = tl.gsa(adata, sets, GROUPS).set_index("gene_set").loc[["s0", "s1", "s2", "s3"]]
+    assert (unchanged[["pval_up", "pval_down"]].min(axis=1) < 0.05).all()
+    assert (unchanged["pval"] >= 0.5).all()

@@ -29,6 +29,8 @@ DIFFERENCES = (
     'With `restandardize="data"`, permuted scores are standardised against the data too. `GSA()` uses the catalog for '
     "them, so the check calls `GSA.func` on each permutation.",
     "Set sizes count distinct measured genes. GSA counts the listed names, repeats included, before matching.",
+    "A set that moves less than other genes in both directions has a maxmean of the wrong sign, which GSA can call "
+    "significant. pygsa reports the same score and tails, but a `pval` of at least 0.5.",
     "A lone set is standardised against all measured genes. GSA stops with an error.",
 )
 
