@@ -20,7 +20,7 @@ PROCEDURES = {
     "GSA": {"method": "gsa"},
     "global": {"method": "global_test"},
     "PCA_T": {"method": "pca_test", "components": 1},
-    "PCA_K": {"method": "pca_test", "components": 0.7, "min_components": 3},
+    "PCA_K": {"method": "pca_test", "components": "larger:3,0.7"},
 }
 
 

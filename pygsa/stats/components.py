@@ -1,5 +1,6 @@
 """How many principal components to keep."""
 
+import re
 from numbers import Integral, Real
 
 import numpy as np
@@ -36,6 +37,8 @@ def component_counts(eigenvalues: Floats, n: int, rule: Rule) -> Ints:
         counts = 1 + (np.cumsum(values, axis=1) < (rule - 1e-12) * totals).sum(axis=1)
     elif rule in ("kaiser", "jolliffe"):
         counts = (values * ranks > (1 + 1e-12) * (1 if rule == "kaiser" else 0.7) * totals).sum(axis=1)
+    elif parts := _alternatives(rule):
+        counts = np.max([component_counts(eigenvalues, n, part) for part in parts], axis=0)
     elif rule == "elbow":
         counts = _elbow(values, ranks)
     elif rule == "bartlett":
@@ -48,7 +51,7 @@ def component_counts(eigenvalues: Floats, n: int, rule: Rule) -> Ints:
 def check_rule(rule: object) -> None:
     """Refuse anything that is not a rule."""
     if isinstance(rule, str):
-        known = rule in RULES or _threshold(rule) >= 0
+        known = rule in RULES or _threshold(rule) >= 0 or bool(_alternatives(rule))
     elif isinstance(rule, Integral):
         known = not isinstance(rule, bool) and int(rule) >= 1
     else:
@@ -58,6 +61,12 @@ def check_rule(rule: object) -> None:
             f"{rule!r} is no rule for the number of components. Give a count such as 3, a share of the variance such "
             f"as 0.7, a least variance such as 'threshold:1.5', or one of {', '.join(map(repr, RULES))}."
         )
+
+
+def _alternatives(rule: str) -> list[Rule]:
+    """The count and the share in a rule such as "larger:3,0.7"."""
+    found = re.fullmatch(r"larger:([1-9]\d*), ?(0?\.\d*[1-9]\d*)", rule)
+    return [int(found[1]), float(found[2])] if found else []
 
 
 def _threshold(rule: str) -> float:

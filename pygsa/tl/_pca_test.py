@@ -55,7 +55,8 @@ def pca_test(
     components
         1 is Tomfohr's t test of the first component (PCA_T). Anything else is Kong's T² (PCA_K), with a count, a share
         of the variance such as 0.7, a least variance such as ``"threshold:1.5"``, ``"kaiser"``, ``"jolliffe"``,
-        ``"elbow"`` or ``"bartlett"``. A set never gets so many that they must fit the outcome.
+        ``"elbow"`` or ``"bartlett"``; ``"larger:3,0.7"`` is the larger of a count and a share. A set never gets so many
+        that they must fit the outcome.
     test
         ``"f"``, or ``"wilcoxon"`` for one component and two groups without covariates or blocks.
     supervised

@@ -46,6 +46,9 @@ component_count <- function(values, n, rule) {
   d <- length(values)
   if (is.numeric(rule)) return(if (rule >= 1) min(rule, d) else which(cumsum(values) >= rule * sum(values))[1])
   if (d == 1) return(1)
+  if (startsWith(rule, "larger:")) {
+    return(max(vapply(as.numeric(strsplit(substring(rule, 8), ",")[[1]]), component_count, 0, values = values, n = n)))
+  }
   split_likelihood <- function(q) {
     deviations <- values - stats::ave(values, seq_len(d) > q)
     sum(stats::dnorm(deviations, sd = sqrt(mean(deviations^2)), log = TRUE))

@@ -15,6 +15,7 @@ VARIANCES = np.array([9, 5, 2.5, 1, 0.9, 0.8, 0])
         (0.7, 2),
         ("threshold:0.95", 4),
         ("threshold:99", 1),
+        ("larger:3,0.01", 3),
         ("kaiser", 2),
         ("jolliffe", 3),
         ("elbow", 2),

@@ -40,6 +40,7 @@ CASES = [
     *(pca_case(f"{name}_{count}", design, components=count) for name, design in DESIGNS.items() for count in (1, 3)),
     *(pca_case(rule, components=rule) for rule in RULES),
     pca_case("share", components=0.7),
+    pca_case("larger", components="larger:3,0.3"),
     pca_case("threshold", components="threshold:2"),
     pca_case("survival", ADJUSTED_SURVIVAL, components=2),
     pca_case("wilcoxon", test="wilcoxon"),
