@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import NotTestableError, examples
-from pygsa.pp._matrix import dense_rows, get_matrix
+from pygsa._messages import NotTestableError, examples, log
+from pygsa.pp._matrix import check_anndata, dense_rows, get_matrix
 from pygsa.stats import normalization
 from pygsa.stats.arrays import Bools, Floats
 
@@ -27,6 +27,7 @@ def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None
     -------
     A new AnnData, with ``library_size`` and ``tmm_factor`` added to ``obs``.
     """
+    check_anndata(adata)
     counts = dense_rows(get_matrix(adata, layer), np.arange(adata.n_obs))
     values, kept, factors = normalize_counts(counts, adata.obs_names, min_samples)
     obs = adata.obs.assign(library_size=counts[:, kept].sum(axis=1), tmm_factor=factors)
@@ -43,13 +44,21 @@ def normalize_counts(counts: Floats, samples: pd.Index, smallest_group: float | 
         kept = normalization.expressed(counts, smallest_group)
         if not kept.any():
             raise NotTestableError(
-                f"The matrix holds counts, but no gene has about 10 of them in {smallest_group:.0f} samples. If rows are "
-                "cells, pool them with Design(sample=...); to take the values as they are, pass normalize=False."
+                f"The matrix holds counts, but no gene has about 10 of them in {smallest_group:.0f} samples. If rows "
+                "are cells, pool them with Design(sample=...); to take the values as they are, pass normalize=False."
             )
         counts = np.ascontiguousarray(counts[:, kept])
         _check_libraries(counts, samples)
     factors = normalization.tmm_factors(counts)
     return normalization.log_cpm(counts, counts.sum(axis=1) * factors), kept, factors
+
+
+def report_log_cpm(expressed: Bools, matrix: str = "The matrix", option: str = "normalize") -> None:
+    """Say what :func:`normalize_counts` did unasked, and which option prevents it."""
+    log.warning(
+        f"{matrix} holds counts: kept {expressed.sum():,} of {len(expressed):,} genes as expressed, and turned them "
+        f"into TMM log-CPM. {option}=False takes values as they are."
+    )
 
 
 def _check_libraries(counts: Floats, samples: pd.Index) -> None:

@@ -32,6 +32,12 @@ class DiskView:
         return len(self.rows), self.whole.shape[1] if self.columns is None else len(self.columns)
 
 
+def check_anndata(adata: object) -> None:
+    """Refuse any other container."""
+    if not isinstance(adata, AnnData):
+        raise ValueError(f"The data must be an AnnData, not a {type(adata).__name__}. Use AnnData(samples_by_genes).")
+
+
 def get_matrix(adata: AnnData, layer: str | None) -> Any:
     """``X`` or the named layer, and never ``.raw``. Nothing is loaded: read it with the functions here."""
     if layer is not None:

@@ -12,7 +12,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from pygsa._messages import check_choice, check_count, examples, log
-from pygsa.pp._matrix import DiskView, column_spans, get_matrix, is_dask, native, sparse_format
+from pygsa.pp._matrix import DiskView, check_anndata, column_spans, get_matrix, is_dask, native, sparse_format
 from pygsa.pp._streaming import Totals, accumulate
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.threads import map_blocks
@@ -61,8 +61,7 @@ def pseudobulk(
     A new AnnData with a float64 row for each combination that has cells. Its ``obs`` has ``n_cells``, and every
     column that holds one value within each row.
     """
-    if not isinstance(adata, AnnData):
-        raise ValueError(f"The data must be an AnnData, not a {type(adata).__name__}. Use AnnData(cells_by_genes).")
+    check_anndata(adata)
     check_choice("way to pool", how, ("auto", "sum", "mean"))
     check_count("min_cells", min_cells)
     obs = as_frame(adata.obs)

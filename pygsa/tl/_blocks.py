@@ -1,22 +1,20 @@
-"""Preparing the input of the multivariate tools: a block of variables, and room for it."""
+"""Preparing the input of the multivariate tools: a block of variables."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples, log
-from pygsa.pp._log_cpm import normalize_counts
+from pygsa._messages import check_choice, examples
+from pygsa.pp._log_cpm import normalize_counts, report_log_cpm
 from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, looks_like_cells
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats import normalization
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.tl._memory import check_memory
 from pygsa.tl._study import wanted_genes
 
 #: An AnnData, a frame of samples × variables, or a MuData together with ``modality=``.
@@ -62,7 +60,9 @@ def as_adata(data: Data, modality: str | None = None) -> AnnData:
         obs, var = (pd.DataFrame(index=text_index(axis)) for axis in data.axes)
         return AnnData(data.to_numpy(dtype=float, na_value=np.nan), obs=obs, var=var)
     if not isinstance(data, AnnData):
-        raise ValueError(f"The data must be an AnnData, a MuData or a frame of samples × variables, not {type(data)}.")
+        raise ValueError(
+            f"The data must be an AnnData, a MuData or a frame of samples × variables, not a {type(data).__name__}."
+        )
     return data
 
 
@@ -87,11 +87,7 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
             )
         # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
         values, expressed, factors = normalize_counts(x, samples, max(2, len(x) // 10))
-        log.warning(
-            f"The {'second block' if second else 'matrix'} holds counts: kept {expressed.sum():,} of "
-            f"{len(genes):,} genes as expressed, and turned them into TMM log-CPM. "
-            f"{'other_' * second}normalize=False takes values as they are."
-        )
+        report_log_cpm(expressed, *(("The second block", "other_normalize") if second else ()))
         reference = _count_reference(x[:, expressed], factors, text_index(adata.var_names[expressed]))
         x, positions = values, positions[expressed]
     if not (kept := wanted[positions]).all():
@@ -111,22 +107,6 @@ def check_finite(block: Block) -> None:
             f"{examples(block.names[~finite.all(axis=0)])} and samples {examples(block.samples[~finite.all(axis=1)])}. "
             "Impute them, or leave those variables out."
         )
-
-
-def check_memory(needed: int, work: str, way_out: str, limit_gb: float | None = None) -> None:
-    """Refuse work that would not fit, before it starts."""
-    free = _free_memory() if limit_gb is None else limit_gb * 1e9
-    if needed > free:
-        need, have = (f"{size / 1e9:,.0f}" if size >= 1e10 else f"{size / 1e9:.2g}" for size in (needed, free))
-        raise ValueError(f"{work} needs about {need} GB of memory, and {have} GB is available. {way_out}")
-
-
-def _free_memory() -> int:
-    free = psutil.virtual_memory().available
-    # A container is killed at its own limit, whatever the machine has.
-    with suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
-    return free
 
 
 def _count_reference(counts: Floats, factors: Floats, genes: pd.Index) -> pd.DataFrame:

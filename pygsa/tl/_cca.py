@@ -19,7 +19,8 @@ from pygsa.tl._fits import PairedComponents, paired_tables, params_of
 from pygsa.tl._run import Rng, as_seed
 from pygsa.tl._stored_fits import check_free_key, store_components
 from pygsa.tl._study import Mask, Normalize
-from pygsa.tl._two_blocks import Blocks, Other, check_tunable, found_count, keep_candidates, read_blocks
+from pygsa.tl._tuning import check_tunable, found_count, keep_candidates
+from pygsa.tl._two_blocks import Blocks, Other, read_blocks
 
 _OWN_OPTIONS = {"classical": (), "ridge": ("ridge", "other_ridge"), "sparse": ("ridge", "keep", "other_keep")}
 

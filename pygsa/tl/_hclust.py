@@ -13,8 +13,9 @@ from pygsa.stats import trees
 from pygsa.stats.arrays import Floats
 from pygsa.stats.latent import standardize
 from pygsa.stats.threads import thread_count
-from pygsa.tl._blocks import Block, Data, as_adata, check_memory, read_block
+from pygsa.tl._blocks import Block, Data, as_adata, read_block
 from pygsa.tl._fits import AXES, Tree, check_k, params_of
+from pygsa.tl._memory import check_memory
 from pygsa.tl._stored_fits import check_free_key, store_clusters
 from pygsa.tl._study import Mask, Normalize
 

@@ -10,8 +10,8 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice, examples, log
-from pygsa.pp._log_cpm import normalize_counts
-from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, read_rows
+from pygsa.pp._log_cpm import normalize_counts, report_log_cpm
+from pygsa.pp._matrix import check_anndata, dense_rows, get_matrix, holds_counts, read_rows
 from pygsa.pp._pseudobulk import as_frame, pool
 from pygsa.pp._streaming import Totals, accumulate
 from pygsa.sets.identifiers import gene_names
@@ -116,8 +116,7 @@ def expression(
     n_jobs: int | None,
 ) -> Expression:
     """The values to score. Scaling a row leaves its ranks as they are, so with ``ranks_only`` counts stay counts."""
-    if not isinstance(adata, AnnData):
-        raise ValueError(f"The data must be an AnnData, not a {type(adata).__name__}. Use AnnData(cells_by_genes).")
+    check_anndata(adata)
     check_choice("normalize option", normalize, ("auto", True, False))
     if not adata.n_obs:
         raise ValueError("The data has no rows to score. Check how it was subset.")
@@ -129,12 +128,14 @@ def expression(
         if deep and adata.n_obs <= _MOST_TMM_ROWS:
             counts = dense_rows(matrix, np.arange(adata.n_obs))
             matrix, expressed, _ = normalize_counts(counts, adata.obs_names, min(2, adata.n_obs))
-            done = f"kept {expressed.sum():,} of {len(genes):,} genes as expressed, and turned them into TMM log-CPM"
+            report_log_cpm(expressed)
             genes, wanted = genes[expressed], wanted[expressed]
         else:
             depth = 1e6 if deep else 1e4
-            done = f"scaled each row to a total of {depth:,.0f} and took log1p"
-        log.warning(f"The matrix holds counts: {done}. normalize=False takes values as they are.")
+            log.warning(
+                f"The matrix holds counts: scaled each row to a total of {depth:,.0f} and took log1p. "
+                "normalize=False takes values as they are."
+            )
     columns = np.flatnonzero(wanted)
     columns = columns[np.argsort(genes.to_numpy()[columns].astype(str))]
     places = np.full(len(genes), -1, dtype=np.int32)

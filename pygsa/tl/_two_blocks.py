@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +10,8 @@ from anndata import AnnData
 
 from pygsa._messages import check_choice, check_count, examples, log
 from pygsa.pp._matrix import dense_rows, get_matrix, looks_like_cells
-from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.latent import assign_folds, splits
+from pygsa.stats.arrays import Ints
+from pygsa.stats.latent import assign_folds
 from pygsa.stats.threads import thread_count
 from pygsa.tl._blocks import BLOCK_OPTIONS, Block, Data, as_adata, check_finite, is_mudata, read_block, text_index
 from pygsa.tl._run import pick
@@ -20,7 +19,7 @@ from pygsa.tl._run import pick
 #: An AnnData, a frame, a Series, one or more ``obs`` columns, an ``obsm`` key or a MuData modality.
 Other: TypeAlias = AnnData | pd.DataFrame | pd.Series | str | Sequence[str]
 
-_FEWEST_SAMPLES = 4
+FEWEST_SAMPLES = 4
 _WORKING_BYTES = 400_000_000
 
 
@@ -68,8 +67,8 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
         log.warning(
             f"Left out {len(left_out):,} samples that one block lacks, or with a missing value: {examples(left_out)}."
         )
-    if usable.sum() < _FEWEST_SAMPLES:
-        raise ValueError(f"Only {usable.sum()} samples are complete in both blocks, and {_FEWEST_SAMPLES} are needed.")
+    if usable.sum() < FEWEST_SAMPLES:
+        raise ValueError(f"Only {usable.sum()} samples are complete in both blocks, and {FEWEST_SAMPLES} are needed.")
     if (
         resampled
         and block is None
@@ -100,24 +99,6 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
     codes = {name: pd.factorize(column[usable])[0] for name, column in grouping.items()}
     units = np.arange(usable.sum()) if block is None else codes[block]
     return Blocks(adata, x, y, classes, units, _folds(codes.get(folds, folds), units, classes, options["rng"]))
-
-
-def check_tunable(blocks: Blocks) -> None:
-    """Refuse to tune when a fold's training samples could not be split again."""
-    training = [blocks.units] if blocks.folds is None else [blocks.units[train] for train, _ in splits(blocks.folds)]
-    if any(len(np.unique(units)) < 2 or len(units) < _FEWEST_SAMPLES for units in training):
-        raise ValueError("There are too few samples or blocks to tune inside the folds. Give each penalty one value.")
-
-
-def keep_candidates(name: str, keep: Any, available: int) -> list[int | None]:
-    """The numbers of variables to choose among, rising. ``None`` stands for all of them."""
-    if isinstance(keep, str):
-        check_choice(name, keep, ["auto"])
-        keep = np.geomspace(min(5, -(-available // 5)), min(available, 500), 5).round().astype(int)
-    values = [available if value is None else value for value in (keep if np.ndim(keep) else [keep])]
-    for value in values or [keep]:
-        check_count(name, value)
-    return [int(value) if value < available else None for value in np.unique(np.minimum(values, available))]
 
 
 def _find_other(data: Data, adata: AnnData, other: Other, tables: list[pd.DataFrame]) -> AnnData | pd.DataFrame:
@@ -198,15 +179,3 @@ def _check_named_once(names: pd.Index, where: str) -> None:
     if names.has_duplicates:
         repeated = examples(names[names.duplicated()].unique())
         raise ValueError(f"Samples are aligned by name, but {repeated} stand more than once in {where}. Rename them.")
-
-
-def found_count(weights: Floats, asked: object, converged: bool) -> int:
-    """The components that a fit found. Says so if they are fewer than asked for, or did not settle."""
-    count = int(np.count_nonzero(weights.any(axis=0)))
-    if count == 0:
-        raise ValueError("The blocks have no covariance at all, so there is no component to find.")
-    if isinstance(asked, Integral) and count < int(asked):
-        log.warning(f"These blocks have room for only {count} of the {asked} components.")
-    if not converged:
-        log.warning("The choice of variables did not settle, because some are about equally good. Try another keep=.")
-    return count

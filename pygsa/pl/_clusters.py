@@ -10,20 +10,14 @@ from matplotlib.ticker import MaxNLocator
 
 from pygsa._messages import check_choice, check_count
 from pygsa.pl import _style
-from pygsa.pl._multivariate_shared import (
-    categories,
-    check_fit,
-    draw_clustered,
-    draw_tree,
-    heatmap_height,
-    name_columns,
-    scatter_groups,
-)
+from pygsa.pl._fits import categories, check_fit, scatter_groups
+from pygsa.pl._trees import draw_clustered, draw_tree, heatmap_height, name_columns
 from pygsa.stats import trees
 from pygsa.stats.kmeans import CRITICAL
 from pygsa.stats.latent import standardize
-from pygsa.tl._blocks import Data, as_adata, check_memory, read_block
+from pygsa.tl._blocks import Data, as_adata, read_block
 from pygsa.tl._fits import Clusters, Tree
+from pygsa.tl._memory import check_memory
 from pygsa.tl._study import Mask, Normalize
 
 

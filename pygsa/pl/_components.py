@@ -11,15 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from pygsa._messages import check_count
 from pygsa.pl import _style
-from pygsa.pl._multivariate_shared import (
-    aligned,
-    categories,
-    check_fit,
-    draw_clustered,
-    heatmap_height,
-    point_size,
-    scatter_groups,
-)
+from pygsa.pl._fits import aligned, categories, check_fit, point_size, scatter_groups
+from pygsa.pl._trees import draw_clustered, heatmap_height
 from pygsa.tl._fits import Components, PairedComponents, component_name
 
 _ANY, _PAIRED = "tl.pca, tl.cca or tl.pls", "tl.cca or tl.pls"
