@@ -22,7 +22,9 @@ def map_sets(
     Smaller sets are padded with genes that are 0. ``side`` is that of the square matrix that ``work`` makes per set,
     if it can be larger than the set.
     """
-    padded = np.vstack([x.T, np.zeros(len(x))])
+    # A gene per row in memory, which makes gathering a set quick.
+    padded = np.zeros((x.shape[1] + 1, len(x)))
+    padded[:-1] = x.T
     sizes = np.diff(incidence.indptr)
 
     def run(rows: Ints) -> Floats:

@@ -39,7 +39,7 @@ def combine(tests: dict[str, Floats]) -> tuple[Floats, np.ndarray]:
     # The correlations do not involve the outcome, so this costs nothing under the null hypothesis.
     passed = _MOST_PASSED * tests["independence"] ** 4
     scores["components"] = (1 - passed) * scores["components"] + passed * scores["mixed"]
-    total = sum(weight * scores[name] for name, weight in SIGNALS.items())
+    total = np.sum([weight * scores[name] for name, weight in SIGNALS.items()], axis=0)
     combined = np.where(pvals.min(axis=0) < 1, cauchy_pvals(_SHRINKAGE * total), 1)
     # Components are a way to see any linear signal, not a kind of their own.
     linear = np.array(["shift", "mixed", "sparse"], dtype=object)
