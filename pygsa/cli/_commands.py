@@ -119,9 +119,7 @@ def _as_method_takes(request: Request) -> Request:
         return request
     options = dict(request.options)
     own = {name: options.pop(name) for name in ("statistic", "layer", "gene_symbols", "normalize") if name in options}
-    genes = tl.gene_stats(request.data, request.design, **own)
-    # Constant genes have no place in a ranking whose genes are sampled.
-    return replace(request, data=genes[genes["statistic"] != 0], design=None, options=options)
+    return replace(request, data=tl.gene_stats(request.data, request.design, **own), design=None, options=options)
 
 
 def _several(tool: Callable[..., Any], request: Request, shared: tuple[str, ...]) -> Any:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from pygsa.stats.arrays import Bools, Floats
+from pygsa.stats.model import Model
 
 _LEAST_COUNT, _LEAST_TOTAL = 10, 15
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
 _PRIOR_COUNT = 2
+_MOST_DEPTH_RATIO = 3
 
 
 def expressed(counts: Floats, smallest_group: float) -> Bools:
@@ -16,6 +18,23 @@ def expressed(counts: Floats, smallest_group: float) -> Bools:
     needed = min(smallest_group, 10 + 0.7 * (smallest_group - 10))
     enough = counts / libraries[:, None] * 1e6 >= _LEAST_COUNT / np.median(libraries) * 1e6
     return (enough.sum(axis=0) >= needed - 1e-9) & (counts.sum(axis=0) >= _LEAST_TOTAL)
+
+
+def common_depth(libraries: Floats, model: Model) -> float | None:
+    """The depth of the shallow side, if library size follows the outcome too closely for log-CPM; otherwise ``None``.
+
+    The log of a small count is biased low. Scaling cannot undo that, and over a set's genes it adds up to a finding.
+    """
+    logs = np.log(np.maximum(libraries, 1))
+    fitted = model.tested_basis @ (model.tested_basis.T @ logs)
+    gap = np.ptp(fitted) if model.kind == "two_groups" and not model.covariate_basis.size else 2 * fitted.std()
+    return float(np.exp(max(logs.mean() + fitted.min(), logs.min()))) if gap > np.log(_MOST_DEPTH_RATIO) else None
+
+
+def thinned(counts: Floats, depth: float) -> Floats:
+    """The counts as if no library had been sequenced deeper than this. The same input gives the same reads."""
+    kept = np.minimum(depth / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
+    return np.random.default_rng(0).binomial(counts.astype(np.int64), kept).astype(float)
 
 
 def tmm_factors(counts: Floats) -> Floats:

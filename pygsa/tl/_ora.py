@@ -53,6 +53,7 @@ def ora(
         or a list of genes, with ``universe``.
     universe
         The genes that could have been picked, whether or not they are in any set. By default, all that were tested.
+        Leave out genes that are barely expressed, as the filter for counts does: they could hardly have been picked.
     top, fraction
         Pick this many genes, or this share of the universe, with the largest statistics.
     padj, lfc

@@ -118,18 +118,25 @@ def without_constant_genes(
 
     Left in the background, they would make every set of expressed genes look enriched. A universe is kept as given.
     """
-    if not isinstance(prepared, Study) or not method.samples_genes(options) or options.get("universe") is not None:
+    if not method.samples_genes(options) or options.get("universe") is not None:
         return prepared, sets
-    varies = (prepared.x != prepared.x[0]).any(axis=0)
+    if isinstance(prepared, Study):
+        varies = (prepared.x != prepared.x[0]).any(axis=0)
+    elif "statistic" in prepared and "pval" in prepared:
+        varies = (prepared["statistic"].to_numpy() != 0) | (prepared["pval"].to_numpy() != 1)
+    else:
+        return prepared, sets
     if varies.all() or not varies.any():
         return prepared, sets
-    genes = prepared.genes[varies]
+    genes = sets.genes[varies]
     sets = replace(sets, genes=genes, incidence=sets.incidence[:, np.flatnonzero(varies)])
     emptied = f", and the {(sets.sizes == 0).sum():,} sets that have no others" if (sets.sizes == 0).any() else ""
-    log.warning(f"{method.name} leaves out {(~varies).sum():,} genes that are the same in every sample{emptied}.")
-    return replace(prepared, x=np.ascontiguousarray(prepared.x[:, varies]), genes=genes), sets.take(
-        np.flatnonzero(sets.sizes)
-    )
+    log.warning(f"{method.name} leaves out {(~varies).sum():,} genes that do not vary{emptied}.")
+    if isinstance(prepared, Study):
+        prepared = replace(prepared, x=np.ascontiguousarray(prepared.x[:, varies]), genes=genes)
+    else:
+        prepared = prepared[varies]
+    return prepared, sets.take(np.flatnonzero(sets.sizes))
 
 
 def for_each_level(

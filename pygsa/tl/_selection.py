@@ -52,7 +52,7 @@ class Selection:
         strength = gene_strength(table)
         picked = strength > (0 if "statistic" in table else -np.inf)
         if self.direction != "both":
-            signed = _column(table, ("statistic", "effect"), f"direction={self.direction!r}")
+            signed = _column(table, ("effect", "statistic"), f"direction={self.direction!r}")
             picked &= signed > 0 if self.direction == "up" else signed < 0
         if self.padj is not None or self.is_default:
             picked &= _adjusted(table) <= (self.padj or 0.05)
@@ -103,6 +103,8 @@ def hit_signs(data: Study | pd.DataFrame, table: pd.DataFrame, picked: Bools, in
     if not signed or (isinstance(data, Study) and not data.model.signed):
         return np.zeros(incidence.shape[0])
     values = table[signed[0]].to_numpy(dtype=float)
+    if "pval" in table and not (values < 0).any():  # results of a test without direction, such as F
+        return np.zeros(incidence.shape[0])
     return 1.0 * (incidence @ (picked & (values > 0))) - (incidence @ (picked & (values < 0)))
 
 

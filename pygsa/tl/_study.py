@@ -19,12 +19,14 @@ from pygsa.sets.identifiers import as_identifiers, gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.gene_scores import GeneScorer, gene_scorer
 from pygsa.stats.model import Model
+from pygsa.stats.normalization import common_depth, thinned
 
 Normalize = bool | Literal["auto"]
 #: A Boolean per gene, the name of such a column of ``var``, or a list of genes.
 Mask = str | Iterable[Any] | None
 
 _LEAST_CELLS = 10
+_MOST_LOG_VALUE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,15 @@ def studies(
         )
     else:
         x, obs, least = dense_rows(matrix, rows), table.iloc[rows], 0
+        # Missing values in genes that are masked out must not hide that the rest are counts.
+        if not wanted.all() and not (usable := wanted | np.isfinite(x).all(axis=0)).all():
+            x, genes, wanted = np.ascontiguousarray(x[:, usable]), genes[usable], wanted[usable]
         counts = holds_counts(x) if normalize == "auto" else bool(normalize)
+    if normalize == "auto" and not counts and x.max(initial=0) > _MOST_LOG_VALUE and x.min() >= 0:
+        log.warning(
+            f"Values reach {x.max():,.0f}, so they are not on a log scale, and they are taken as they are. For "
+            "fractional counts, such as salmon's, pass normalize=True; for intensities or TPM, take logs first."
+        )
 
     def prepare(level: str | None, members: Ints) -> Study:
         where = "" if level is None else f"{level}: "
@@ -90,7 +100,11 @@ def studies(
             log.warning(f"{where}Left out {examples(obs.index[members[few]])}, with fewer than {least} cells each.")
             members = members[~few]
         whole = len(members) == len(obs)
-        return _study(x if whole else x[members], obs.iloc[members], genes, wanted, design, counts, where)
+        own, samples = x if whole else x[members], obs.iloc[members]
+        model = encode(design, samples)
+        if counts and normalize == "auto":
+            own = _at_even_depth(own, samples.index, genes, model, where)
+        return _study(own, samples, genes, wanted, model, counts, where)
 
     if design.by is None:
         return {None: partial(prepare, None, np.arange(len(obs)))}
@@ -185,10 +199,24 @@ def _pooled(
     return x, samples, pooled.sizes, counts
 
 
+def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Model, where: str) -> Floats:
+    depth = common_depth(counts.sum(axis=1), model)
+    if depth is None:
+        return counts
+    log.warning(
+        f"{where}Library size differs over threefold with the outcome, which would look like a change in every weakly "
+        f"expressed gene, so deeper libraries are thinned to {depth:,.0f} counts. normalize=True keeps them whole."
+    )
+    # In order of name, so that the reads kept do not depend on the order of rows or columns.
+    by_name = np.ix_(*(np.argsort(names.to_numpy().astype(str), kind="stable") for names in (samples, genes)))
+    even = np.empty_like(counts)
+    even[by_name] = thinned(counts[by_name], depth)
+    return even
+
+
 def _study(
-    x: Floats, obs: pd.DataFrame, genes: pd.Index, wanted: Bools, design: Design, counts: bool, where: str
+    x: Floats, obs: pd.DataFrame, genes: pd.Index, wanted: Bools, model: Model, counts: bool, where: str
 ) -> Study:
-    model = encode(design, obs)
     if counts:
         # Library sizes come from every gene, so that a mask does not change the values of the genes it keeps.
         x, expressed, _ = normalize_counts(x, obs.index, _smallest_group(model))

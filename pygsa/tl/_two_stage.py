@@ -84,6 +84,8 @@ def two_stage(
 
         first = stage("screen", screen, "self-contained")
         second = stage("test", test or ("camera" if study.model.signed else "gsa"), "competitive")
+        # A stage may leave out a set that has only constant genes.
+        first = first.set_index("gene_set").loc[second["gene_set"]].set_axis(second.index)
         return second[[column for column in COLUMNS if column in second]].assign(
             pval=np.maximum(first["pval"], second["pval"]),
             note=notes(np.where(first["pval"] > second["pval"], first["note"], second["note"])),

@@ -165,6 +165,40 @@ def test_counts_become_filtered_log_cpm_unless_told_otherwise(sets, caplog):
     assert len(tl.gene_stats(counts, GROUPS, normalize=False)) == 400
 
 
+def test_a_shallower_group_is_not_found_changed():
+    rng, adata = np.random.default_rng(0), simulate.study(n=16, genes=4000)
+    depths = np.tile([1, 0.1], 8)[:, None]
+    adata.X = rng.poisson(rng.gamma(10, 0.1, adata.shape) * np.exp(rng.normal(3, 1.8, 4000)) * depths)
+    sets = {f"s{i}": rng.choice(adata.var_names, 100, replace=False) for i in range(150)}
+    table = tl.fry(adata, sets, GROUPS)
+    assert (
+        (table["pval"] < 0.05).mean() < 0.12 < 0.4 < (tl.fry(adata, sets, GROUPS, normalize=True)["pval"] < 0.05).mean()
+    )
+    pd.testing.assert_frame_equal(tl.camera(adata[::-1, ::-1], sets, GROUPS), tl.camera(adata, sets, GROUPS))
+
+
+def test_a_missing_value_in_a_masked_gene_does_not_hide_counts(sets):
+    counts, mask = simulate.counts(), np.arange(400) < 399
+    counts.X = counts.X.astype(float)
+    expected = tl.fry(counts[:, mask], sets, GROUPS)
+    counts.X[0, 399] = np.nan
+    pd.testing.assert_frame_equal(tl.fry(counts, sets, GROUPS, mask=mask), expected)
+
+
+def test_constant_genes_are_left_out_of_gene_tables_and_two_stages(adata, sets):
+    adata.X[:, 250:] = 0
+    sets["flat"] = list(adata.var_names[250:])
+    from_table = tl.ora(tl.gene_stats(adata, GROUPS), sets, top=40)
+    pd.testing.assert_frame_equal(from_table, tl.ora(adata, sets, GROUPS, top=40))
+    assert set(tl.two_stage(adata, sets, GROUPS)["gene_set"]) == set(from_table["gene_set"]) == set(sets) - {"flat"}
+
+
+def test_f_statistics_give_no_direction(adata, sets):
+    assert set(tl.ora(tl.gene_stats(adata, Design("stage")), sets, top=40)["direction"]) == {"mixed"}
+    down = tl.ora(adata, sets, GROUPS, statistic="f", top=15, direction="down").iloc[0]
+    assert (down["gene_set"], down["direction"]) == ("down", "down")
+
+
 @pytest.mark.parametrize(("rows", "convert"), [(501, np.asarray), (201, sparse.csr_matrix)])
 def test_cells_are_not_taken_for_replicates(rows, convert):
     adata = simulate.study(n=rows, genes=40)
