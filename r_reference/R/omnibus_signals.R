@@ -21,6 +21,8 @@ omnibus_signals <- function(study, sets, floor) {
     stats::pcauchy(mean(stats::qcauchy(pmin(p, 0.999), lower.tail = FALSE)), lower.tail = FALSE)
   }
   share <- function(k) sum(y * (k %*% y)) / ncol(y) / sum(diag(k))
+  used <- unique(unlist(sets))
+  gene_pvals <- replace(numeric(ncol(genes)), used, apply(genes[, used, drop = FALSE], 2, f_test))
   rows <- lapply(sets, function(set) {
     x <- genes[, set, drop = FALSE]
     pca <- stats::prcomp(x, tol = sqrt(1e-9))$x
@@ -32,7 +34,7 @@ omnibus_signals <- function(study, sets, floor) {
     p <- c(
       shift = f_test(rowSums(x)),
       mixed = share_pval(share(tcrossprod(x)), tcrossprod(x), df, ncol(y)),
-      sparse = cauchy(apply(x, 2, f_test)),
+      sparse = cauchy(gene_pvals[set]),
       components = cauchy(sapply(counts, function(count) f_test(pca[, seq_len(count)]))),
       nonlinear = share_pval(1 / df + (share(k) - 1 / df) * sqrt((df - 2) / (df + 2)), k, df, ncol(y))
     )

@@ -20,6 +20,7 @@ from pygsa.tl._study import Study
 
 REFERENCE = "globaltest::gt"
 _FAR_TAIL = "globaltest's p-values lose their relative accuracy below about 1e-8. pygsa's are checked against mpmath."
+_NEAR_ONE = "globaltest's p-values above 0.99 can be wrong in the third digit. Those are checked against base R."
 _STRATA = (
     "With strata, globaltest fits a Cox model's covariates without them, and its standard deviation is larger than the "
     "statistic's in simulation. pygsa's is checked against that simulation."
@@ -28,6 +29,7 @@ DIFFERENCES = (
     'With few samples for each coefficient, under separation and above 400 samples, `model="auto"` is the linear '
     "model, where globaltest keeps the outcome's own. R is asked for the model that pygsa used.",
     _FAR_TAIL,
+    _NEAR_ONE,
     _STRATA,
     "globaltest permutes residuals without adjusting them again, which makes p too small under covariates, and has no "
     "linear model of several classes, of several formula columns or of survival. Those are checked against base R.",
@@ -74,9 +76,11 @@ def compare(
         yield Quantity("pval", sets.names, ours, theirs["pval"], rtol=1e-6, fault=fault)
     else:
         tolerance = np.select([ours > 1e-4, ours > 1e-8], [max(rtol, 1e-6), 0.02], 0.1)
-        yield Quantity(
-            "pval", sets.names, ours, theirs["pval"], rtol=tolerance, fault=np.where(ours < 1e-8, _FAR_TAIL, "")
-        )
+        near_one = linear & (ours > 0.99) & (np.abs(ours - theirs["pval"]) > tolerance)
+        faults = np.select([ours < 1e-8, near_one], [_FAR_TAIL, _NEAR_ONE], "")
+        yield Quantity("pval", sets.names, ours, theirs["pval"], rtol=tolerance, fault=faults)
+        if (rows := np.flatnonzero(near_one)).size:
+            yield from by_definition(r, study, summed.take(rows), table.iloc[rows], options, x)
 
 
 def _question(model: Model, name: str) -> dict[str, Any]:
