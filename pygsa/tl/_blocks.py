@@ -11,6 +11,7 @@ from anndata import AnnData
 from pygsa._messages import check_choice, examples
 from pygsa.pp._log_cpm import normalize_counts, report_log_cpm
 from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, looks_like_cells
+from pygsa.pp._pseudobulk import as_frame
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats import normalization
 from pygsa.stats.arrays import Floats, Ints
@@ -70,7 +71,7 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
     """The chosen genes of these rising rows, as log-CPM if they are counts. ``options`` holds ``BLOCK_OPTIONS``."""
     layer, mask, gene_symbols, normalize = (options.get(name) for name in BLOCK_OPTIONS)
     check_choice("normalize option", normalize, ("auto", True, False))
-    matrix, genes = get_matrix(adata, layer), gene_names(adata.var, gene_symbols)
+    matrix, genes = get_matrix(adata, layer), gene_names(as_frame(adata.var), gene_symbols)
     wanted, reference = wanted_genes(adata, genes, mask), None
     rows = np.arange(adata.n_obs) if rows is None else rows
     if len(rows) < 2:

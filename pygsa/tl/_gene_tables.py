@@ -21,7 +21,7 @@ from pygsa.tl._scanpy_ranks import scanpy_table
 
 _COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
 # Cut-offs in use are at most 0.1 for p, and at least 0.1 for a log fold change. A few genes may all pass by chance.
-_LOOSEST_CUT, _FEWEST_TO_JUDGE = 0.1, 20
+_LOOSEST_CUT, _FEWEST_TO_JUDGE, _FEWEST_ONE_WAY = 0.1, 20, 100
 
 
 def gene_tables(
@@ -100,24 +100,34 @@ def _is_yes_no(scores: pd.Series) -> bool:
     return pd.api.types.is_bool_dtype(scores) or set(scores.dropna().unique()) == {0, 1}
 
 
-def _check_whole(table: pd.DataFrame, method: Method) -> None:
-    """Refuse a table with no unchanged gene: it was filtered, so it is neither a universe nor a whole ranking."""
+def _sign_of_a_filter(table: pd.DataFrame) -> str | None:
+    """What shows that a table of results lacks some of the tested genes, if anything does."""
     column = next((name for name in ("pval", "padj") if name in table), None)
     if column is None or table[column].count() < _FEWEST_TO_JUDGE:
-        return
-    # Seurat, whose tables are ranked by fold change, filters on that too.
-    by_effect = "effect" in table and "statistic" in table and table["statistic"].equals(table["effect"])
+        return None
     if table[column].max() <= _LOOSEST_CUT:
-        sign = f"no {column} is above {_LOOSEST_CUT}"
-    elif by_effect and table["effect"].abs().min() >= _LOOSEST_CUT:
-        sign = f"no log fold change is within {_LOOSEST_CUT} of 0"
-    else:
+        return f"no {column} is above {_LOOSEST_CUT}"
+    if "effect" not in table:
+        return None
+    effect = table["effect"]
+    # Seurat, whose tables are ranked by fold change, filters on that too.
+    if effect.equals(table.get("statistic")) and effect.abs().min() >= _LOOSEST_CUT:
+        return f"no log fold change is within {_LOOSEST_CUT} of 0"
+    # Without a direction, the effect is a share of the variance: positive, but at most 1.
+    if effect.count() >= _FEWEST_ONE_WAY and (effect.max() < 0 or (effect.min() > 0 and effect.max() > 1)):
+        return "every gene moves the same way"
+    return None
+
+
+def _check_whole(table: pd.DataFrame, method: Method) -> None:
+    """Refuse a filtered table, which is neither a universe nor a whole ranking."""
+    if (sign := _sign_of_a_filter(table)) is None:
         return
     fix = "Give all the genes that were tested as universe="
     if "list" not in method.takes:
         fix = f"{method.name} needs them all. Use tl.ora with the tested genes as universe="
     raise NoUniverseError(
-        f"The gene table is filtered: {sign}, so the unchanged genes are missing. {fix}, or save the whole table "
+        f"The gene table is filtered: {sign}, so some tested genes are missing. {fix}, or save the whole table "
         "(in Seurat, with logfc.threshold=0, return.thresh=1 and only.pos=FALSE)."
     )
 

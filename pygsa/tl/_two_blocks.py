@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from pygsa._messages import check_choice, check_count, examples, log
 from pygsa.pp._matrix import dense_rows, get_matrix, looks_like_cells
+from pygsa.pp._pseudobulk import as_frame
 from pygsa.stats.arrays import Ints
 from pygsa.stats.latent import assign_folds
 from pygsa.stats.threads import thread_count
@@ -47,7 +48,7 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
     """Both blocks on the samples that they share by name, with their blocks and folds."""
     adata, block, folds = as_adata(data, options["modality"]), options["block"], options["folds"]
     # A MuData's own columns describe the samples of every modality.
-    tables = [adata.obs, *([data.obs] if is_mudata(data) else [])]
+    tables = [as_frame(adata.obs), *([data.obs] if is_mudata(data) else [])]
     second = _find_other(data, adata, other, tables)
     _check_named_once(adata.obs_names, "the data")
     second_names = text_index(second.obs_names if isinstance(second, AnnData) else second.index)

@@ -160,3 +160,12 @@ def test_normalize_false_holds_for_both_blocks():
     plain = tl.pls(adata, other.to_df(), normalize=False).other_scores
     np.testing.assert_allclose(tl.pls(adata, other, normalize=False).other_scores, plain)
     assert tl.pls(adata, other).other_scaling["mean"].max() < 20
+
+
+def test_the_second_block_can_be_a_column_that_is_still_on_disk(tmp_path):
+    pytest.importorskip("xarray")
+    adata = linked()
+    adata.obs["dose"] = adata.X[:, 0]
+    adata.write_h5ad(tmp_path / "data.h5ad")
+    lazy = anndata.experimental.read_lazy(tmp_path / "data.h5ad")
+    np.testing.assert_allclose(tl.pls(lazy, "dose").scores, tl.pls(adata, "dose").scores)

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import pygsa
+from tests import simulate
 
 GENES = pd.Index([f"g{i}" for i in range(1000)])
 SETS = {"first": list(GENES[:60]), "last": list(GENES[-60:])}
@@ -16,7 +17,7 @@ def markers():
     return pd.DataFrame({"p_val": pvals, "avg_log2FC": z / 5, "p_val_adj": np.minimum(1000 * pvals, 1)}, GENES)
 
 
-@pytest.mark.parametrize("kept", ["p_val < 0.01", "abs(avg_log2FC) >= 0.1", "avg_log2FC > 0.25"])
+@pytest.mark.parametrize("kept", ["p_val < 0.01", "abs(avg_log2FC) >= 0.1", "abs(avg_log2FC) > 0.25"])
 def test_filtered_markers_are_no_universe_and_no_ranking(markers, kept, tmp_path):
     markers.query(kept).to_csv(path := tmp_path / "markers.csv")
     for data in (path, markers.query(kept), pygsa.io.read_ranking(path)):
@@ -38,3 +39,25 @@ def test_a_report_on_filtered_markers_says_that_it_lacks_the_universe(markers, t
     hits = markers.query("p_val < 0.01")
     pygsa.report(pygsa.tl.ora(hits, SETS, universe=GENES), tmp_path / "report.html", data=hits, sets=SETS)
     assert "were not recorded" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("kept", ["logFC > 0", "logFC < 0"])
+def test_half_a_table_is_filtered_too(markers, kept):
+    table = markers.rename(columns={"avg_log2FC": "logFC"}).query(kept)
+    with pytest.raises(ValueError, match="every gene moves the same way"):
+        pygsa.tl.ora(table, SETS)
+
+
+def test_a_whole_table_without_a_direction_is_not_filtered():
+    adata = simulate.study()
+    adata.obs["tissue"] = np.resize(["liver", "lung", "skin"], adata.n_obs)
+    design, sets = pygsa.Design("tissue"), {"first": list(adata.var_names[:30])}
+    table = pygsa.tl.gene_stats(adata, design)
+    assert len(table) >= 100 and (table["effect"] > 0).all()
+    pd.testing.assert_frame_equal(pygsa.tl.ora(table, sets, top=40), pygsa.tl.ora(adata, sets, design, top=40))
+
+
+def test_positive_markers_alone_are_tested_against_the_universe(markers):
+    positive = markers.query("avg_log2FC > 0.25")
+    whole = pygsa.tl.ora(markers, SETS, direction="up")
+    np.testing.assert_array_equal(pygsa.tl.ora(positive, SETS, universe=GENES, direction="up")["pval"], whole["pval"])
