@@ -16,7 +16,7 @@ html_title = "pygsa"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-napoleon_use_rtype = False
+napoleon_custom_sections = ["Result"]
 napoleon_use_ivar = True
 
 GENERATED = Path(__file__).parent / "generated"
@@ -49,7 +49,7 @@ def returns_as_prose(app, what, name, obj, options, lines):
     """Returns sections here are sentences, which napoleon would take for a list of types."""
     for number, line in enumerate(lines[:-1]):
         if line == "Returns" and lines[number + 1] == "-------":
-            lines[number : number + 2] = [".. rubric:: Returns", ""]
+            lines[number : number + 2] = ["Result", "------"]
 
 
 def setup(app):

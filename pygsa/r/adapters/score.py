@@ -19,7 +19,8 @@ from pygsa.tl._scorers import MOST_PAIRED_ROWS, RANKS_ONLY
 REFERENCE = "GSVA::gsva"
 DIFFERENCES = (
     "R walks through tied genes in the order of its rows, so its GSVA and ssGSEA scores change when the rows are "
-    "shuffled. pygsa treats tied genes alike. A sample with ties is compared as it is, and R's differences are marked.",
+    "shuffled. pygsa treats tied genes alike. In a sample with ties, R's differences are marked, and the scores "
+    "are also checked against the papers' definitions with each tie as one step.",
     "R leaves the sign of a PLAGE score to the linear algebra library. pygsa's rises with the set's mean.",
     "Counts become log expression first, for R too: its Poisson kernel is not used.",
     f"With over {MOST_PAIRED_ROWS} rows, pygsa estimates GSVA's kernel on a grid. Validate on at most that many.",
@@ -57,8 +58,5 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
     fault = np.repeat(np.where(tied, _TIES, ""), ours.shape[1])
     yield Quantity("score", labels, ours, theirs, rtol=1e-9, atol=1e-9, fault=fault)
     if tied.any():
-        # Ties excuse no more than R itself changes when its rows are reversed, or its rounding of tied ranks.
-        backwards = [len(x) + 1 - rows for rows in members]
-        reversed_rows = np.reshape(r("gsva_scores", x=x[::-1].copy(), sets=backwards, **settings), ours.shape)
-        slack = max(np.abs(theirs - reversed_rows).max(), 1e-3 * np.ptp(theirs))
-        yield Quantity("score_within_ties", labels, ours, (theirs + reversed_rows) / 2, atol=slack)
+        exact = np.reshape(r("scores_with_ties", levels=ranked, sets=members, **settings), ours.shape)
+        yield Quantity("score, ties by definition", labels, ours, exact, rtol=1e-9, atol=1e-9)
