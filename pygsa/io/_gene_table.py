@@ -13,7 +13,7 @@ from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import TINY
 
 # What DESeq2 and PyDESeq2, edgeR, limma, Seurat, scanpy and pygsa call each quantity, the preferred name first.
-_ROLES = {
+ROLE_NAMES = {
     "statistic": ("statistic", "stat", "t", "scores", "score", "tstat", "tvalue", "z", "zscore", "waldstat"),
     "squared": ("f", "lr"),
     "effect": (
@@ -33,7 +33,7 @@ _OWN = ["statistic", "effect", "pval", "padj"]
 def score_columns(names: Iterable[object]) -> dict[str, int]:
     """The position of each quantity that a header has."""
     plain = [plain_name(name) for name in names]
-    found = {role: next((name for name in known if name in plain), None) for role, known in _ROLES.items()}
+    found = {role: next((name for name in known if name in plain), None) for role, known in ROLE_NAMES.items()}
     if repeated := [name for name in found.values() if name and plain.count(name) > 1]:
         raise ValueError(f"The gene table has several columns called {examples(repeated)}. Keep one comparison's.")
     return {role: plain.index(name) for role, name in found.items() if name}

@@ -28,7 +28,7 @@ _EDGES = {
 
 
 def pathway_graph(
-    pathways: Pathways, name: str, changes: pd.Series | pd.DataFrame, *, top: int = 40, ax: Axes | None = None
+    pathways: Pathways, gene_set: str, changes: pd.Series | pd.DataFrame, *, top: int = 40, ax: Axes | None = None
 ) -> Axes:
     """One pathway, with each gene coloured by its change and grey if it was not measured.
 
@@ -41,14 +41,14 @@ def pathway_graph(
     """
     if not isinstance(pathways, Pathways):
         raise ValueError("pathway_graph needs pathways with edges. Read them with io.read_pathways.")
-    check_choice("pathway", name, pathways)
+    check_choice("pathway", gene_set, pathways)
     check_count("top", top)
     if isinstance(changes, pd.DataFrame):
         check_choice("column", "effect", changes.columns)
         changes = changes["effect"]
     if (genes := as_identifiers(changes.index)).has_duplicates:
         raise ValueError("changes has several values for a gene. Take one cell type or contrast at a time.")
-    graph, title = pathways.graph(name), pathways.descriptions[name] or name
+    graph, title = pathways.graph(gene_set), pathways.descriptions[gene_set] or gene_set
     values = changes.set_axis(genes).reindex(graph.genes).to_numpy(dtype=float)
     shown = _most_changed(graph.links, np.nan_to_num(np.abs(values), nan=-1), top)
     ax = _style.axes(ax, 9, 6.5)
@@ -61,7 +61,13 @@ def pathway_graph(
     for source, target in zip(*links.nonzero(), strict=True):
         if signs[source, target] or (source < target and not signs[target, source]):
             _, arrow, line, color = _EDGES[int(signs[source, target])]
-            look = {"arrowstyle": arrow, "linestyle": line, "color": color, "linewidth": 0.7, "mutation_scale": 9}
+            look: dict[str, Any] = {
+                "arrowstyle": arrow,
+                "linestyle": line,
+                "color": color,
+                "linewidth": 0.7,
+                "mutation_scale": 9,
+            }
             ends = {"patchA": boxes[source], "patchB": boxes[target], "connectionstyle": "arc3,rad=0.12"}
             ax.add_artist(FancyArrowPatch(points[source], points[target], zorder=1, **look, **ends))
     keys = [

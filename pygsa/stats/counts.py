@@ -47,7 +47,7 @@ def log_odds_ratio(hits: Counts, size: Counts, picked: Counts, universe: Counts)
     )
 
 
-def _normal_tail(excess: Floats, variance: Floats) -> Floats:
+def _normal_tail(excess: np.ndarray, variance: Floats) -> Floats:
     return special.ndtr(
         np.divide(-excess, np.sqrt(variance), out=np.full(np.shape(excess), np.inf), where=variance > 0)
     )

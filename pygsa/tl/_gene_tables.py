@@ -14,6 +14,8 @@ from anndata import AnnData
 
 from pygsa import io
 from pygsa._messages import NoUniverseError, check_choice, examples, log
+from pygsa.io._gene_table import ROLE_NAMES
+from pygsa.io._table import plain_name
 from pygsa.methods import Method
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.multiple_testing import benjamini_hochberg
@@ -74,13 +76,9 @@ def _as_table(
         return io.as_gene_table(data, gene=gene_symbols)
     if isinstance(data, Mapping):
         data = pd.Series(data)
-    scored = (
-        isinstance(data, pd.Series)
-        and pd.api.types.is_numeric_dtype(data)
-        and not isinstance(data.index, pd.RangeIndex)
-    )
+    scored = isinstance(data, pd.Series) and pd.api.types.is_numeric_dtype(data) and not _is_column_of_ids(data)
     if scored and not _is_yes_no(data):
-        return data.astype(float).to_frame("statistic")
+        return data.astype(float).to_frame(_role_of(data))
     if "list" not in method.takes:
         raise ValueError(
             f"{method.name} needs a score for every gene, as a Series indexed by gene, and this is a list or a yes/no "
@@ -94,6 +92,26 @@ def _as_table(
             "The whole genome in their place would make expressed sets look enriched."
         )
     return pd.DataFrame({"selected": True}, index=as_identifiers(data).dropna().unique())
+
+
+def _is_column_of_ids(numbers: pd.Series) -> bool:
+    """Whether the index holds row numbers, as it does for Entrez ids cut from a table, so that the values are genes."""
+    if isinstance(numbers.index, pd.RangeIndex):
+        return True
+    values = numbers.dropna()
+    whole = (
+        numbers.index.dtype.kind in "iu"
+        and numbers.dtype.kind != "b"
+        and (values > 0).all()
+        and (values % 1 == 0).all()
+    )
+    return bool(whole) and numbers.index.name is None
+
+
+def _role_of(scores: pd.Series) -> str:
+    """P-values, known by their name and range, must not pass for scores, of which the largest are the strongest."""
+    role = next((role for role in ("pval", "padj") if plain_name(scores.name) in ROLE_NAMES[role]), None)
+    return role if role and scores.dropna().between(0, 1).all() else "statistic"
 
 
 def _is_yes_no(scores: pd.Series) -> bool:

@@ -15,6 +15,7 @@ from pygsa.stats.arrays import Floats
 from pygsa.stats.grams import map_sets, sample_grams
 from pygsa.stats.kernels import KERNELS, even_grams, kernel_matrices, kernel_null, permutation_floor
 from pygsa.stats.model import sum_squares
+from pygsa.stats.resampling import AT_FLOOR
 from pygsa.stats.score_permutations import permutation_test
 from pygsa.stats.score_tests import LinearNull, null_model
 from pygsa.tl import _global_test
@@ -134,7 +135,7 @@ def _held_to_floor(
     least[below] = np.minimum(
         floor, map_sets(LinearNull(study.model).test_genes, x, sets.incidence[below], n_jobs)[:, 3]
     )
-    return np.maximum(pvals, least), note_where(pvals < least, "p is at its floor: the design allows no smaller one")
+    return np.maximum(pvals, least), note_where(pvals < least, f"{AT_FLOOR}: the design allows no smaller one")
 
 
 def _check(kernel: Kernel, scale: float) -> None:

@@ -34,7 +34,7 @@ def mediate(
     outcome: str,
     outcome_reference: str | None = None,
     summary: str = "mean",
-    level: float = 0.95,
+    confidence: float = 0.95,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
@@ -62,7 +62,7 @@ def mediate(
     summary
         ``"mean"`` of the standardised genes, or their first principal ``"component"``, which also catches genes that
         move against each other. It is signed to go with the mean.
-    level
+    confidence
         The coverage of the interval.
 
     Returns
@@ -80,8 +80,8 @@ def mediate(
     options = {name: value for name, value in locals().items() if name not in ("adata", "sets", "design")}
     check_key(adata, key_added)
     check_choice("summary", summary, ("mean", "component"))
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
     if outcome == design.outcome or outcome in design.covariates:
         raise ValueError(
             f"{outcome!r} is in the design already. The design names the exposure, and outcome= its result."
@@ -102,7 +102,7 @@ def mediate(
             )
         if study.model.residual_df < 2:
             raise NotTestableError("Too few samples are left to estimate both paths. Drop covariates, or add samples.")
-        return _rows(study, match(collection, study, adata, options), result.outcome, summary, level, n_jobs)
+        return _rows(study, match(collection, study, adata, options), result.outcome, summary, confidence, n_jobs)
 
     parts, skipped = for_each_level(prepared, test)
     table = finish(MEDIATION, parts, design.by)
@@ -110,14 +110,16 @@ def mediate(
     return table
 
 
-def _rows(study: Study, sets: MatchedSets, y: Floats, summary: str, level: float, n_jobs: int | None) -> pd.DataFrame:
+def _rows(
+    study: Study, sets: MatchedSets, y: Floats, summary: str, confidence: float, n_jobs: int | None
+) -> pd.DataFrame:
     genes = _standardized(study.model.residualize(study.x))
     scores = _standardized(
         (sets.incidence @ genes.T if summary == "mean" else map_sets(first_components, genes, sets.incidence, n_jobs)).T
     )
     paths = Paths.fit(scores, y, study.model)
     joint, indirect = np.maximum(paths.pval_a, paths.pval_b), paths.a * paths.b
-    low, high = product_interval(paths, level)
+    low, high = product_interval(paths, confidence)
     passes = [benjamini_hochberg(pvals) <= 0.05 for pvals in (joint, paths.pval_a, paths.pval_b)]
     per_gene = Paths.fit(genes, y, study.model)
     return rows(

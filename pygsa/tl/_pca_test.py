@@ -139,7 +139,7 @@ def pca_loadings(
     adata: AnnData,
     sets: SetsLike,
     design: Design,
-    name: str,
+    gene_set: str,
     *,
     components: Rule = 1,
     supervised: float | None = None,
@@ -158,7 +158,7 @@ def pca_loadings(
     """
     study = one_study(adata, design, layer=layer, mask=mask, gene_symbols=gene_symbols, normalize=normalize)
     _check_options(study, components, "f", supervised, 0)
-    matched = as_gene_sets(sets).subset([name]).match(study.genes, var=adata.var)
+    matched = as_gene_sets(sets).subset([gene_set]).match(study.genes, var=adata.var)
     question = Question.of(study.x, study.model, components, scale)
     used = matched.incidence if supervised is None else _selection(question, matched, supervised)
     found = question.set_components(used, 1)[0]

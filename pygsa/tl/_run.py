@@ -40,6 +40,8 @@ def run_test(name: str, data: Any, sets: SetsLike, design: Design | None, argume
     options = resolve_options(method, {option: arguments[option] for option in method.defaults})
     check_key(data, options["key_added"])
     collection = as_gene_sets(sets)
+    if isinstance(data, str | PathLike) and design is None and method.takes and options.get("gene_symbols") is None:
+        data = io.read_ranking(data)  # here, so that a poor match can point to another of its columns
     by, inputs = prepare(method, data, design, options)
 
     def test(prepared: Study | pd.DataFrame) -> pd.DataFrame:

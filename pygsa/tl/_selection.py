@@ -103,7 +103,7 @@ def hit_signs(data: Study | pd.DataFrame, table: pd.DataFrame, picked: Bools, in
     if not signed or (isinstance(data, Study) and not data.model.signed):
         return np.zeros(incidence.shape[0])
     values = table[signed[0]].to_numpy(dtype=float)
-    if "pval" in table and not (values < 0).any():  # results of a test without direction, such as F
+    if "pval" in table and not ((values < 0) | (values > 1)).any():  # shares of variance, from an F test
         return np.zeros(incidence.shape[0])
     return 1.0 * (incidence @ (picked & (values > 0))) - (incidence @ (picked & (values < 0)))
 

@@ -12,8 +12,8 @@ from anndata import AnnData
 from pygsa._messages import NotTestableError, check_choice, examples, log
 from pygsa.design import Design
 from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
-from pygsa.pp._log_cpm import normalize_counts
-from pygsa.pp._matrix import dense_rows, get_matrix, holds_counts, looks_like_cells
+from pygsa.pp._log_cpm import normalize_counts, report_log_cpm
+from pygsa.pp._matrix import check_anndata, dense_rows, get_matrix, holds_counts, looks_like_cells
 from pygsa.pp._pseudobulk import as_frame, first_rows, first_variation, group_codes, pool
 from pygsa.sets.identifiers import as_identifiers, gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
@@ -61,8 +61,7 @@ def studies(
 
     Faults of the whole input are raised here. A level's own function raises ``NotTestableError``.
     """
-    if not isinstance(adata, AnnData):
-        raise ValueError(f"The data must be an AnnData, not a {type(adata).__name__}. Use AnnData(samples_by_genes).")
+    check_anndata(adata)
     if not isinstance(design, Design):
         raise ValueError(f"design must be a Design, such as Design('condition', reference='control'), not {design!r}.")
     check_choice("normalize option", normalize, ("auto", True, False))
@@ -220,10 +219,7 @@ def _study(
     if counts:
         # Library sizes come from every gene, so that a mask does not change the values of the genes it keeps.
         x, expressed, _ = normalize_counts(x, obs.index, _smallest_group(model))
-        log.warning(
-            f"{where}The matrix holds counts: kept {expressed.sum():,} of {len(genes):,} genes as expressed, and "
-            "turned them into TMM log-CPM. normalize=False takes values as they are."
-        )
+        report_log_cpm(expressed, f"{where}The matrix")
         genes, wanted = genes[expressed], wanted[expressed]
         if not wanted.any():
             raise NotTestableError("No gene in mask= or universe= is expressed. Widen it, or pass normalize=False.")

@@ -106,3 +106,18 @@ def test_bad_picks_name_the_fix(adata, sets):
         tl.ora(adata, sets, GROUPS, top=5, fraction=0.1)
     with pytest.raises(ValueError, match="No gene is in the universe"):
         tl.ora(["TP53"], sets, universe=gene_names(300))
+
+
+def test_a_series_of_p_values_is_not_taken_for_scores(adata, sets):
+    genes = tl.gene_stats(adata, GROUPS)
+    pd.testing.assert_series_equal(tl.ora(genes["pval"], sets, top=40)["pval"], tl.ora(genes, sets, top=40)["pval"])
+    with pytest.raises(ValueError, match="needs a score for every gene"):
+        tl.camera(genes["padj"], sets)
+
+
+def test_a_column_of_numeric_ids_is_a_list_of_genes():
+    ids = pd.Series(np.arange(100, 0, -1))
+    picked, sets = ids[[3, 50, 7]], {"s": [97, 50, 93]}
+    assert tl.ora(picked, sets, universe=ids, min_size=1)["statistic"].item() == 3
+    with pytest.raises(ValueError, match=r"tl\.ora"):
+        tl.camera(picked, sets)
