@@ -105,7 +105,7 @@ class Pathways(GeneSets):
         for row, name in enumerate(self):
             members = self._incidence.indices[self._incidence.indptr[row] : self._incidence.indptr[row + 1]]
             own, shape = rows.get(name, np.empty(0, dtype=int)), (len(members), len(members))
-            source, target = np.searchsorted(members, ends[:, own])
+            source, target = np.searchsorted(members, ends[:, own]).astype(np.int32)  # as SciPy's graph code wants
             signed = sparse.csr_array((signs[own], (source, target)), shape)
             signed.eliminate_zeros()
             both_ways = (np.append(source, target), np.append(target, source))
