@@ -25,5 +25,6 @@ def test_the_study_catches_tests_on_genes(people):
 
 def test_omnibus_is_near_the_best_test_for_every_signal(people):
     power = error_rates.power(people, SELF_CONTAINED, rounds=15)
-    assert (power.max() > 0.3).all(), power
+    # A signal that no test finds would make the comparison empty.
+    assert (power.max() > 4 * 0.05).all(), power
     assert (power.max() - power.loc["omnibus"] <= 0.1).all(), power

@@ -1,5 +1,6 @@
 """The embedded R session, and the reference functions in ``r_reference/R``."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -31,6 +32,7 @@ class RMissingError(ImportError):
 @cache
 def interface() -> Any:
     """``rpy2.rinterface``, with R started."""
+    libraries = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
 
@@ -42,6 +44,10 @@ def interface() -> Any:
             "`R` is on the PATH or R_HOME is set, and then, in pygsa's source folder: pip install '.[r]'. "
             "An R from conda needs the Python of its own environment."
         ) from error
+    # R's library path matters only when a process starts, and would give a Python child the system's libpython.
+    os.environ.pop("LD_LIBRARY_PATH", None)
+    if libraries is not None:
+        os.environ["LD_LIBRARY_PATH"] = libraries
     return rinterface
 
 

@@ -11,7 +11,8 @@ from scipy import special
 
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import Draws
-from pygsa.stats.grams import smaller_grams
+from pygsa.stats.extreme_eigenvalues import extreme_eigenvalues
+from pygsa.stats.grams import smaller_grams, traces
 from pygsa.stats.linear import LinearFit, residual_variance
 from pygsa.stats.model import Model
 from pygsa.stats.moderation import posterior
@@ -74,14 +75,14 @@ def mixed_pvals(stack: Floats) -> Floats:
     The rotated sum lies between the extreme eigenvalues. It is taken to be beta there, with its exact two moments.
     """
     dimensions = stack.shape[2]
-    values = np.linalg.eigvalsh(smaller_grams(stack))
+    grams = smaller_grams(stack)
+    least, most = extreme_eigenvalues(grams)
     # A set with fewer genes than dimensions has further eigenvalues, which are 0.
-    least = np.maximum(values[:, 0], 0) * (values.shape[1] == dimensions)
-    span = values[:, -1] - least
-    varies = span > 1e-12 * values[:, -1]
-    values, least, span = values[varies], least[varies], span[varies]
-    mean = values.sum(axis=1) / dimensions
-    variance = 2 * (np.square(values).sum(axis=1) / dimensions - mean**2) / (dimensions + 2) / span**2
+    least *= grams.shape[1] == dimensions
+    varies = most - least > 1e-12 * most
+    least, span = least[varies], (most - least)[varies]
+    mean = traces(grams)[varies] / dimensions
+    variance = 2 * (traces(grams, grams)[varies] / dimensions - mean**2) / (dimensions + 2) / span**2
     mean = (mean - least) / span
     observed = (np.square(stack[varies, :, 0]).sum(axis=1) - least) / span
     concentration = mean * (1 - mean) / variance - 1

@@ -143,3 +143,10 @@ def test_anndata_goes_both_ways(base, is_sparse):
     assert back.obs.astype(object).where(back.obs.notna(), None).to_dict() == (
         adata.obs.astype(object).where(adata.obs.notna(), None).to_dict()
     )
+
+
+def test_starting_r_leaves_the_library_path_of_child_processes_alone():
+    needs_r()
+    code = "import os; from pygsa.r import _session; _session.interface(); print(os.environ.get('LD_LIBRARY_PATH'))"
+    clean = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=clean, text=True).split() == ["None"]
