@@ -129,8 +129,8 @@ def resample(
             goal = min(2 * done, max_permutations)
         elif done < _LEAST_GROWTH * permutations:
             goal = min(2 * done, _LEAST_GROWTH * permutations)
-        elif _floor_matters(tally, active):
-            goal = 2 * done
+        else:
+            goal = min(2 * done, _draws_wanted(tally, active))
     _warn_if_design_is_too_small(tally)
     return tally
 
@@ -179,14 +179,17 @@ def _run_round(
     tally.drawn[active] = spans[-1].stop
 
 
-def _floor_matters(tally: Tally, active: Ints) -> bool:
-    """Whether a set with few exceedances misses the FDR cut while the draws are too few to pass it alone."""
-    # A two-sided count uses about half the draws; bounding the draws themselves ends the run when it uses far fewer.
-    sides = 2 if tally.tail in ("doubled", "same_sign") else 1
-    can_pass_alone = (tally.floor[active] <= _FDR / len(tally.drawn)) | (
-        tally.drawn[active] >= 4 * sides * len(tally.drawn) / _FDR
-    )
-    return bool(np.any((benjamini_hochberg(tally.pval)[active] > _FDR) & ~can_pass_alone))
+def _draws_wanted(tally: Tally, active: Ints) -> int:
+    """The draws at which a set could pass the FDR cut alone, or 0 if no set fails it merely for the floor's sake."""
+    sets = len(tally.drawn)
+    without_floor = tally.pval
+    without_floor[active] = np.maximum(without_floor - tally.floor, 0)[active]
+    held_back = (benjamini_hochberg(without_floor) <= _FDR) & (benjamini_hochberg(tally.pval) > _FDR)
+    floors = tally.floor[active][held_back[active]]
+    if not floors.size or floors.max() <= _FDR / sets:
+        return 0
+    # A set that is compared with hardly any of its draws must not keep the run going.
+    return int(min(1.01 * floors.max() * tally.drawn.max(), 8) * sets / _FDR)
 
 
 def _warn_if_design_is_too_small(tally: Tally) -> None:

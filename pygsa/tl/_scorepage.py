@@ -91,13 +91,19 @@ def compute(
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         # Each pathway takes the first genes of one random list. Their pairs then begin the longest list of pairs.
         pairs = np.flatnonzero(np.tri(most := sets.sizes[active].max(), k=-1, dtype=bool))
+        # Pathways of similar size share one matrix product, which reads the similarities once for all of them.
+        by_size = np.argsort(sets.sizes[active], kind="stable")
+        batches = [
+            np.array([np.pad(weights[row], (0, len(weights[rows[-1]]) - len(weights[row]))) for row in rows])
+            for rows in np.array_split(active[by_size], -(-len(active) // 24))
+        ]
 
         def null(lists: Ints) -> Floats:
             similarities = np.empty((len(pairs), len(lists)), order="F")
             for draw, chosen in enumerate(lists):
                 own = profiles[chosen[:most]]
                 np.take(own @ own.T, pairs, out=similarities[:, draw], mode="clip")
-            return np.column_stack([weights[row] @ similarities[: len(weights[row])] for row in active])
+            return np.vstack([batch @ similarities[: batch.shape[1]] for batch in batches])[np.argsort(by_size)].T
 
         return null
 

@@ -25,19 +25,27 @@ def call(name, job, design=None, **options):
     return partial(METHODS[name].function, job.adata, job.sets, design or job.design, **options)
 
 
+def few_rounds(name):
+    """Tests that sample on for seconds are timed once."""
+    return 1 if name in ("gsea", "gsa") else 2
+
+
 def fixed_count(name):
     return fixed(1000) if METHODS[name].defaults.get("permutations") and name != "gsea_preranked" else {}
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_settings(race, job, name):
-    race(f"settings: {name}", "defaults", call(name, job), rounds=2)
+    race(f"settings: {name}", "defaults", call(name, job), rounds=few_rounds(name))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "gsea_preranked"])
 def test_covariates(race, job, name):
     race(
-        f"settings: {name}", "two covariates", call(name, job, replace(job.design, covariates=["sex", "age"])), rounds=2
+        f"settings: {name}",
+        "two covariates",
+        call(name, job, replace(job.design, covariates=["sex", "age"])),
+        rounds=few_rounds(name),
     )
 
 
@@ -58,7 +66,7 @@ def test_scaling(race, name, larger):
 def files(job, tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     job.adata.to_df().T.to_csv(folder / "expression.tsv", sep="\t", index_label="gene")
-    job.adata.obs.to_csv(folder / "samples.tsv", sep="\t", index_label="sample")
+    job.adata.obs[["subtype"]].to_csv(folder / "samples.tsv", sep="\t", index_label="sample")
     io.write_gmt(job.sets, folder / "sets.gmt")
     return folder
 
