@@ -79,8 +79,9 @@ def test_small_p_values_are_the_best_scores(adata):
     genes = tl.gene_stats(adata, GROUPS)
     by_p, by_t = (tl.topgo(scores, TANGLE, test="ks") for scores in (genes[["pval"]], genes["statistic"]))
     pd.testing.assert_series_equal(by_p["pval"], by_t["pval"])
+    pd.testing.assert_frame_equal(tl.topgo(genes["pval"], TANGLE, test="ks"), by_p)
     with pytest.raises(ValueError, match="may be p-values"):
-        tl.topgo(genes["pval"], TANGLE, test="ks")
+        tl.topgo(genes["pval"].rename(None), TANGLE, test="ks")
 
 
 @pytest.mark.parametrize("options", [VARIANTS[1], VARIANTS[2], VARIANTS[6]], ids=str)
