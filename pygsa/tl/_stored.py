@@ -40,7 +40,7 @@ def store(
     """Keep the table and what made it under ``options["key_added"]``, if that is set."""
     if options.get("key_added") is not None:
         params = describe_run(method, design, options, sets=sets, skipped=skipped)
-        data.uns[options["key_added"]] = {"table": _writable(table), "params": params}
+        data.uns[options["key_added"]] = {"table": table.copy(), "params": params}
 
 
 def describe_run(
@@ -108,7 +108,3 @@ def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
 def _method_of(entry: Mapping[str, Any]) -> str | None:
     params = entry.get("params")
     return params.get("method") if "table" in entry and isinstance(params, Mapping) else None
-
-
-def _writable(table: pd.DataFrame) -> pd.DataFrame:
-    return table.copy()
