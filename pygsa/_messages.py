@@ -1,8 +1,9 @@
-"""What pygsa says to its user: the log, and the parts that error messages share."""
+"""The parts that errors and other messages share."""
 
 import difflib
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral
 
@@ -16,6 +17,38 @@ class NotTestableError(ValueError):
 
 class NoUniverseError(ValueError):
     """The input lists only some of the genes that were tested, and nothing says which the others were."""
+
+
+class Spelling:
+    """How a message names an option or a function. The command line has its own, with flags."""
+
+    def option(self, name: str, *value: object) -> str:
+        return f"{name}={''.join(map(repr, value))}"
+
+    def design_field(self, name: str, value: object) -> str:
+        return f"Design(..., {self.option(name, value)})"
+
+    def tool(self, name: str, arguments: str = "") -> str:
+        return name + arguments
+
+
+_PYTHON = Spelling()
+spelling = ContextVar("spelling", default=_PYTHON)
+
+
+def option(name: str, *value: object) -> str:
+    """The option that a message means, with or without a value, as its reader would type it."""
+    return spelling.get().option(name, *value)
+
+
+def design_field(name: str, value: object) -> str:
+    """Likewise for a field of the design."""
+    return spelling.get().design_field(name, value)
+
+
+def tool(name: str, arguments: str = "") -> str:
+    """Likewise for a function, such as ``"tl.fry"``."""
+    return spelling.get().tool(name, arguments)
 
 
 def examples(items: Iterable[object], most: int = 5) -> str:
@@ -32,6 +65,13 @@ def check_choice(what: str, value: object, choices: Collection[object]) -> None:
     close = difflib.get_close_matches(str(value).lower(), spellings, n=1)
     hint = f" Did you mean {spellings[close[0]]!r}?" if close else ""
     raise ValueError(f"Unknown {what} {value!r}.{hint} Choose from: {examples(choices, 30) or '(there are none)'}.")
+
+
+def check_numbers(types: Mapping[str, object], values: Mapping[str, object]) -> None:
+    """Refuse text for an option whose type is a number."""
+    for name, value in values.items():
+        if isinstance(value, str) and types.get(name) in (int, float, int | None, float | None):
+            raise ValueError(f"{name} must be a number, not {value!r}.")
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> None:

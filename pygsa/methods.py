@@ -1,14 +1,10 @@
 """The list of set tests, which the command line, ``compare``, ``calibrate``, ``validate`` and the docs all read.
 
-The test called ``name`` lives in ``pygsa/tl/_name.py``, as a public function ``name`` and a function ``compute``.
 This file imports no numerical library, so that ``pygsa --help`` stays quick.
 """
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from pygsa._messages import check_choice
@@ -22,7 +18,6 @@ KINDS = {
     "contrast": "one coefficient or contrast of a formula",
     "term": "a formula term with several columns",
 }
-_NUMBERS = (int, float, int | None, float | None)
 _ANY = tuple(KINDS)
 _SIGNED = ("two_groups", "continuous", "survival", "contrast")
 _SIGNED_LINEAR = ("two_groups", "continuous", "contrast")
@@ -45,29 +40,9 @@ class Method:
     #: Whether its null takes the other genes for a yardstick, although its unit is the sample.
     against_genes: bool = False
 
-    @cached_property
-    def function(self) -> Callable[..., Any]:
-        """The public function."""
-        return getattr(import_module(f"pygsa.tl._{self.name}"), self.name)
-
-    @property
-    def compute(self) -> Callable[..., Any]:
-        """The test on prepared input: ``compute(study, matched_sets, **own_options)``."""
-        return import_module(f"pygsa.tl._{self.name}").compute
-
     def samples_genes(self, options: Mapping[str, Any]) -> bool:
         """Whether, with these options, its null takes any gene to be as likely to change as another."""
         return self.unit == "genes" or self.against_genes or options.get("permute") == "genes"
-
-    @cached_property
-    def defaults(self) -> dict[str, Any]:
-        """Every keyword of the public function, with its default."""
-        parameters = inspect.signature(self.function).parameters.values()
-        return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-
-    def takes_number(self, option: str) -> bool:
-        """Whether this keyword is a number or nothing."""
-        return self.function.__annotations__.get(option) in _NUMBERS
 
 
 METHODS = {

@@ -5,6 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa import Design
+from pygsa.analysis.options import Shared
+from pygsa.analysis.run import begin
 
 GROUPS = Design("group", reference="control")
 
@@ -54,3 +56,8 @@ def sets(genes=300, random=12, seed=0):
     return planted | {
         f"random{i}": list(rng.choice(names[40:], rng.integers(15, 50), replace=False)) for i in range(random)
     }
+
+
+def one_study(adata, design=GROUPS):
+    """The samples as a test sees them."""
+    return begin(adata, None, design, Shared()).only_study()

@@ -11,7 +11,7 @@ import pytest
 
 from pygsa import Design, GeneSets, io, tl
 from pygsa.cli import main
-from pygsa.cli._spelling import with_flags
+from pygsa.cli._spelling import Flags
 from pygsa.methods import METHODS
 from tests import simulate
 from tests.with_r import needs_r
@@ -128,21 +128,13 @@ def test_the_record_has_the_command_the_subset_and_the_skipped_levels(pygsa, fol
     assert "tiny was not tested" in page and "Only samples with sex=F, sex=M" in page
 
 
-@pytest.mark.parametrize(
-    ("python", "shown"),
-    [
-        ("Pass min_size=5, or by='cell type'.", "Pass --min-size 5, or --by 'cell type'."),
-        (
-            "Use tl.ora(genes, sets, by=...). normalize=False keeps them.",
-            "Use --method ora. --no-normalize keeps them.",
-        ),
-        ("Say Design(..., independent=True).", "Say --independent."),
-        *[(text, text) for text in ("No level 'by=2' in a/by=x.tsv.", "Set only.pos=FALSE.", "Use --option by=x.")],
-    ],
-)
-def test_messages_name_flags_and_leave_other_text_alone(python, shown):
-    assert with_flags(python, {"min_size", "by", "normalize"}) == shown
-    assert "--option NAME=VALUE" in with_flags(f"{python} Try weight=0.", {"min_size", "by", "normalize"})
+def test_messages_name_flags_in_place_of_keywords():
+    flags = Flags({"min_size", "sample", "normalize"})
+    assert [flags.option("min_size"), flags.option("min_size", 5)] == ["--min-size", "--min-size 5"]
+    assert [flags.option("normalize", True), flags.option("normalize", False)] == ["--normalize", "--no-normalize"]
+    assert flags.design_field("sample", "my donor") == "--sample 'my donor'"
+    assert [flags.option("weight", 0), flags.option("sheet")] == ["--option weight=0", "--read sheet="]
+    assert [flags.tool("tl.ora", "(genes, sets)"), flags.tool("tl.pca")] == ["--method ora", "tl.pca"]
 
 
 def test_the_demo_and_go_run_on_bundled_data(pygsa, folder):
@@ -177,7 +169,7 @@ def test_validate_exits_with_one_on_disagreement(pygsa, folder, monkeypatch):
     needs_r("limma")
     assert pygsa(f"validate {GROUPS} -m camera -o out")[0] == 0
     assert sorted(path.name for path in (folder / "out").iterdir()) == ["agreement.png", "validation.tsv"]
-    monkeypatch.setattr("pygsa.tl._camera.hill", lambda t, df: t)
+    monkeypatch.setattr("pygsa.stats.fits.least_squares.hill", lambda t, df: t)
     status, printed = pygsa(f"validate {GROUPS} -m camera")
     assert status == 1 and "DOES NOT AGREE" in printed
 

@@ -15,8 +15,9 @@ import pytest
 from matplotlib import pyplot as plt
 
 import pygsa
+from pygsa import tl
+from pygsa.analysis.table import COLUMNS
 from pygsa.methods import METHODS
-from pygsa.tl._shared.table import COLUMNS
 from tests import simulate
 from tests.tl.test_every_method import run
 
@@ -61,7 +62,7 @@ def test_calls_that_are_not_run_name_real_functions_and_keywords():
 @pytest.mark.parametrize("name", METHODS)
 def test_the_reference_gives_each_tests_null_unit_columns_and_paper(name, adata):
     method = METHODS[name]
-    text = inspect.getdoc(method.function)
+    text = inspect.getdoc(getattr(tl, method.name))
     summary = " ".join(re.split(r"\n\w+\n---", text)[0].split())
     returns, _, references = text.partition("Returns\n-------")[2].partition("References\n----------")
     assert "null hypothesis" in summary and method.hypothesis in summary

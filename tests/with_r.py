@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from pygsa.r import RMissingError, _session
+from pygsa.r._referee import preload
 
 NOT_IN_DEBIAN = {"fgsea", "globaltest", "mixOmics", "PMA", "topGO"}
 
@@ -39,6 +40,6 @@ def r_call(reference, /, **inputs):
     # R calls Python now and then, to look for Ctrl-C. That is no part of a peer's time, and a worker that R has forked
     # would wait for ever if another Python thread held the GIL at that moment.
     openrlib.rlib.ptr_R_ProcessEvents = openrlib.ffi.NULL
-    call = _session.preload(reference, **inputs)
+    call = preload(reference, **inputs)
     call.version = ", ".join(f"{name} {version}" for name, version in versions.items())
     return call

@@ -20,9 +20,10 @@ import pandas as pd
 from anndata import AnnData
 
 import pygsa
+from pygsa.analysis.options import Shared
+from pygsa.analysis.run import begin
 from pygsa.tl._calibrate import rate_interval
-from pygsa.tl._shared.lineup import lineup
-from pygsa.tl._shared.study import one_study
+from pygsa.tl.lineup import lineup
 
 BY_SAMPLES = ("gsea", "gsa", "camera", "global_test", "mean_test", "fry", "roast", "kernel_test", "pca_test", "omnibus")
 BY_GENES = ("ora", "gsea_preranked")
@@ -68,9 +69,10 @@ def run_methods(x, genes, sets, methods, seed, confounder=None):
     """Each method's p-values, for the second half of the samples against the first."""
     obs = pd.DataFrame({"case": np.arange(len(x)) >= len(x) // 2, "confounder": confounder}).rename(index=str)
     design = pygsa.Design("case", covariates=[] if confounder is None else ["confounder"])
-    study = one_study(AnnData(x, obs, pd.DataFrame(index=genes)), design)
-    matched, entries = sets.match(study.genes), lineup(methods, "two_groups", {"rng": seed, "n_jobs": 1})
-    return np.array([entry.run(study, matched)["pval"] for entry in entries.values()])
+    run = begin(AnnData(x, obs, pd.DataFrame(index=genes)), sets, design, Shared(min_size=1, max_size=None))
+    entries = lineup(methods, "two_groups", {"rng": seed, "n_jobs": 1}).values()
+    tables = (entry.run(run, sets, design).set_index("gene_set") for entry in entries)
+    return np.array([table["pval"][run.matched(None).names] for table in tables])
 
 
 def stratified_order(people, x, columns, quantile, rng):

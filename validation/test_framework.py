@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import pygsa
-from pygsa.stats.per_gene.linear import LinearFit
+from pygsa.analysis import run as _run
+from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.resampling import Tally
 from pygsa.tl import _gsa
-from pygsa.tl._shared import run as _run
 from validation.case import all_cases
 from validation.recording import RECORDINGS, Replayer, StaleRecordingError, fingerprint, same_inputs
 
@@ -56,8 +56,8 @@ def test_a_known_r_fault_does_not_hide_ours(monkeypatch):
 
 
 def test_a_slightly_wrong_variance_prior_is_caught(monkeypatch):
-    prior = LinearFit.prior
-    monkeypatch.setattr(LinearFit, "prior", lambda *arguments: [part * 1.0001 for part in prior(*arguments)])
+    prior = LeastSquares.prior
+    monkeypatch.setattr(LeastSquares, "prior", lambda *arguments: [part * 1.0001 for part in prior(*arguments)])
     assert "statistic" in set(failures("gene_stats/moderated_t_two_groups")["quantity"])
 
 

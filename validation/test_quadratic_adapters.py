@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pygsa.tl._shared import run
+from pygsa.analysis import run
 from validation.case import all_cases
 from validation.recording import Replayer
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import pygsa
-from pygsa._messages import log
-from pygsa.cli._process import loading, take_over
-from pygsa.cli._spelling import with_flags
+from pygsa._messages import log, spelling
+from pygsa.cli._process import take_over
+from pygsa.cli._spelling import Flags
 from pygsa.methods import KINDS, KNOWN_METHODS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -90,11 +90,10 @@ def analyse(
     exclude_evidence: Annotated[_Texts, _flag(_GO, "CODES", "Drop annotations with these, such as IEA.")] = None,
     relations: Annotated[_Texts, _flag(_GO, "NAMES", "The edges that genes follow, as in is_a,part_of.")] = None,
 ) -> None:
-    flags = {name: value for name, value in locals().items() if value is not None and name != "context"}
-    with loading():
-        from pygsa.cli import _commands
+    from pygsa.cli import _commands
 
-        request = _commands.request_for(str(context.info_name), flags)
+    flags = {name: value for name, value in context.params.items() if value is not None and value != ()}
+    request = _commands.request_for(str(context.info_name), flags)
     raise typer.Exit(getattr(_commands, str(context.info_name))(request))
 
 
@@ -112,8 +111,8 @@ for _name, _help in {
 @app.command()
 def demo(output: _Output = None) -> None:
     """Compare two leukaemias on the bundled data, and write a report to pygsa-demo."""
-    with loading():
-        from pygsa.cli import _commands
+    from pygsa.cli import _commands
+
     _commands.demo(output or Path("pygsa-demo"))
 
 
@@ -148,15 +147,8 @@ def _common(
     """Gene set analysis: one design, one result table, checked against R. To see it work: pygsa demo"""
 
 
-class _WithFlags(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return with_flags(record.getMessage(), _FLAGS)
-
-
 def _set_up_process() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_WithFlags())
-    log.addHandler(handler)
+    log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     take_over()
 
@@ -164,9 +156,12 @@ def _set_up_process() -> None:
 def main() -> None:
     """Run the command line. A mistake in the input gives one message and status 2."""
     _set_up_process()
+    token = spelling.set(Flags(_FLAGS))
     try:
         app(prog_name="pygsa")
     except (ValueError, OSError) as error:
         about_a_file = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
-        typer.echo(f"Error: {about_a_file or with_flags(str(error), _FLAGS)}", err=True)
+        typer.echo(f"Error: {about_a_file or error}", err=True)
         sys.exit(2)
+    finally:
+        spelling.reset(token)

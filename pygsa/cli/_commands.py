@@ -14,20 +14,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import typer
-from anndata import AnnData
 
 import pygsa
 from pygsa import io, tl
 from pygsa._messages import check_choice
+from pygsa.analysis.findings import as_results, level_columns, titles
+from pygsa.analysis.run import Run
 from pygsa.cli._process import interruptible
 from pygsa.cli._request import Flags, Request, read_request
 from pygsa.design.encode import resolve_levels
-from pygsa.io._output import check_not_input, whole_file
+from pygsa.io.output import check_not_input, whole_file
 from pygsa.methods import KNOWN_METHODS, METHODS, Method, get_method
-from pygsa.reporting._wording import OVERSTATED, question
-from pygsa.tl._shared.findings import as_results, level_columns, titles
-from pygsa.tl._shared.run import STUDY_OPTIONS, resolve_options
-from pygsa.tl._shared.stored import describe_run
+from pygsa.record import Record, recording
+from pygsa.reporting.wording import OVERSTATED, question
+from pygsa.tl.lineup import Entry
 
 Writer = Callable[[Path], object]
 
@@ -38,41 +38,37 @@ _FILES = {
     "validate": ("validation.tsv", "agreement.png"),
     "calibrate": ("calibration.tsv", "calibration.png"),
 }
-_SHARED = (*(name for name in STUDY_OPTIONS if name != "universe"), "min_size", "max_size", "permutations", "rng")
+_SHARED = ("layer", "mask", "gene_symbols", "normalize", "n_jobs", "min_size", "max_size", "permutations", "rng")
 _RANKING_OPTIONS = ("statistic", "layer", "mask", "gene_symbols", "normalize")
-# A test that stores its result records what only it knows, such as the levels that it skipped.
-_KEY = "pygsa"
 
 
 def request_for(command: str, flags: Flags) -> Request:
     """The request, once it is known that its files can be written, so that no long run ends in a refusal."""
     if "output" in flags:
-        _check_folder(flags["output"])
+        _check_folder(Path(flags["output"]))
     elif command in ("run", "compare"):
         raise ValueError("Name the folder for the results with -o FOLDER.")
-    request = read_request(flags)
+    with recording(record := Record()):
+        request = read_request(flags)
     for name in _FILES[command] if request.output else ():
-        check_not_input(flags["output"] / name, request.inputs)
-    return replace(request, record=request.record | {"command": shlex.join(["pygsa", *sys.argv[1:]])})
+        check_not_input(Path(flags["output"], name), request.inputs)
+    return replace(request, record=record, asked=request.asked | {"command": shlex.join(["pygsa", *sys.argv[1:]])})
 
 
 def run(request: Request) -> int:
-    method, asked = _one_method(request)
-    options = _checked(method, asked.options)
-    design = [asked.design] if asked.design else []
-    if isinstance(asked.data, AnnData):
-        table = method.function(asked.data, asked.sets, *design, **options | {"key_added": _KEY})
-        params = asked.data.uns[_KEY]["params"]
-    else:
-        table = method.function(asked.data, asked.sets, **options)
-        params = describe_run(method.name, None, options, sets=asked.sets)
-    if request.design and not asked.design:
-        ranking = request.data.uns[_KEY]["params"]
-        params |= {name: ranking[name] for name in ("design", "skipped", *_RANKING_OPTIONS) if name in ranking}
-        table = table.rename(columns={"group": request.design.by})
+    given = Run(request.data, request.record)
+    entry, asked = _one_method(replace(request, data=given))
+    tested = given if asked.data is given else Run(asked.data, request.record)
+    table = entry.run(tested, asked.sets, asked.design)
+    params = tested.params
+    if tested is not given:
+        params |= {
+            name: given.params[name] for name in ("design", "skipped", *_RANKING_OPTIONS) if name in given.params
+        }
+        table = table.rename(columns={"group": given.by})
     named = request.design and resolve_levels(request.design, request.data.obs)
     _show(table, question(named, None, table, params)[1])
-    _write(request, "run", *_results(request, table, params))
+    _write(request, "run", *_results(request, table, given, params))
     return 0
 
 
@@ -84,9 +80,9 @@ def demo(output: Path) -> None:
 
 
 def validate(request: Request) -> int:
-    method, asked = _one_method(request)
+    entry, asked = _one_method(request)
     try:
-        result = pygsa.r.validate(method.name, asked.data, asked.sets, asked.design, **asked.options)
+        result = pygsa.r.validate(entry.method.name, asked.data, asked.sets, asked.design, **asked.options)
     except (pygsa.r.RMissingError, pygsa.r.RError) as error:
         raise ValueError(str(error)) from None
     typer.echo(result)
@@ -95,11 +91,12 @@ def validate(request: Request) -> int:
 
 
 def compare(request: Request) -> int:
-    table = _several(tl.compare, request, (*_SHARED, "max_permutations"), key_added=_KEY)
+    given = Run(request.data, request.record)
+    table = _several(tl.compare, replace(request, data=given), (*_SHARED, "max_permutations"))
     counts = tl.overlap(table)
     typer.echo(f"Sets with p ≤ 0.05 that both methods find:\n{counts.to_string()}")
     overlap = partial(io.write_table, counts.reset_index(names="method")), _figure(partial(pygsa.pl.overlap, table))
-    _write(request, "compare", *_results(request, table, request.data.uns[_KEY]["params"]), *overlap)
+    _write(request, "compare", *_results(request, table, given, given.params), *overlap)
     return 0
 
 
@@ -119,7 +116,7 @@ def _check_folder(folder: Path) -> None:
         raise ValueError(f"You may not write to {existing}. Name another folder with -o FOLDER.")
 
 
-def _one_method(request: Request) -> tuple[Method, Request]:
+def _one_method(request: Request) -> tuple[Entry, Request]:
     """The method, and the request as it takes it: with expression ranked, if it takes only a ranking."""
     if len(request.methods) > 1:
         raise ValueError("This command takes one --method. 'pygsa compare' runs several.")
@@ -128,39 +125,44 @@ def _one_method(request: Request) -> tuple[Method, Request]:
     if request.design is None and not method.takes:
         raise _needs_design(method.name)
     if method.kinds or request.design is None:
-        return method, request
+        return _checked(method, request.options), request
     options = dict(request.options)
     own = {name: options.pop(name) for name in _RANKING_OPTIONS if name in options}
-    ranking = tl.gene_stats(request.data, request.design, key_added=_KEY, **own)
-    return method, replace(request, data=ranking, design=None, options=options)
+    ranking = tl.gene_stats(request.data, request.design, **own)
+    return _checked(method, options), replace(request, data=ranking, design=None, options=options)
 
 
-def _checked(method: Method, options: Mapping[str, Any]) -> dict[str, Any]:
+def _checked(method: Method, options: Mapping[str, Any]) -> Entry:
     _check_used(options, [method])
     if method.name == "mediate" and "outcome" not in options:
         raise ValueError("For mediate, --outcome is the exposure. Name what it leads to with --option outcome=COLUMN.")
-    return resolve_options(method, options)
+    return Entry(method, options)
 
 
 def _check_used(options: Iterable[str], methods: list[Method]) -> None:
     """Refuse an option that none of the methods has, and name those that have it."""
-    known = dict.fromkeys(option for method in methods for option in method.defaults)
+    known = dict.fromkeys(option for method in methods for option in Entry(method).defaults)
     for option in options:
-        if option not in known and (others := [name for name, other in METHODS.items() if option in other.defaults]):
+        if option not in known and (
+            others := [name for name, other in METHODS.items() if option in Entry(other).defaults]
+        ):
             raise ValueError(f"{option}= is an option of {', '.join(others)}. Name one with --method, or drop it.")
         check_choice("option", option, known)
 
 
-def _several(tool: Callable[..., Any], request: Request, shared: tuple[str, ...], **more: Any) -> Any:
+def _several(tool: Callable[..., Any], request: Request, shared: tuple[str, ...]) -> Any:
     """Call a tool that takes several methods, giving each flag to the methods that have it."""
     if request.design is None:
         raise _needs_design(tool.__name__)
     methods = [get_method(name) for name in request.methods]
     own = {name: value for name, value in request.options.items() if name not in shared}
     _check_used(own, methods)
-    each = {method.name: {name: value for name, value in own.items() if name in method.defaults} for method in methods}
+    each = {
+        method.name: {name: value for name, value in own.items() if name in Entry(method).defaults}
+        for method in methods
+    }
     common = {name: value for name, value in request.options.items() if name in shared}
-    return tool(request.data, request.sets, request.design, each or None, **common, **more)
+    return tool(request.data, request.sets, request.design, each or None, **common)
 
 
 def _needs_design(name: str) -> ValueError:
@@ -178,12 +180,12 @@ def _show(table: pd.DataFrame, direction: str) -> None:
         typer.echo(f"\n{top.to_string(index=False, max_colwidth=50, float_format='{:.3g}'.format)}\n")
 
 
-def _results(request: Request, table: pd.DataFrame, params: Mapping[str, Any]) -> tuple[Writer, ...]:
-    params = {**params, **request.record}
+def _results(request: Request, table: pd.DataFrame, given: Run, params: Mapping[str, Any]) -> tuple[Writer, ...]:
+    params = {**params, **request.asked}
     record = json.dumps(params, indent=2, default=lambda value: np.asarray(value).tolist())
     return (
         partial(io.write_table, table),
-        partial(pygsa.report, table, data=request.data, sets=request.sets, design=request.design, params=params),
+        partial(pygsa.report, table, data=given, sets=request.sets, design=request.design, params=params),
         lambda path: path.write_text(record + "\n", encoding="utf-8"),
     )
 

@@ -1,7 +1,5 @@
-"""What the command line changes in its own process: the collector of cycles, and Ctrl-C."""
+"""What the command line changes in its own process: Ctrl-C."""
 
-import atexit
-import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -12,19 +10,6 @@ def take_over() -> None:
     """Set the process up for one command."""
     # A KeyboardInterrupt can be swallowed, or wait for other threads, while a kernel compiles. Ctrl-C must not.
     signal.signal(signal.SIGINT, _exit_at_once)
-    # Python would search every object of every library for cycles before it exits.
-    atexit.register(gc.freeze)
-
-
-@contextmanager
-def loading() -> Iterator[None]:
-    """Imports and inputs make a million objects that last to the end, so searching them for garbage is time lost."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @contextmanager

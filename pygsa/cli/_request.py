@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from pygsa._messages import check_choice, examples
 from pygsa.cli._spelling import flag
 from pygsa.design import Design
 from pygsa.design.encode import level_text
-from pygsa.io._text import R_SUFFIXES, suffix_of
+from pygsa.io.text import R_SUFFIXES, suffix_of
 from pygsa.methods import KNOWN_METHODS
+from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
 
 Flags = dict[str, Any]
@@ -41,14 +42,16 @@ class Request:
     #: Files that no output may replace.
     inputs: list[Path]
     #: What the test cannot know of the run, for its ``params``.
-    record: dict[str, Any]
+    asked: dict[str, Any]
+    #: What was done to the files in reading them.
+    record: Record = field(default_factory=Record)
 
 
 def read_request(given: Mapping[str, Any]) -> Request:
     """Load what the flags name. Each step takes its own flags out, and those left are the method's options."""
     flags = dict(given)
-    inputs = [path for name in _FILE_FLAGS for path in _as_list(flags.get(name, []))]
-    record = {"subset": flags["subset"]} if "subset" in flags else {}
+    inputs = [Path(path) for name in _FILE_FLAGS for path in _as_list(flags.get(name, []))]
+    asked = {"subset": list(flags["subset"])} if "subset" in flags else {}
     methods, output = [name.lower() for name in _split(flags.pop("method", []))], flags.pop("output", None)
     for name in methods:
         check_choice("method", name, KNOWN_METHODS)
@@ -59,7 +62,7 @@ def read_request(given: Mapping[str, Any]) -> Request:
     if "universe" in flags:
         genes = io.read_ranking(flags["universe"])
         flags["universe"] = genes if isinstance(genes, list) else list(genes.index)
-    return Request(data, sets, design, methods, flags | options, output, inputs, record)
+    return Request(data, sets, design, methods, flags | options, output and Path(output), inputs, asked)
 
 
 def _design(flags: Flags) -> Design | None:
@@ -185,4 +188,4 @@ def _split(items: Iterable[str]) -> list[str]:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, tuple) else [value]

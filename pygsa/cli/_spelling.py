@@ -1,31 +1,20 @@
-"""The library's messages name Python keywords and functions. On the command line, they should name flags."""
+"""On the command line, messages name flags in place of Python's keywords and functions."""
 
-import re
+import shlex
 from collections.abc import Collection
+from dataclasses import dataclass
 
+from pygsa._messages import Spelling
 from pygsa.methods import METHODS
 
-_FUNCTIONS = {name: f"--method {name}" for name in METHODS} | {
+_TOOLS = {name: f"--method {name}" for name in METHODS} | {
     "go": "--go",
     "read_ontology": "--ontology with --annotations",
     "read_pathways": "--pathways",
     "map_genes": "--gene-map FILE",
     "collapse_genes": "--collapse RULE",
 }
-_SWITCHES = {
-    "normalize=True": "--normalize",
-    "normalize=False": "--no-normalize",
-    "independent=True": "--independent",
-    "gene=": "--gene-symbols",
-}
-_PYTHON = re.compile(
-    r"""(?<!\w)'[^']*' | --\w+\ \w+=  # the user's own text, and what is a flag already, stay as they are
-    | Design\(\.\.\.,\ (?P<fields>[^()]*)\)
-    | (?<![\w./])(?:pygsa\.)?(?:tl|pp|io|datasets)\.(?P<function>\w+)(?:\((?:[^()]|\([^()]*\))*\))?
-    | (?<![\w./\\-])(?P<keyword>[a-z_]+)=(?P<value>'[^']*'|\w+(?:\.\d+)?)?""",
-    re.VERBOSE,
-)
-_OTHER_KEYWORDS = " (Set such a keyword with --option NAME=VALUE or, if it is for reading the data, --read NAME=VALUE.)"
+_OTHER_NAMES = {"gene": "gene_symbols"}
 
 
 def flag(keyword: str) -> str:
@@ -33,15 +22,29 @@ def flag(keyword: str) -> str:
     return f"--{keyword.replace('_', '-')}"
 
 
-def with_flags(message: str, flags: Collection[str]) -> str:
-    """The message with ``min_size=5`` as ``--min-size 5``, and a hint if it names a keyword that has no flag."""
+@dataclass(frozen=True)
+class Flags(Spelling):
+    """``min_size=5`` as ``--min-size 5``."""
 
-    def respell(found: re.Match[str]) -> str:
-        if found["fields"]:
-            return _PYTHON.sub(respell, found["fields"])
-        if found[0] not in _SWITCHES and found["keyword"] in flags:
-            return f"{flag(found['keyword'])} {found['value'] or ''}".rstrip()
-        return _SWITCHES.get(found[0]) or _FUNCTIONS.get(found["function"], found[0])
+    #: The keywords that have a flag of their own.
+    known: Collection[str]
 
-    message = _PYTHON.sub(respell, message)
-    return message + _OTHER_KEYWORDS * any(found["keyword"] for found in _PYTHON.finditer(message))
+    def option(self, name: str, *value: object) -> str:
+        name, text = _OTHER_NAMES.get(name, name), shlex.join(map(str, value))
+        if name not in self.known:
+            return f"{'--read' if _is_for_reading(name) else '--option'} {name}={text}"
+        if text in ("True", "False"):
+            return flag(name if text == "True" else f"no_{name}")
+        return f"{flag(name)} {text}".rstrip()
+
+    def design_field(self, name: str, value: object) -> str:
+        return self.option(name, value)
+
+    def tool(self, name: str, arguments: str = "") -> str:
+        return _TOOLS.get(name.rpartition(".")[2], name + arguments)
+
+
+def _is_for_reading(name: str) -> bool:
+    from pygsa import io
+
+    return any(name in (reader.__kwdefaults__ or ()) for reader in (io.read_expression, io.read_ranking))

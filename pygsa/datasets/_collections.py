@@ -12,8 +12,8 @@ import pandas as pd
 from pygsa import io
 from pygsa._messages import check_choice
 from pygsa.datasets._download import Provider, choose_release, fetch_files
-from pygsa.io._text import open_text
-from pygsa.pp._genes import map_genes
+from pygsa.io.text import open_text
+from pygsa.pp import map_genes
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.ontology import RELATIONS, Names, Ontology
 

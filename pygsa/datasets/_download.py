@@ -12,8 +12,8 @@ from typing import IO, Any, TypeVar
 
 import pooch
 
-from pygsa._messages import log
-from pygsa.io._output import whole_file
+from pygsa._messages import log, option
+from pygsa.io.output import whole_file
 
 MOST_DOWNLOAD_BYTES = 2 << 30
 _MOST_INDEX_BYTES = 8 << 20
@@ -68,7 +68,8 @@ def fetch_files(
                 continue
             if url is None:
                 raise ValueError(
-                    f"{paths[i]} is not cached, and {provider.name} keeps no archive. Use release='latest'."
+                    f"{paths[i]} is not cached, and {provider.name} keeps no archive. Use "
+                    f"{option('release', 'latest')}."
                 )
             try:
                 paths[i] = drafts.enter_context(whole_file(paths[i]))
@@ -90,7 +91,9 @@ def _latest(provider: Provider) -> str:
     _download(provider.index, page, _MOST_INDEX_BYTES, whole_lines=False)
     text = page.getvalue().decode(errors="replace").strip()
     if not (found := re.search(rf"(?:^|wikipathways-|date\W+)({provider.releases})(?:$|-gmt|\W*}})", text)):
-        raise ConnectionError(f"{provider.index} does not name a release. Pass one, like release={provider.example!r}.")
+        raise ConnectionError(
+            f"{provider.index} does not name a release. Pass one, like {option('release', provider.example)}."
+        )
     return found[1]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
-from pygsa._messages import check_count
+from pygsa._messages import check_count, option
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +64,9 @@ class Design:
                 "Name it once."
             )
         if self.event is not None and (self.group is not None or self.reference is not None):
-            raise ValueError("With event=, the outcome is a survival time and has no levels: drop group and reference.")
+            raise ValueError(
+                f"With {option('event')}, the outcome is a survival time and has no levels: drop group and reference."
+            )
         if self.min_cells is not None:
             check_count("min_cells", self.min_cells)
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, check_choice, examples, log
+from pygsa._messages import NotTestableError, check_choice, examples, option
 from pygsa.design.design import Design
+from pygsa.record import warn
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.model import Model
 
@@ -47,7 +48,7 @@ def resolve_levels(design: Design, obs: pd.DataFrame) -> Design:
         if not others:
             raise NotTestableError(f"{design.outcome!r} has only the level {levels[0]!r}: a comparison needs two.")
         if len(others) > 1 or (reference == "rest" and "rest" not in levels):
-            missing = "group=" if group is None else "reference= (or reference='rest')"
+            missing = "group=" if group is None else f"{option('reference')} (or {option('reference', 'rest')})"
             raise ValueError(
                 f"{design.outcome!r} has {len(levels)} levels. Pick one with {missing}: {examples(others, 30)}."
             )
@@ -68,7 +69,10 @@ def usable_rows(design: Design, obs: pd.DataFrame) -> Bools:
     incomplete = wanted & np.any(list(missing.values()), axis=0)
     if incomplete.any():
         causes = examples(column for column in columns if missing[column][wanted].any())
-        log.warning(f"Left out {incomplete.sum():,} of {wanted.sum():,} rows with a missing value in {causes}.")
+        warn(
+            "incomplete_rows",
+            f"Left out {incomplete.sum():,} of {wanted.sum():,} rows with a missing value in {causes}.",
+        )
     return wanted & ~incomplete
 
 
@@ -129,7 +133,8 @@ def _check_estimable(model: Model, design: Design, covariates: dict[str, Floats]
         if alone.tested_basis.shape[1] < wanted and design.block is not None:
             raise NotTestableError(
                 f"{design.test or design.outcome!r} is confounded with the block {design.block!r}: it must vary within "
-                f"blocks. If each block is one subject measured several times, use sample={design.block!r} instead."
+                f"blocks. If each block is one subject measured several times, use {option('sample', design.block)} "
+                "instead."
             )
         if model.null_df > wanted or model.covariate_basis.shape[1] == 1:
             culprits = [

@@ -8,7 +8,8 @@ from formulaic import Formula, ModelSpec, SimpleFormula
 from formulaic.errors import FormulaicError
 from scipy.linalg import null_space
 
-from pygsa._messages import NotTestableError, examples, log
+from pygsa._messages import NotTestableError, examples, option
+from pygsa.record import mention
 from pygsa.stats.arrays import Floats
 
 # A name in backticks, or a bare one that is no function, attribute, keyword or quoted text.
@@ -41,10 +42,12 @@ def split_formula(formula: str, test: str, columns: pd.DataFrame) -> tuple[Float
         np.linalg.matrix_rank(rest) if rest.size else 0
     ):
         raise ValueError(
-            f"test={test!r} in {formula!r} asks whether expression is zero, not whether it differs. "
-            "Keep the intercept, or test a difference between coefficients."
+            f"{option('test', test)} in {formula!r} asks whether expression is zero, not whether it differs. Keep the "
+            "intercept, or test a difference between coefficients."
         )
-    log.info(f"Testing {examples(np.array(frame.model_spec.column_names)[contrasts.any(axis=0)])} in {formula!r}.")
+    mention(
+        "formula", f"Testing {examples(np.array(frame.model_spec.column_names)[contrasts.any(axis=0)])} in {formula!r}."
+    )
     # Rounding makes equal design rows exactly equal, so that their arrangements are counted once.
     return _rounded(tested), _rounded(rest)
 
@@ -75,8 +78,8 @@ def _contrasts(spec: ModelSpec, test: str) -> Floats:
         constraints = None
     if constraints is None or np.any(constraints.constraint_values) or not np.any(constraints.constraint_matrix):
         raise NotTestableError(
-            f"test={test!r} is not in the formula. Name a term ({examples(spec.terms, 30)}), or a coefficient or a "
-            f"contrast of them ({examples(spec.column_names, 30)}), with backticks around names that hold ':'."
+            f"{option('test', test)} is not in the formula. Name a term ({examples(spec.terms, 30)}), or a coefficient "
+            f"or a contrast of them ({examples(spec.column_names, 30)}), with backticks around names that hold ':'."
         )
     return np.asarray(constraints.constraint_matrix, dtype=float)
 

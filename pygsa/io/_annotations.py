@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples, log, option
 from pygsa.io._blocks import fitted
 from pygsa.io._numbers import MISSING
 from pygsa.io._rows import MOST_ROWS, Row, Rows, open_rows
-from pygsa.io._table import plain_name, whole_ids
-from pygsa.io._text import MOST_BYTES, FilePath
+from pygsa.io._table import whole_ids
+from pygsa.io.columns import plain_name
+from pygsa.io.text import MOST_BYTES, FilePath
 from pygsa.sets.identifiers import report_damaged
 from pygsa.sets.ontology import annotation_table
 
@@ -194,7 +195,10 @@ def _from_frame(frame: pd.DataFrame, is_term: Callable[[str], bool], taxon: str 
         _check_has_taxon(own.unique(), taxon, what)
         found = found if taxon is None else found[own == taxon]
     elif taxon is not None:
-        raise ValueError(f"{what} must have a column 'taxon' for taxon= to choose from. Add it, or drop taxon=.")
+        raise ValueError(
+            f"{what} must have a column 'taxon' for {option('taxon')} to choose from. Add it, or drop "
+            f"{option('taxon')}."
+        )
     found = found.assign(term=found["term"].map(_listed_terms)).explode("term")
     return found[found["term"].notna()]
 
@@ -213,8 +217,8 @@ def _taxon_id(text: str) -> str:
 def _check_one_taxon(taxa: Collection[str], taxon: str | None, what: str) -> None:
     if taxon is None and len(named := [name for name in taxa if name]) > 1:
         raise ValueError(
-            f"{what} mixes several taxa, such as {examples(named)}, whose genes must not share a universe. "
-            "Choose one with taxon=, such as taxon=9606 for human."
+            f"{what} mixes several taxa, such as {examples(named)}, whose genes must not share a universe. Choose one "
+            f"with {option('taxon')}, such as {option('taxon', 9606)} for human."
         )
 
 

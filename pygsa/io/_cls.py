@@ -7,7 +7,7 @@ import pandas as pd
 from pygsa._messages import examples, log
 from pygsa.io._numbers import to_number
 from pygsa.io._table import MOST_TABLE_BYTES
-from pygsa.io._text import FilePath, open_text
+from pygsa.io.text import FilePath, open_text
 
 
 def read_cls(path: FilePath) -> pd.DataFrame:

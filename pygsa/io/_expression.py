@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples, log, option
 from pygsa.io._cls import read_cls
-from pygsa.io._columns import SAMPLE_COLUMNS
 from pygsa.io._gct import is_gct, read_gct, read_res
 from pygsa.io._matrix import Matrix, read_matrix
 from pygsa.io._rows import open_rows
 from pygsa.io._samples import SampleSheet
-from pygsa.io._table import plain_name, real_genes
-from pygsa.io._text import R_SUFFIXES, FilePath, suffix_of
+from pygsa.io._table import real_genes
+from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
+from pygsa.io.text import R_SUFFIXES, FilePath, suffix_of
 
 
 def read_expression(
@@ -61,13 +61,13 @@ def read_expression(
     suffix = suffix_of(path)
     stored = suffix in (".h5ad", ".zarr") or Path(path).expanduser().is_dir()
     if backed and not stored:
-        raise ValueError(f"backed=True needs an h5ad file or a zarr store, and {path} is neither.")
+        raise ValueError(f"{option('backed', True)} needs an h5ad file or a zarr store, and {path} is neither.")
     if backed and unlisted == "drop":
         raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
     if (name or assay) and suffix not in R_SUFFIXES:
-        raise ValueError(f"name= and assay= choose from an R file, and {path} is not one.")
+        raise ValueError(f"{option('name')} and {option('assay')} choose from an R file, and {path} is not one.")
     if ((samples or sheet) and stored) or (sheet and suffix in R_SUFFIXES):
-        raise ValueError(f"samples= and sheet= describe a table, and {path} is not one.")
+        raise ValueError(f"{option('samples')} and {option('sheet')} describe a table, and {path} is not one.")
     classes = listing = None
     if isinstance(obs, pd.DataFrame) or (obs is not None and suffix_of(obs) != ".cls"):
         listing = SampleSheet(obs, decimal)
@@ -81,7 +81,7 @@ def read_expression(
 
             adata = read_store(path, backed)
         elif suffix in R_SUFFIXES:
-            from pygsa.io._r_objects import read_r_expression
+            from pygsa.io.r_objects import read_r_expression
 
             adata = read_r_expression(path, name=name, assay=assay, samples=samples)
         else:
@@ -133,7 +133,10 @@ def _sample_axis(path: FilePath, matrix: Matrix, listing: SampleSheet | None, cl
         # Shares, not counts: among thousands of Entrez ids, some equal a sample's number or age by chance.
         in_rows, in_columns = (listing.matches(axis.index) / len(axis) for axis in (matrix.rows, matrix.columns))
         if in_rows == in_columns > 0:
-            raise ValueError(f"The sheet's names match both axes of {path}. Pass samples='rows' or samples='columns'.")
+            raise ValueError(
+                f"The sheet's names match both axes of {path}. Pass {option('samples', 'rows')} or "
+                f"{option('samples', 'columns')}."
+            )
         if in_rows or in_columns:
             return "rows" if in_rows > in_columns else "columns"
     if classes is not None and len(matrix.rows) == len(classes) != len(matrix.columns):

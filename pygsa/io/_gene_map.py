@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pygsa._messages import check_choice, examples
-from pygsa.io._columns import GENE_COLUMNS
+from pygsa._messages import check_choice, examples, option
 from pygsa.io._rows import open_rows
-from pygsa.io._table import MOST_TABLE_BYTES, Table, plain_name, table_of, whole_ids
-from pygsa.io._text import FilePath
+from pygsa.io._table import MOST_TABLE_BYTES, Table, table_of, whole_ids
+from pygsa.io.columns import GENE_COLUMNS, plain_name
+from pygsa.io.text import FilePath
 
 _Pair = tuple[str, str]
 _NO_GENE = ("", "-", "---", "NA", "na", "#N/A", "null", "NULL")
@@ -50,7 +50,10 @@ def read_gene_map(
     found = (_gene_info if _is_gene_info(table.names) else _homologues if homology else _columns)(table, source, target)
     pairs = list(dict.fromkeys((old, new) for old, new in found if old and new not in _NO_GENE))
     if not pairs:
-        raise ValueError(f"{path} translates no gene. Check source= and target=, and that the file is complete.")
+        raise ValueError(
+            f"{path} translates no gene. Check {option('source')} and {option('target')}, and that the file is "
+            "complete."
+        )
     return pd.Series([new for _, new in pairs], index=pd.Index([old for old, _ in pairs], dtype=object), dtype=object)
 
 
@@ -69,8 +72,8 @@ def _columns(table: Table, source: str | None, target: str | None) -> Iterator[_
         return zip(*map(whole_ids, table.columns), strict=True)
     if source is None or target is None:
         raise ValueError(
-            f"{table.source.path} has the columns {examples(table.names, 20)}. "
-            "Name those of the old and the new identifiers with source= and target=."
+            f"{table.source.path} has the columns {examples(table.names, 20)}. Name those of the old and the new "
+            f"identifiers with {option('source')} and {option('target')}."
         )
     return zip(whole_ids(table.named(source)), whole_ids(table.named(target)), strict=True)
 
@@ -90,7 +93,7 @@ def _homologues(table: Table, source: str | None, target: str | None) -> Iterato
 
 def _gene_info(table: Table, source: str | None, target: str | None) -> Iterator[_Pair]:
     if source is not None:
-        raise ValueError("gene_info translates every kind of identifier at once. Leave source= out.")
+        raise ValueError(f"gene_info translates every kind of identifier at once. Leave {option('source')} out.")
     check_choice("target", target := target or "symbol", ("symbol", "entrez", "ensembl"))
     columns = dict(zip(map(plain_name, table.names), table.columns, strict=True))
     genes = list(zip(*(whole_ids(columns[name]) for name in _GENE_INFO), strict=True))

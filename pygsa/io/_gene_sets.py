@@ -9,12 +9,12 @@ from itertools import dropwhile
 from os import PathLike
 from pathlib import Path
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples, log, option, tool
 from pygsa.io._named_sets import NamedSet, as_collection
 from pygsa.io._rows import Rows, open_rows
 from pygsa.io._set_tables import sets_in_table
 from pygsa.io._table import MOST_TABLE_BYTES, read_table
-from pygsa.io._text import R_SUFFIXES, FilePath, open_bytes, stem_of, suffix_of
+from pygsa.io.text import R_SUFFIXES, FilePath, open_bytes, stem_of, suffix_of
 from pygsa.sets.gene_sets import GeneSets
 
 _WEIGHT = re.compile(r", *-?\d*\.?\d+([eE][-+]?\d+)? *(?=\t|$)")
@@ -75,7 +75,7 @@ def _read(
 ) -> GeneSets:
     suffix, source = suffix_of(path), Path(path).name
     if suffix in R_SUFFIXES:
-        from pygsa.io._r_objects import read_r_gene_sets
+        from pygsa.io.r_objects import read_r_gene_sets
 
         return read_r_gene_sets(path, name=name)
     # Windows adds .txt to what Notepad and Excel save.
@@ -83,7 +83,9 @@ def _read(
     if kind == "json":
         return as_collection(_json(path), source)
     if kind in ("obo", "gaf"):
-        raise ValueError(f"{path} is half of an ontology. Read it with pygsa.io.read_ontology(obo, annotations).")
+        raise ValueError(
+            f"{path} is half of an ontology. Read it with {tool('pygsa.io.read_ontology', '(obo, annotations)')}."
+        )
     if kind not in _BY_ROWS and not columns and not format and suffix == ".txt":
         with open_rows(path, separator="\t") as rows:
             # Enrichr's libraries are GMT files called .txt, with no descriptions.
@@ -94,7 +96,7 @@ def _read(
             return as_collection(sets_in_table(read_table(path, sheet=sheet), columns), source)
         except ValueError as error:
             raise ValueError(
-                f"{error} It was read as a table: if it is GMT, GMX or GRP, say so with format=."
+                f"{error} It was read as a table: if it is GMT, GMX or GRP, say so with {option('format')}."
             ) from None
     with open_rows(path, separator="\t", sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
         return as_collection(_BY_ROWS[kind](rows), source)

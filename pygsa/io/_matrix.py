@@ -8,11 +8,11 @@ import pandas as pd
 
 from pygsa._messages import examples, log
 from pygsa.io._blocks import is_note
-from pygsa.io._columns import ANNOTATIONS, GENE_COLUMNS, KEY_COLUMNS, ROW_COLUMNS
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._rows import Rows
-from pygsa.io._table import are_row_numbers, counts_up, plain_name, read_header, whole_ids
+from pygsa.io._table import are_row_numbers, counts_up, read_header, whole_ids
 from pygsa.io._values import read_values
+from pygsa.io.columns import ANNOTATIONS, GENE_COLUMNS, KEY_COLUMNS, ROW_COLUMNS, plain_name
 from pygsa.stats.arrays import Floats
 
 _WORD = re.compile(r"(?!#|\W?[\d.,]+ \S+$).*[^\W\d]")  # Has a letter, and is no Excel error or number with a unit.

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
 from pygsa.io._rows import Row, Rows
 from pygsa.stats.arrays import Floats
 
@@ -47,7 +47,7 @@ def _number_at(rows: Rows, line: int, column: str, cell: str, decimal: str) -> f
         raise rows.error(
             line,
             f"{cell[:60]!r} does not fit the decimal mark, which is taken to be {decimal!r}. Use one mark throughout "
-            "and no thousands separators, or name the mark with decimal=.",
+            f"and no thousands separators, or name the mark with {option('decimal')}.",
         )
     if number is None:
         raise rows.error(
@@ -76,7 +76,7 @@ def decimal_mark(rows: Rows, sample: Iterable[Row], given: str | None) -> str:
         line, _, cell = marked[mark][0]
         raise rows.error(
             line,
-            f"{cell!r} is ambiguous: {mark!r} could mark decimals or thousands. Pass decimal={mark!r} if it marks "
-            "decimals, or save the file without thousands separators.",
+            f"{cell!r} is ambiguous: {mark!r} could mark decimals or thousands. Pass {option('decimal', mark)} if it "
+            "marks decimals, or save the file without thousands separators.",
         )
     return mark

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa._messages import examples, log
 from pygsa.io._table import MOST_TABLE_BYTES
-from pygsa.io._text import FilePath, open_text
+from pygsa.io.text import FilePath, open_text
 
 _TAGS = {"id", "name", "namespace", "is_a", "relationship", "alt_id", "is_obsolete", "replaced_by"}
 _HEADER_TAGS = {"default-namespace", "data-version"}

@@ -10,7 +10,7 @@ import pandas as pd
 from pygsa._messages import check_choice, log
 from pygsa.io._annotations import Annotations, read_annotations
 from pygsa.io._obo import read_obo
-from pygsa.io._text import FilePath
+from pygsa.io.text import FilePath
 from pygsa.sets.ontology import RELATIONS, Names, Ontology
 
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from pygsa.io._diagram import Diagram
-from pygsa.io._text import FilePath, open_bytes
+from pygsa.io.text import FilePath, open_bytes
 
 MOST_XML_BYTES = 64 << 20
 

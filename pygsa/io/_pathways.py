@@ -9,8 +9,9 @@ from pygsa._messages import check_choice, examples, log
 from pygsa.io._diagram import Diagram
 from pygsa.io._numbers import to_number
 from pygsa.io._pathway_xml import read_xml_pathway
-from pygsa.io._table import MOST_TABLE_BYTES, plain_name, read_table
-from pygsa.io._text import FilePath, open_text, stem_of, suffix_of
+from pygsa.io._table import MOST_TABLE_BYTES, read_table
+from pygsa.io.columns import plain_name
+from pygsa.io.text import FilePath, open_text, stem_of, suffix_of
 from pygsa.sets.pathways import Pathways
 
 _XML_SUFFIXES = (".xml", ".kgml", ".gpml")

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice, examples, log
-from pygsa.io._columns import GENE_COLUMNS
-from pygsa.io._gene_table import as_gene_table, score_columns
+from pygsa._messages import check_choice, examples, log, option
 from pygsa.io._numbers import MISSING, is_number
-from pygsa.io._table import Table, are_row_numbers, counts_up, plain_name, read_table, real_genes, whole_ids
-from pygsa.io._text import FilePath, suffix_of
+from pygsa.io._table import Table, are_row_numbers, counts_up, read_table, real_genes, whole_ids
+from pygsa.io.columns import GENE_COLUMNS, plain_name
+from pygsa.io.gene_table import as_gene_table, score_columns
+from pygsa.io.text import FilePath, suffix_of
 
 
 def read_ranking(
@@ -67,7 +67,10 @@ def read_ranking(
         if plain_name(name) in GENE_COLUMNS and name != "gene" and frame[name].tolist() != result.index.tolist()
     }
     if identifiers:
-        log.info(f"{path}: genes are named like {examples(result.index, 2)}. gene= can choose {examples(identifiers)}.")
+        log.info(
+            f"{path}: genes are named like {examples(result.index, 2)}. {option('gene')} can choose "
+            f"{examples(identifiers)}."
+        )
     return result.assign(**identifiers)[kept]
 
 

@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 from itertools import chain, tee
 from typing import NamedTuple
 
-from pygsa.io._text import MOST_BYTES, FilePath, open_text, suffix_of
+from pygsa._messages import option
+from pygsa.io.text import MOST_BYTES, FilePath, open_text, suffix_of
 
 MOST_COLUMNS = 2_000_000
 MOST_ROWS = 20_000_000
@@ -138,7 +139,7 @@ def open_rows(
         with closing(sheet_lines(path, sheet)) as lines:
             yield Rows(lines, path, "\t")
     elif sheet is not None:
-        raise ValueError(f"sheet= chooses from an .xlsx workbook, and {path} is not one.")
+        raise ValueError(f"{option('sheet')} chooses from an .xlsx workbook, and {path} is not one.")
     else:
         with open_text(path, most_bytes=most_bytes) as text:
             yield Rows(text, path, separator)

@@ -4,10 +4,10 @@ import re
 
 import pandas as pd
 
-from pygsa._messages import examples, log
-from pygsa.io._columns import SAMPLE_COLUMNS
-from pygsa.io._table import Table, plain_name, read_table, typed
-from pygsa.io._text import FilePath
+from pygsa._messages import examples, log, option
+from pygsa.io._table import Table, read_table, typed
+from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
+from pygsa.io.text import FilePath
 from pygsa.sets.identifiers import as_identifiers
 
 
@@ -84,7 +84,9 @@ class SampleSheet:
         spelled = {_loose(name): name for name in unused}
         if near := next((name for name in unknown if _loose(name) in spelled), None):
             return f"{message} {near!r} and {spelled[_loose(near)]!r} differ only in spelling: make them the same."
-        subset = ", or pass unlisted='drop' to leave those samples out" if len(unknown) < len(names) else ""
+        subset = (
+            f", or pass {option('unlisted', 'drop')} to leave those samples out" if len(unknown) < len(names) else ""
+        )
         return f"{message} Samples are joined by name: give each a row under its exact name{subset}."
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import repeat
 
 from pygsa._messages import check_choice, examples, log
-from pygsa.io._columns import GENE_COLUMNS
 from pygsa.io._named_sets import NamedSet
-from pygsa.io._table import Table, are_row_numbers, plain_name, spelled_alike, whole_ids
+from pygsa.io._table import Table, are_row_numbers, spelled_alike, whole_ids
+from pygsa.io.columns import GENE_COLUMNS, plain_name
 
 _SET_COLUMNS = (
     *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),

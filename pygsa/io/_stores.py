@@ -11,7 +11,8 @@ import h5py
 from anndata import AnnData
 from anndata.io import read_elem, sparse_dataset
 
-from pygsa.io._text import FilePath
+from pygsa._messages import option
+from pygsa.io.text import FilePath
 
 # An array that is declared and never written takes no room on disk, and all of it in memory.
 _ALLOWANCE, _MOST_EXPANSION, _DEEPEST = 1 << 30, 1000, 32
@@ -35,7 +36,7 @@ def read_store(path: FilePath, backed: bool) -> AnnData:
         if declared > _ALLOWANCE + _MOST_EXPANSION * size:
             raise ValueError(
                 f"{path} declares {declared >> 30:,} GiB of arrays, past the limit of {_MOST_EXPANSION:,} times its "
-                "size on disk. If the matrix is real, leave it on disk with backed=True."
+                f"size on disk. If the matrix is real, leave it on disk with {option('backed', True)}."
             )
         if not backed:
             return anndata.read_zarr(place) if place.is_dir() else anndata.read_h5ad(place)

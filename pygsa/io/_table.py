@@ -11,10 +11,10 @@ import pandas as pd
 
 from pygsa._messages import check_choice, examples, log
 from pygsa.io._blocks import blocks
-from pygsa.io._columns import KEY_COLUMNS, ROW_COLUMNS, TALLIES
 from pygsa.io._numbers import MISSING, decimal_mark, is_number, numbers_at, to_number
 from pygsa.io._rows import Row, Rows, open_rows
-from pygsa.io._text import FilePath
+from pygsa.io.columns import KEY_COLUMNS, ROW_COLUMNS, TALLIES, plain_name
+from pygsa.io.text import FilePath
 from pygsa.sets.identifiers import report_damaged
 from pygsa.stats.arrays import Bools, Floats
 
@@ -22,11 +22,6 @@ from pygsa.stats.arrays import Bools, Floats
 MOST_TABLE_BYTES = 1 << 30
 _WHOLE = re.compile(r"\d+\.0")
 _CODE = re.compile(r"0\d+|\d{16,}")
-
-
-def plain_name(name: object) -> str:
-    """A column's name without letter case, spaces or punctuation, so that ``adj.P.Val`` is ``adjpval``."""
-    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def read_header(rows: Rows) -> tuple[Row, list[Row]]:

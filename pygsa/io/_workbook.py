@@ -13,8 +13,8 @@ from zipfile import BadZipFile, ZipFile
 
 from openpyxl import load_workbook
 
-from pygsa._messages import check_choice, examples
-from pygsa.io._text import EXPANSION_ALLOWANCE, FilePath
+from pygsa._messages import check_choice, examples, option
+from pygsa.io.text import EXPANSION_ALLOWANCE, FilePath
 
 MOST_WORKBOOK_BYTES = 4 << 30
 _MOST_EXPANSION = 100
@@ -62,7 +62,9 @@ def _chosen(book: Any, sheet: str | None, path: FilePath) -> Any:
     used = [page for page in used if any(sum(v is not None for v in row) > 1 for row in page.values)] or used
     if len(used) > 1:
         names = examples((page.title for page in used), 20)
-        raise ValueError(f"{path} has several sheets: {names}. Choose one with sheet=, or save it as its own file.")
+        raise ValueError(
+            f"{path} has several sheets: {names}. Choose one with {option('sheet')}, or save it as its own file."
+        )
     return (used or book.worksheets)[0]
 
 

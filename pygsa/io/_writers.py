@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import examples, log
-from pygsa.io._output import whole_file
-from pygsa.io._text import FilePath, suffix_of
+from pygsa.io.output import whole_file
+from pygsa.io.text import FilePath, suffix_of
 from pygsa.sets.gene_sets import GeneSets
 
 _SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}

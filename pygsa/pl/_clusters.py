@@ -9,6 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from pygsa._messages import check_choice, check_count
+from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
+from pygsa.analysis.multivariate.fits import Clusters, Tree
+from pygsa.analysis.multivariate.memory import check_memory
+from pygsa.analysis.options import Mask, Normalize
 from pygsa.pl import _style
 from pygsa.pl._fits import categories, check_fit, scatter_groups
 from pygsa.pl._trees import draw_clustered, draw_tree, heatmap_height, name_columns
@@ -16,10 +20,6 @@ from pygsa.stats.multivariate import trees
 from pygsa.stats.multivariate.distances import DISTANCES
 from pygsa.stats.multivariate.kmeans import CRITICAL
 from pygsa.stats.multivariate.latent import standardize
-from pygsa.tl._multivariate.blocks import Data, as_adata, read_block
-from pygsa.tl._multivariate.fits import Clusters, Tree
-from pygsa.tl._multivariate.memory import check_memory
-from pygsa.tl._shared.study import Mask, Normalize
 
 
 def dendrogram(tree: Tree, *, color: pd.Series | None = None, ax: Axes | None = None) -> Axes:
@@ -79,12 +79,12 @@ def clustered_heatmap(
     The ``top`` most variable genes of ``mask`` are shown (``None`` for all), centred and with ``scale`` standardised.
     ``color`` is a categorical ``obs`` column for a bar over the samples.
     """
-    options, source = dict(locals()), as_adata(adata, modality)
+    source = as_adata(adata, modality)
     check_choice("distance", distance, DISTANCES)
     check_choice("linkage", linkage, trees.LINKAGES)
     if top is not None:
         check_count("top", top, minimum=2)
-    block = read_block(source, options)
+    block = read_block(source, block_options(layer, mask, gene_symbols, normalize))
     varying = np.count_nonzero(np.ptp(block.values, axis=0))
     block = block.only(
         columns=np.sort(np.argsort(-block.values.var(axis=0), kind="stable")[: min(top or varying, varying)])

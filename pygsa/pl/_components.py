@@ -10,10 +10,10 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
 from pygsa._messages import check_count
+from pygsa.analysis.multivariate.fits import Components, PairedComponents, component_name
 from pygsa.pl import _style
 from pygsa.pl._fits import aligned, categories, check_fit, point_size, scatter_groups
 from pygsa.pl._trees import draw_clustered, heatmap_height
-from pygsa.tl._multivariate.fits import Components, PairedComponents, component_name
 
 _ANY, _PAIRED = "tl.pca, tl.cca or tl.pls", "tl.cca or tl.pls"
 

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pygsa._messages import examples
+from pygsa.analysis.multivariate.blocks import text_index
 from pygsa.pl import _style
 from pygsa.stats.arrays import Floats
-from pygsa.tl._multivariate.blocks import text_index
 
 
 def check_fit(fit: object, kind: type, makers: str) -> None:

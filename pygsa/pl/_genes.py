@@ -10,18 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from pygsa._messages import check_choice, check_count, examples
+from pygsa.analysis.background import without_silent_genes
+from pygsa.analysis.findings import analyses, level_columns, title_of
+from pygsa.analysis.gene_tables import scores_of
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
+from pygsa.analysis.profiles import sample_order, standardized
+from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.study import Study
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.pl import _style
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Ints
+from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.running_sum import curve, extremes
-from pygsa.tl._shared.background import without_silent_genes
-from pygsa.tl._shared.findings import analyses, level_columns, title_of
-from pygsa.tl._shared.gene_tables import scores_of
-from pygsa.tl._shared.profiles import sample_order, standardized
-from pygsa.tl._shared.run import STUDY_OPTIONS, SetsLike, as_gene_sets, check_design_fits, pick, prepare
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
 
 
 def running_score(
@@ -47,14 +49,15 @@ def running_score(
     enrichment score. Coloured ticks are the leading edge. ``level`` picks one of several analyses, such as a cell type.
     """
     method = METHODS["gsea_preranked" if design is None else "gsea"]
-    prepared = _pick(prepare(method, data, design, locals())[1], "level", level)()
+    shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
+    prepared = _pick(begin(data, sets, design, shared, method).inputs, "level", level)
     matched, title = _one_set(sets, gene_set, prepared.genes if isinstance(prepared, Study) else prepared.index)
     prepared, matched = without_silent_genes(method, prepared, matched, {})
     if not len(matched):
         raise ValueError(f"No gene of {gene_set!r} varies, so it has no running sum. Choose a set that was tested.")
     if isinstance(prepared, Study):
         check_design_fits(method, prepared.model)
-    scores = prepared.scorer(statistic).observed if isinstance(prepared, Study) else scores_of(prepared)
+    scores = gene_scorer(prepared.fit, statistic).observed if isinstance(prepared, Study) else scores_of(prepared)
     sums, walked = curve(matched.members(0), scores, weight), extremes(matched.incidence, scores, weight)
     score, order = float(walked.score[0]), np.argsort(-scores)
     ranks: Ints = np.flatnonzero(np.isin(order, matched.members(0)))
@@ -101,9 +104,9 @@ def set_heatmap(
     scores. ``level`` picks one level of the design's ``by``.
     """
     check_count("top", top)
-    study = _pick(studies(adata, design, **pick(locals(), STUDY_OPTIONS)), "level", level)()
+    study = _pick(begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize)).inputs, "level", level)
     matched, title = _one_set(sets, gene_set, study.genes)
-    scores = pd.Series(study.scorer(statistic).observed, study.genes).iloc[matched.members(0)].sort_index()
+    scores = pd.Series(gene_scorer(study.fit, statistic).observed, study.genes).iloc[matched.members(0)].sort_index()
     genes = scores[scores.abs().nlargest(top).index].sort_values(ascending=False, kind="stable").index
     order, groups = sample_order(study)
 

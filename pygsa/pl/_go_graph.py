@@ -12,11 +12,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from pygsa._messages import check_choice, check_count, examples
+from pygsa.analysis.findings import as_results
 from pygsa.pl import _style
 from pygsa.pl._layers import place
 from pygsa.sets.ontology import Ontology
 from pygsa.stats.arrays import TINY, Floats
-from pygsa.tl._shared.findings import as_results
 
 # The room for one term in inches, and the share of it that the box fills.
 _CELL, _BOX = np.array([1.35, 1.1]), np.array([0.92, 0.55])

@@ -11,9 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from pygsa._messages import check_choice, check_count, examples
-from pygsa.pl import _style
-from pygsa.stats.arrays import TINY, Floats
-from pygsa.tl._shared.findings import (
+from pygsa.analysis.findings import (
     analyses,
     analysis_columns,
     as_results,
@@ -23,6 +21,8 @@ from pygsa.tl._shared.findings import (
     titles,
     within_analysis,
 )
+from pygsa.pl import _style
+from pygsa.stats.arrays import TINY, Floats
 
 _SHAPES = {"up": "^", "down": "v", "mixed": "o"}
 _NOTHING = "No gene set to show"

@@ -10,10 +10,9 @@ from matplotlib.patches import Patch
 
 from pygsa import tl
 from pygsa._messages import check_count
+from pygsa.analysis.findings import listed_genes, titles, within_analysis
 from pygsa.pl import _style
-from pygsa.tl._leading_edge import LeadingEdge
-from pygsa.tl._set_network import SetNetwork
-from pygsa.tl._shared.findings import listed_genes, titles, within_analysis
+from pygsa.tl import LeadingEdge, SetNetwork
 
 _NOTHING = "No significant gene set to show"
 _MOST_LINKS = 5000

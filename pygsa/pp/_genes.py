@@ -10,8 +10,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice, examples, log
-from pygsa.pp._matrix import get_matrix, holds_counts, in_memory
+from pygsa._messages import check_choice, examples, log, option
+from pygsa.matrix.access import get_matrix, holds_counts, in_memory
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers, gene_names, without_version
 from pygsa.stats.arrays import Ints
@@ -87,7 +87,9 @@ def collapse_genes(
     ``n_collapsed`` of columns that the gene had.
     """
     if not isinstance(adata, AnnData):
-        raise ValueError("collapse_genes takes an AnnData. For a ranking or a gene table, give the test collapse=.")
+        raise ValueError(
+            f"collapse_genes takes an AnnData. For a ranking or a gene table, give the test {option('collapse')}."
+        )
     names = gene_names(adata.var, gene_symbols)
     if names.hasnans:
         log.warning(f"Left out {names.isna().sum():,} genes that have no identifier.")
@@ -161,10 +163,12 @@ def _collapse(adata: AnnData, names: pd.Index, rule: str, layer: str | None) -> 
     layers = [name for name in adata.layers if name is not None]
     matrices = {name: get_matrix(adata, name) for name in [None] * (adata.X is not None) + layers}
     if not all(map(in_memory, matrices.values())):
-        raise ValueError("The matrix is on disk. Load it with adata.to_memory(), or leave repeats out with mask=.")
+        raise ValueError(
+            f"The matrix is on disk. Load it with adata.to_memory(), or leave repeats out with {option('mask')}."
+        )
     codes, genes = pd.factorize(names)
     if not len(genes):
-        raise ValueError("No gene has an identifier. Name a column that holds them with gene_symbols=.")
+        raise ValueError(f"No gene has an identifier. Name a column that holds them with {option('gene_symbols')}.")
     sizes = np.bincount(codes[codes >= 0])
     chosen = _chosen(deciding, codes, gene_names(adata.var, None), rule)
     with warnings.catch_warnings():

@@ -8,14 +8,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa.io._r_classes import as_frame, is_frame
-from pygsa.io._r_nodes import parse
-from pygsa.io._r_objects import as_anndata, as_gene_sets, is_expression, is_set_list
-from pygsa.pp._matrix import dense_rows
+from pygsa.analysis.table import plain
+from pygsa.io.r_classes import as_frame, is_frame
+from pygsa.io.r_nodes import parse
+from pygsa.io.r_objects import as_anndata, as_gene_sets, is_expression, is_set_list
+from pygsa.matrix.access import dense_rows
 from pygsa.r import _session
 from pygsa.r._plain import as_r
+from pygsa.r._referee import preload
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.tl._shared.table import plain
 
 
 def to_r(value: AnnData | Mapping[str, Any] | pd.DataFrame | pd.Series, *, assay: str = "X") -> Any:
@@ -36,7 +37,7 @@ def to_r(value: AnnData | Mapping[str, Any] | pd.DataFrame | pd.Series, *, assay
     if value.X is not None and assay in layers:
         raise ValueError(f"{assay!r} is already a layer. Give X another name with assay=.")
     assays = layers if value.X is None else {assay: value.X} | layers
-    return _session.preload(
+    return preload(
         "single_cell_experiment",
         assays={name: _transposed(matrix) for name, matrix in assays.items()},
         samples=value.obs.reset_index(drop=True),

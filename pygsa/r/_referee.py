@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pygsa.r import _session
-from pygsa.r._plain import as_python
+from pygsa.r._plain import as_python, as_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
 from pygsa.stats.model import Model
-from pygsa.tl._shared.study import Study
 
 Result = TypeVar("Result")
 
@@ -27,7 +27,7 @@ class Referee:
     def __call__(self, reference: str, /, **inputs: Any) -> Any:
         """What the function in ``r_reference/R/<reference>.R`` returns for these inputs."""
         self.versions |= _session.require(_session.packages_of(reference))
-        return as_python(self._timed("R", _session.preload(reference, **inputs)))
+        return as_python(self._timed("R", preload(reference, **inputs)))
 
     def ours(self, function: Callable[..., Result], /, *arguments: Any, **options: Any) -> Result:
         """Call pygsa's side."""
@@ -38,6 +38,14 @@ class Referee:
         result = call()
         self.seconds[side] += time.perf_counter() - start
         return result
+
+
+def preload(name: str, /, **inputs: Any) -> Callable[[], Any]:
+    """Load a reference's packages and move its inputs to R. What is left to the returned function is R's own work."""
+    _session.require(_session.packages_of(name))
+    function = _session.load(name, *_session.files_of(name))
+    converted = {argument: as_r(value) for argument, value in inputs.items()}
+    return lambda: _session.run(function, **converted)
 
 
 def set_indices(sets: MatchedSets) -> list[Ints]:
@@ -60,11 +68,11 @@ def design_matrix(model: Model) -> Floats:
     return np.hstack([null_matrix(model), model.tested])
 
 
-def study_in_r(study: Study) -> dict[str, Any]:
+def study_in_r(fit: Fit) -> dict[str, Any]:
     """The list that the R function ``gene_statistic`` takes as ``study``."""
-    model = study.model
+    model = fit.model
     columns = {"null": null_matrix(model), "tested": model.tested, "outcome": model.outcome, "event": model.event}
-    return {"x": study.x.T, **columns, "blocks": model.block_count, "signed": model.signed, "trend": study.from_counts}
+    return {"x": fit.x.T, **columns, "blocks": model.block_count, "signed": model.signed, "trend": fit.trend}
 
 
 def replayed_orders(model: Model, options: Mapping[str, Any]) -> Ints:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -101,13 +101,3 @@ def packages_of(name: str) -> list[str]:
     """The packages that a reference names with ``::`` or ``library()``."""
     code = re.sub(r"#.*", "", "\n".join(file.read_text(encoding="utf-8") for file in files_of(name)))
     return sorted({"".join(found) for found in re.findall(r"([\w.]+)::|library\(([\w.]+)", code)} - _PART_OF_R)
-
-
-def preload(name: str, /, **inputs: Any) -> Callable[[], Any]:
-    """Load a reference's packages and move its inputs to R. What is left to the returned function is R's own work."""
-    from pygsa.r._plain import as_r
-
-    require(packages_of(name))
-    function = load(name, *files_of(name))
-    converted = {argument: as_r(value) for argument, value in inputs.items()}
-    return lambda: run(function, **converted)

@@ -10,16 +10,17 @@ from typing import Any
 import pandas as pd
 
 import pygsa
-from pygsa._log_once import each_message_once
 from pygsa._messages import examples
+from pygsa.analysis.options import as_seed, pick
+from pygsa.analysis.run import Run, input_of
 from pygsa.design import Design
 from pygsa.methods import METHODS, Method
 from pygsa.r import _session, adapters
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r._validation import Validation
-from pygsa.tl._shared import run as _run
-from pygsa.tl._shared.background import without_silent_genes
+from pygsa.record import recording
+from pygsa.tl.lineup import Entry
 
 
 def validate(method: str, /, data: Any, sets: Any = None, design: Design | None = None, **options: Any) -> Validation:
@@ -73,12 +74,10 @@ def validate_with(
     compare = adapter(method).compare
     if isinstance(sets, Design) and design is None:
         sets, design = None, sets
-    # R's input is prepared a second time.
-    with each_message_once():
-        if method in METHODS:
-            parts = list(_set_test(referee, METHODS[method], compare, data, sets, design, options))
-        else:
-            parts = list(_judged(compare(referee, data, sets, design, **options)))
+    if method in METHODS:
+        parts = list(_set_test(referee, METHODS[method], compare, data, sets, design, options))
+    else:
+        parts = list(_judged(compare(referee, data, sets, design, **options)))
     if not sum(map(len, parts)):
         raise ValueError("There is nothing to compare: no set was tested. Check min_size and max_size.")
     versions = {"pygsa": pygsa.__version__} | referee.versions
@@ -96,19 +95,19 @@ def _set_test(
 ) -> Iterator[pd.DataFrame]:
     """Run the public function once, and hand each level's prepared input and rows to the adapter."""
     own = [p.name for p in inspect.signature(compare).parameters.values() if p.kind is p.KEYWORD_ONLY]
-    options = _run.resolve_options(method, {name: value for name, value in given.items() if name not in own})
+    options = Entry(method).defaults | {name: value for name, value in given.items() if name not in own}
+    if "rng" in options:
+        options["rng"] = as_seed(options["rng"])
     if options.get("permutations") and options.get("max_permutations", 0) is None:
         options["max_permutations"] = options["permutations"]
-    collection = _run.as_gene_sets(sets)
-    table = referee.ours(method.function, data, collection, *filter(None, [design]), **options)
-    by, inputs = _run.prepare(method, data, design, options)
+    table = referee.ours(Entry(method, options).run, run := Run(data), sets, design)
+    by = run.by
     for level, rows in [(None, table)] if by is None else table.groupby(by):
-        prepared = inputs[level]()
-        matched = _run.match(collection, prepared, data, options)
-        prepared, matched = without_silent_genes(method, prepared, matched, options)
+        with recording(run.record, level):
+            prepared, matched = input_of(method, run.inputs[level], run.matched(level), options)
         if len(matched):
             ours = rows.set_index("gene_set").reindex(matched.names)
-            for part in _judged(compare(referee, prepared, matched, ours, options, **_run.pick(given, tuple(own)))):
+            for part in _judged(compare(referee, prepared, matched, ours, options, **pick(given, tuple(own)))):
                 yield part if by is None else part.assign(name=f"{level}: " + part["name"])
 
 

@@ -1,25 +1,23 @@
 """What the data adds to a result table: each analysis's samples, genes and gene scores."""
 
-import logging
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, NoUniverseError, examples, log
+from pygsa._messages import NoUniverseError, examples, log
+from pygsa.analysis.options import Shared
+from pygsa.analysis.run import Run
+from pygsa.analysis.study import Study
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import METHODS
+from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.arrays import TINY
-from pygsa.tl._shared.run import prepare
-from pygsa.tl._shared.study import Study
-
-_LEVEL_LOCK = threading.Lock()
+from pygsa.stats.per_gene.gene_scores import gene_scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,32 +34,33 @@ class Evidence:
 def gather(
     table: pd.DataFrame, data: Any, design: Design | None, params: Mapping[str, Any]
 ) -> tuple[dict[str, Evidence], list[str], list[str]]:
-    """The evidence for each level ("" without ``by``), each row's level, and what preparing the data logged."""
-    if data is None:
-        return {}, [""] * len(table), []
-    found = {}
-    # Over-representation takes every kind of input, so its preparation serves any method.
-    options = {name: params.get(name, default) for name, default in METHODS["ora"].defaults.items()}
+    """The evidence for each level ("" without ``by``), each row's level, and the warnings of the run's record."""
+    record = Record.from_dict(params.get("record", {}))
+    try:
+        run = data if data is None or isinstance(data, Run) else _prepared(data, design, params, record)
+    except NoUniverseError:
+        return {}, [""] * len(table), ["The genes that could have been picked (the universe) were not recorded."]
+    remarks = [str(step) for step in record if step.warning and step.kind != "skipped"]
+    if run is None:
+        return {}, [""] * len(table), remarks
+    if run.by is not None and run.by not in table:
+        raise ValueError(f"The data is split by {run.by!r}, which is no column of the table. Pass the test's input.")
+    levels = [""] * len(table) if run.by is None else list(table[run.by])
+    shown = {level or "": given for level, given in run.inputs.items() if level is None or level in levels}
+    statistic = params.get("statistic", "moderated_t")
+    return {level: _evidence(given, statistic) for level, given in shown.items()}, levels, remarks
+
+
+def _prepared(data: Any, design: Design | None, params: Mapping[str, Any], record: Record) -> Run:
+    """For a table that comes without its run: the data as its test saw it."""
+    record.quiet = True
     # Mediation also leaves out the samples that lack its outcome, as a covariate would.
-    complete = design
-    if design is not None and "outcome" in params:
-        complete = replace(design, covariates=(*design.covariates, params["outcome"]))
-    with _overheard() as remarks:
-        try:
-            by, inputs = prepare(METHODS["ora"], data, complete, options)
-        except NoUniverseError:
-            return {}, [""] * len(table), ["The genes that could have been picked (the universe) were not recorded."]
-        if by is not None and by not in table:
-            raise ValueError(f"The data is split by {by!r}, which is no column of the table. Pass the test's input.")
-        levels = [""] * len(table) if by is None else list(table[by])
-        for level, prepared in inputs.items():
-            if level is None or level in levels:
-                with suppress(NotTestableError):
-                    given = prepared()
-                    if design is not None and design is not complete and isinstance(given, Study):
-                        given = replace(given, model=encode(resolve_levels(design, data.obs), given.obs))
-                    found[level or ""] = _evidence(given, options["statistic"])
-    return found, levels, remarks
+    mediated = design and "outcome" in params and replace(design, covariates=(*design.covariates, params["outcome"]))
+    run = Run(data, record, mediated or design, Shared.among(params))
+    run.prepare(METHODS["ora"])  # which takes every kind of input
+    if design and mediated:
+        run.inputs = run.each(lambda study: study.with_model(encode(resolve_levels(design, data.obs), study.obs)))
+    return run
 
 
 def mismatches(
@@ -92,33 +91,9 @@ def _evidence(prepared: Study | pd.DataFrame, statistic: str) -> Evidence:
             name = "Cox score"
         elif not prepared.model.signed:
             name = "moderated F" if statistic.startswith("moderated") else "F"
-        return Evidence(pd.Series(prepared.scorer(statistic).observed, prepared.genes), name, prepared)
+        return Evidence(pd.Series(gene_scorer(prepared.fit, statistic).observed, prepared.genes), name, prepared)
     column = next(name for name in ("selected", "statistic", "effect", "pval", "padj") if name in prepared)
     scores = prepared[column].astype(float)
     if column in ("pval", "padj"):
         return Evidence(-np.log10(scores.clip(lower=TINY)), f"−log10 {column}")
     return Evidence(scores, {"selected": None, "statistic": "score", "effect": "effect"}[column])
-
-
-@contextmanager
-def _overheard() -> Iterator[list[str]]:
-    """Collect this thread's warnings instead of showing them: the test has shown them once already."""
-    messages: list[str] = []
-
-    def keep(record: logging.LogRecord) -> bool:
-        if record.thread != thread:
-            return record.levelno >= shown
-        if record.levelno >= logging.WARNING:
-            messages.append(record.getMessage())
-        return False
-
-    # The log's level is shared by every thread.
-    with _LEVEL_LOCK:
-        thread, level, shown = threading.get_ident(), log.level, log.getEffectiveLevel()
-        log.addFilter(keep)
-        log.setLevel(min(shown, logging.WARNING))
-        try:
-            yield messages
-        finally:
-            log.setLevel(level)
-            log.removeFilter(keep)

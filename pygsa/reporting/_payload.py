@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pygsa.analysis.findings import listed_genes, titles
+from pygsa.analysis.profiles import sample_order, standardized
 from pygsa.reporting._evidence import Evidence
 from pygsa.reporting._themes import View
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.tl._shared.findings import listed_genes, titles
-from pygsa.tl._shared.profiles import sample_order, standardized
 
 #: Heatmaps are left out when all analyses together would need more values than this.
 _MOST_HEATMAP_VALUES = 1_000_000

@@ -12,17 +12,18 @@ from anndata import AnnData
 from jinja2 import Environment, StrictUndefined
 
 from pygsa._messages import check_choice
+from pygsa.analysis.findings import analyses, as_results, passing, row_names
+from pygsa.analysis.options import SetsLike, as_gene_sets
+from pygsa.analysis.run import Run
+from pygsa.analysis.stored import check_format
+from pygsa.analysis.table import COLUMNS
 from pygsa.design import Design
-from pygsa.io._output import whole_file
-from pygsa.reporting import _wording
+from pygsa.io.output import whole_file
+from pygsa.reporting import wording
 from pygsa.reporting._evidence import Evidence, gather, mismatches
 from pygsa.reporting._payload import payload
 from pygsa.reporting._themes import FIRST_SCREEN, counted, view
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.tl._shared.findings import analyses, as_results, passing, row_names
-from pygsa.tl._shared.run import SetsLike, as_gene_sets
-from pygsa.tl._shared.stored import check_format
-from pygsa.tl._shared.table import COLUMNS
 
 
 def report(
@@ -83,32 +84,33 @@ def report(
     methods = list(table["method"].unique()) or ([params["method"]] if "method" in params else [])
     first = next(iter(evidence.values()), None)
     model = first.study.model if first and first.study else None
-    asked, direction = _wording.question(design, first, table, params)
+    asked, direction = wording.question(design, first, table, params)
     skipped = params.get("skipped", {"level": [], "reason": []})
     about_sets = _about_sets(collection, params)
     page = _render(
         title=title or asked,
         question=asked,
         direction=direction,
-        methods={name: _wording.method_title(name) for name in methods},
-        samples=_wording.samples(model) if model and len(evidence) == 1 else "",
-        overstated=_wording.OVERSTATED if "genes" in set(table["unit"]) else "",
+        methods={name: wording.method_title(name) for name in methods},
+        samples=wording.samples(model) if model and len(evidence) == 1 else "",
+        overstated=wording.OVERSTATED if "genes" in set(table["unit"]) else "",
         warnings=mismatches(table, collection, evidence, levels),
         views=views,
         coverage=[_coverage(name, part, evidence, collection) for name, part in parts.items()],
         remarks=[
-            *filter(None, [about_sets, _wording.subset(params)]),
-            *(_wording.adjustments(design) if design else []),
+            *filter(None, [about_sets, wording.subset(params)]),
+            *(wording.adjustments(design) if design else []),
             *remarks,
             *(f"{level} was not tested. {why}" for level, why in zip(skipped["level"], skipped["reason"], strict=True)),
         ],
-        claims=_wording.claims(table, methods, params, alpha),
-        columns={name: _wording.documented(name, "Returns") for name in methods},
-        paragraph=_wording.methods_paragraph(methods, design, first, params, about_sets),
-        references=list(filter(None, (_wording.documented(name, "References") for name in methods))),
+        claims=wording.claims(table, methods, params, alpha),
+        columns={name: wording.documented(name, "Returns") for name in methods},
+        paragraph=wording.methods_paragraph(methods, design, first, params, about_sets),
+        references=list(filter(None, (wording.documented(name, "References") for name in methods))),
         payload=payload(table, extras, collection, evidence, views)
         | {"alpha": alpha, "weight": float(params.get("weight", 1)), "mootha": params.get("score") == "mootha"},
     )
+    data = data.data if isinstance(data, Run) else data
     sources = (sets, data, data.filename if isinstance(data, AnnData) else None)
     with whole_file(path, [source for source in sources if isinstance(source, str | PathLike)]) as target:
         target.write_text(page, encoding="utf-8", errors="replace")
@@ -142,7 +144,7 @@ def _coverage(name: str, part: pd.DataFrame, evidence: Mapping[str, Evidence], s
     line = {"Analysis": name} if name else {}
     own = evidence.get(part["level"].iloc[0] if len(part) else "")
     if own is not None:
-        line |= {"Samples": _wording.samples(own.study.model)} if own.study else {}
+        line |= {"Samples": wording.samples(own.study.model)} if own.study else {}
         line |= {"Genes picked": f"{own.scores.sum():,.0f}"} if own.score_name is None else {}
         line["Genes"] = f"{len(own.scores):,}"
         if sets is not None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa.tl._set_network import set_network
-from pygsa.tl._shared.findings import at_floor
+from pygsa.analysis.findings import at_floor
+from pygsa.tl import set_network
 
 FIRST_SCREEN = 12
 _MOST_CARDS, _MOST_SETS, _LAST_RESORT = 48, 3000, 50

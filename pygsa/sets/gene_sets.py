@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa._messages import check_count, examples, log
-from pygsa.sets.identifiers import as_identifiers, check_overlap
+from pygsa._messages import check_count, examples, option
+from pygsa.record import mention, warn
+from pygsa.sets.identifiers import as_identifiers
 from pygsa.sets.matched import MatchedSets
+from pygsa.sets.mismatch import check_overlap, coverage
 
 
 class GeneSets(Mapping[str, tuple[str, ...]]):
@@ -150,7 +152,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         """The sets over these distinct genes, filtered by size afterwards. ``var`` helps to explain a poor match."""
         check_count("min_size", min_size, minimum=0)
         if max_size is not None:
-            check_count(f"max_size (with min_size={min_size})", max_size, minimum=max(min_size, 1))
+            check_count(f"max_size (with {option('min_size', min_size)})", max_size, minimum=max(min_size, 1))
         positions = genes.get_indexer(self._genes).astype(np.int32)
         columns = positions.take(self._incidence.indices)
         measured = np.flatnonzero(columns >= 0)
@@ -168,16 +170,14 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
             f"sets; dropped {len(self) - len(kept):,} that do not have {limits} measured genes."
         )
         if len(kept):
-            log.info(summary)
+            mention("matched", summary, genes=shared, tested=len(kept))
         else:
-            log.warning(f"{summary} Change min_size or max_size to test them.")
+            warn("no_sets", f"{summary} Change min_size or max_size to test them.")
         matched = MatchedSets(self._names.to_numpy(), self._descriptions, genes, everything, self)
         return matched if len(kept) == len(self) else matched.take(kept)
 
     def coverage(self, data: Any, *, gene_symbols: str | None = None) -> pd.DataFrame:
         """For each set, how many of its genes the data has, and which it lacks."""
-        from pygsa.sets.identifiers import coverage
-
         return coverage(self._names, self._genes, self._incidence, data, gene_symbols)
 
     @cached_property

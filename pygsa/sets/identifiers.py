@@ -1,4 +1,4 @@
-"""Gene identifiers: their one spelling, and how well two sides match."""
+"""Gene identifiers: their one spelling."""
 
 import re
 from collections.abc import Iterable
@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from pygsa._messages import NotTestableError, check_choice, examples, log
+from pygsa._messages import check_choice, examples, log
 
-# A match is examined if it is under this share of the smaller side, or so few genes that it could be chance.
-_GOOD_MATCH, _FEW = 0.5, 10
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*[GTP]\d{11})\.\d+$")
 _MONTH = "(?:jan|feb|mar|mär|mrz|apr|sep|sept|oct|okt|nov|dec|dez)"
 # Oct-4 and Sep-1 are real aliases, and Excel writes Sep-01.
@@ -65,52 +62,6 @@ def report_damaged(genes: Iterable[str], source: object) -> None:
             f"{source}: {len(joint):,} names stand for several genes, as {joint[0]!r} does. They are kept whole, "
             "and count for none of those genes."
         )
-
-
-def check_overlap(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFrame | None) -> None:
-    """Refuse sets that share no identifier with the data, or share a few by chance. A good match costs nothing."""
-    smaller = min(len(set_genes), len(genes))
-    if shared and shared >= min(smaller, max(_GOOD_MATCH * smaller, _FEW)) and genes[0] not in ("0", "1"):
-        return
-    from pygsa.sets.mismatch import diagnose
-
-    fatal, message = diagnose(set_genes, genes, shared, var)
-    if fatal:
-        raise NotTestableError(message)
-    if message:
-        log.warning(message)
-
-
-def coverage(
-    names: pd.Index, genes: pd.Index, incidence: sparse.csr_array, data: Any, gene_symbols: str | None
-) -> pd.DataFrame:
-    """A row per set: its size, how many and what share of its genes the data has, and those that it lacks."""
-    var = data if isinstance(data, pd.DataFrame) else data.var if hasattr(data, "var_names") else None
-    if var is not None:
-        present = gene_names(var, gene_symbols)
-    elif isinstance(data, str) or not isinstance(data, Iterable) or gene_symbols is not None:
-        raise ValueError("coverage takes an AnnData or a gene table, or, without gene_symbols=, a ranking or a list.")
-    else:
-        index = data.index if isinstance(data, pd.Series) else pd.RangeIndex(0)
-        present = as_identifiers(data if isinstance(index, pd.RangeIndex) else index)
-    present = present.dropna().unique()
-    found = genes.isin(present)
-    try:
-        check_overlap(genes, present, int(found.sum()), var)
-    except ValueError as error:  # This is the table that people turn to when a test has refused.
-        log.warning(str(error))
-    sizes, measured = np.diff(incidence.indptr), incidence @ found.astype(np.int64)
-    absent = incidence[:, np.flatnonzero(~found)]
-    lacking = genes.to_numpy()[~found][absent.indices].tolist()
-    return pd.DataFrame(
-        {
-            "size": sizes.astype(np.int64),
-            "measured": measured,
-            "share": measured / np.maximum(sizes, 1),
-            "missing": [";".join(sorted(lacking[a:b])) for a, b in zip(absent.indptr, absent.indptr[1:], strict=False)],
-        },
-        index=names.rename("gene_set"),
-    )
 
 
 def _are_unspaced_text(values: list[Any]) -> bool:

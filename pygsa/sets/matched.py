@@ -1,17 +1,14 @@
 """Gene sets laid over the genes of one data set."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from pygsa.stats.arrays import Bools, Floats, Ints
-
-if TYPE_CHECKING:
-    from pygsa.sets.gene_sets import GeneSets
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +21,7 @@ class MatchedSets:
     #: Boolean, sets × genes. A row's indices are in no particular order.
     incidence: sparse.csr_array
     #: The collection that they came from, for tests that need its graph.
-    collection: "GeneSets"
+    collection: Mapping[str, tuple[str, ...]]
 
     def __len__(self) -> int:
         return len(self.names)

@@ -1,12 +1,16 @@
-"""Why gene sets and data share few identifiers, and what would mend it."""
+"""How well gene sets and data match, and what would mend a poor match."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from pygsa._messages import examples
+from pygsa._messages import NotTestableError, examples, option, tool
+from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers, excel_dates, gene_names, without_version
 
 _KINDS = {
@@ -18,11 +22,58 @@ _KINDS = {
     "symbols in capitals, as for human": re.compile(r"[A-Z][A-Z\d.-]*(orf\d+)?"),
     "capitalised symbols, as for mouse or rat": re.compile(r"[A-Z]\d*[a-z][\w.-]*"),
 }
+# A match is examined if it is under this share of the smaller side, or so few genes that it could be chance.
+_GOOD_MATCH, _FEW = 0.5, 10
 # Between identifiers of one kind, a mend that finds twice as many genes is a warning, and this many an error.
 _FATAL_GAIN = 5
 # Two sides of at least this many genes, and of different kinds, share under a tenth only by accident.
 _MANY, _ACCIDENT = 50, 0.1
-_MAP = "pygsa.pp.map_genes(data, pygsa.io.read_gene_map(file))"
+
+
+def check_overlap(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFrame | None) -> None:
+    """Refuse sets that share no identifier with the data, or share a few by chance. A good match costs nothing."""
+    smaller = min(len(set_genes), len(genes))
+    if shared and shared >= min(smaller, max(_GOOD_MATCH * smaller, _FEW)) and genes[0] not in ("0", "1"):
+        return
+    fatal, message = diagnose(set_genes, genes, shared, var)
+    if fatal:
+        raise NotTestableError(message)
+    if message:
+        warn("poor_match", message)
+
+
+def coverage(
+    names: pd.Index, genes: pd.Index, incidence: sparse.csr_array, data: Any, gene_symbols: str | None
+) -> pd.DataFrame:
+    """A row per set: its size, how many and what share of its genes the data has, and those that it lacks."""
+    var = data if isinstance(data, pd.DataFrame) else data.var if hasattr(data, "var_names") else None
+    if var is not None:
+        present = gene_names(var, gene_symbols)
+    elif isinstance(data, str) or not isinstance(data, Iterable) or gene_symbols is not None:
+        raise ValueError(
+            f"coverage takes an AnnData or a gene table, or, without {option('gene_symbols')}, a ranking or a list."
+        )
+    else:
+        index = data.index if isinstance(data, pd.Series) else pd.RangeIndex(0)
+        present = as_identifiers(data if isinstance(index, pd.RangeIndex) else index)
+    present = present.dropna().unique()
+    found = genes.isin(present)
+    try:
+        check_overlap(genes, present, int(found.sum()), var)
+    except ValueError as error:  # This is the table that people turn to when a test has refused.
+        warn("poor_match", str(error))
+    sizes, measured = np.diff(incidence.indptr), incidence @ found.astype(np.int64)
+    absent = incidence[:, np.flatnonzero(~found)]
+    lacking = genes.to_numpy()[~found][absent.indices].tolist()
+    return pd.DataFrame(
+        {
+            "size": sizes.astype(np.int64),
+            "measured": measured,
+            "share": measured / np.maximum(sizes, 1),
+            "missing": [";".join(sorted(lacking[a:b])) for a, b in zip(absent.indptr, absent.indptr[1:], strict=False)],
+        },
+        index=names.rename("gene_set"),
+    )
 
 
 def diagnose(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFrame | None) -> tuple[bool, str]:
@@ -49,8 +100,11 @@ def diagnose(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFram
             "The data's genes are called 0, 1, 2 and so on: those are row numbers, which equal Entrez ids by chance."
         ]
     parts += [fix for _, fix in sorted(mends, reverse=True)[:2]] or [
-        "Use sets for the same species and kind of identifier, name a column of identifiers with gene_symbols=, or "
-        f"translate with {_MAP}, from a CHIP file, NCBI's gene_info or a table of orthologues."
+        (
+            "Use sets for the same species and kind of identifier, name a column of identifiers with "
+            f"{option('gene_symbols')}, or translate with {_mapping()}, from a CHIP file, NCBI's gene_info or a "
+            "table of orthologues."
+        )
     ]
     if dates := excel_dates((wanted | present) - (wanted & present)):
         parts.append(
@@ -64,9 +118,11 @@ def _mends(wanted: set[str], present: set[str], var: pd.DataFrame | None) -> Ite
     count = len(set(map(str.upper, wanted)) & set(map(str.upper, present)))
     yield (
         count,
-        f"{count:,} would match if letter case were ignored, which usually means another species: human writes TP53, "
-        f"and mouse Trp53. Use sets for the data's species, or translate to orthologues with {_MAP}. "
-        "If only the case differs, pygsa.pp.map_genes(data, str.upper) changes it.",
+        (
+            f"{count:,} would match if letter case were ignored, which usually means another species: human writes "
+            f"TP53, and mouse Trp53. Use sets for the data's species, or translate to orthologues with {_mapping()}. "
+            f"If only the case differs, {tool('pygsa.pp.map_genes', '(data, str.upper)')} changes it."
+        ),
     )
     count = len(set(map(without_version, wanted)) & set(map(without_version, present)))
     yield (
@@ -82,9 +138,13 @@ def _mends(wanted: set[str], present: set[str], var: pd.DataFrame | None) -> Ite
         if 2 * len(other & present) < len(present):
             count = len(other & wanted)
             if column is None:
-                yield count, f"{count:,} would match the var_names: leave gene_symbols= out."
+                yield count, f"{count:,} would match the var_names: leave {option('gene_symbols')} out."
             else:
-                yield count, f"{count:,} would match the column {column!r}: pass gene_symbols={column!r}."
+                yield count, f"{count:,} would match the column {column!r}: pass {option('gene_symbols', column)}."
+
+
+def _mapping() -> str:
+    return tool("pygsa.pp.map_genes", "(data, pygsa.io.read_gene_map(file))")
 
 
 def _may_name_genes(name: str, values: pd.Series) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples, log, option
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import Bools, Ints
@@ -67,7 +67,7 @@ class Ontology(GeneSets):
         if (cyclic := on_cycles(parents)).any():
             raise ValueError(
                 f"The ontology has a cycle, through {examples(terms.index[cyclic])}. Remove one of the edges between "
-                "them, or leave its kind out of relations=."
+                f"them, or leave its kind out of {option('relations')}."
             )
         annotations = _with_evidence(annotation_table(annotations), evidence, exclude_evidence)
         term, gene, genes = _annotation_codes(annotations, terms.index)

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pygsa._messages import check_count, log
+from pygsa._messages import check_count, tool
+from pygsa.record import warn
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.draws import Draws
 from pygsa.stats.multiple_testing import benjamini_hochberg
@@ -18,8 +19,8 @@ Tail = Literal["magnitude", "upper", "doubled", "same_sign"]
 #: Given the indices of the sets still wanted, a function from a block of draws to their statistics, draws × sets.
 NullFor = Callable[[Ints], Callable[[Any], Floats]]
 
-#: How the note of a p-value that could not have been smaller begins.
-AT_FLOOR = "p is at its floor"
+#: The note on a p-value that no number of permutations could lower.
+DESIGN_FLOOR = "p is at its floor: the design allows no smaller one"
 
 #: A set's p-value is settled once it has this many exceedances (Besag and Clifford 1991).
 ENOUGH = 10
@@ -28,6 +29,16 @@ _FDR = 0.05
 _NEAR_FLOOR = 2
 # By default, promising sets get at least this multiple of the first round, so that they can be told apart.
 _LEAST_GROWTH = 10
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """How many draws to make, from which seed and on how many threads."""
+
+    permutations: int
+    max_permutations: int | None
+    rng: int
+    n_jobs: int | None
 
 
 @dataclass
@@ -62,11 +73,14 @@ class Tally:
         return self._pval_at(self.exact * int(self.source.mirrored and self.tail == "magnitude"))
 
     @property
+    def at_floor(self) -> Bools:
+        return self.pval <= self.floor
+
+    @property
     def notes(self) -> np.ndarray:
         """For the table's ``note`` column."""
-        at_floor = self.pval <= self.floor
-        reasons = [f"{AT_FLOOR}: the design allows no smaller one", f"{AT_FLOOR}: raise max_permutations"]
-        return np.select([at_floor & self.exact, at_floor], reasons, "")
+        reasons = [DESIGN_FLOOR, "p is at its floor: more permutations could lower it"]
+        return np.select([self.at_floor & self.exact, self.at_floor], reasons, "")
 
     def _pval_at(self, exceedances: Ints) -> Floats:
         sides = 2 if self.tail == "doubled" else 1
@@ -106,11 +120,9 @@ def resample(
     observed: Floats,
     null_for: NullFor,
     draws: Draws,
+    plan: Resampling,
     *,
     tail: Tail,
-    permutations: int,
-    max_permutations: int | None,
-    n_jobs: int | None,
     watch: Callable[[Floats], object] | None = None,
     blocks_at_once: int = 1,
 ) -> Tally:
@@ -120,6 +132,7 @@ def resample(
     then get rounds that double their count. Stopping only once a set has enough exceedances keeps its p-value valid.
     ``blocks_at_once`` joins blocks for a statistic that is quicker on more draws. The draws stay the same.
     """
+    permutations, max_permutations = plan.permutations, plan.max_permutations
     check_count("permutations", permutations)
     if max_permutations is not None:
         check_count("max_permutations", max_permutations, minimum=permutations)
@@ -127,7 +140,7 @@ def resample(
     active, done, goal = np.arange(len(observed)), 0, permutations
     while active.size and (spans := draws.spans(done, goal)):
         tasks = [spans[at : at + blocks_at_once] for at in range(0, len(spans), blocks_at_once)]
-        _run_round(tally, observed, active, null_for(active), tasks, n_jobs, watch if done == 0 else None)
+        _run_round(tally, observed, active, null_for(active), tasks, plan.n_jobs, watch if done == 0 else None)
         done = spans[-1].stop
         active = active[tally.exceedances[active] < ENOUGH]
         if max_permutations is not None:
@@ -200,7 +213,8 @@ def _draws_wanted(tally: Tally, active: Ints) -> int:
 def _warn_if_design_is_too_small(tally: Tally) -> None:
     available = tally.source.available
     if available is not None and tally.exact.any() and (smallest := tally.floor[tally.exact].min()) > 0.01:
-        log.warning(
+        warn(
+            "few_arrangements",
             f"These samples can be arranged in only {available + 1} ways, so the smallest attainable p is "
-            f"{smallest:.3g}. tl.fry and tl.roast rotate instead of permuting, and can go lower."
+            f"{smallest:.3g}. {tool('tl.fry')} and {tool('tl.roast')} rotate instead of permuting, and can go lower.",
         )

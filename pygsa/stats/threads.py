@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
-import numpy as np
 import scipy.linalg  # noqa: F401  (SciPy has its own BLAS, which must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -27,10 +27,6 @@ _controller = cache(ThreadpoolController)
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_holders = 0
-
-# glibc gives freed memory back to the system unless it has seen a larger block freed (mallopt(3), M_MMAP_THRESHOLD).
-# Without this one, which is never touched, each block of draws would fault in its pages anew, and threads would queue.
-np.empty(32_000_000, dtype=np.uint8)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -92,7 +88,7 @@ def _on_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: 
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
-            waiting.append(pool.submit(work, item))
+            waiting.append(pool.submit(copy_context().run, work, item))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:

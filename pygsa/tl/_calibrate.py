@@ -8,17 +8,16 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
-from pygsa._log_once import each_message_once
 from pygsa._messages import NotTestableError, check_count
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
+from pygsa.analysis.run import Run, begin
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.draws import sample_permutations
 from pygsa.stats.model import Model
 from pygsa.stats.threads import map_blocks
-from pygsa.tl._shared.lineup import Entry, Methods, lineup
-from pygsa.tl._shared.run import STUDY_OPTIONS, Rng, SetsLike, as_gene_sets, match, options_from, pick
-from pygsa.tl._shared.study import Mask, Normalize, Study, one_study
+from pygsa.tl.lineup import Entry, Methods, lineup
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,27 +69,25 @@ def calibrate(
     permutations
         The fixed count for methods that resample.
     """
-    options = options_from(locals())
     check_count("rounds", rounds, minimum=2)
     levels = np.atleast_1d(alpha).astype(float)
     if not np.all((levels > 0) & (levels < 1)):
         raise ValueError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
-    seed, study = options["rng"], one_study(adata, design, **pick(options, STUDY_OPTIONS))
-    matched = match(as_gene_sets(sets), study, adata, options)
+    run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs))
+    seed, study, matched = as_seed(rng), run.only_study(), run.matched(None)
     if not len(matched):
         raise ValueError("No set has a size within the limits, so there is no rate. Change min_size or max_size.")
     shared = {"permutations": permutations, "max_permutations": permutations, "n_jobs": 1}
     entries, models = lineup(methods, study.model.kind, shared), _shuffled_models(study.model, rounds, seed)
 
-    def one_round(number: int) -> list[tuple[Floats, str]]:
-        shuffled = replace(study, model=models[number])
-        return [_pvals(entry, shuffled, matched, seed + 1 + number) for entry in entries.values()]
+    def one_round(number: int) -> list[tuple[pd.Series, str]]:
+        shuffled = run.of_one(study.with_model(models[number]), matched)
+        return [_pvals(entry, shuffled, seed + 1 + number) for entry in entries.values()]
 
-    with each_message_once():
-        results = list(map_blocks(one_round, range(len(models)), n_jobs, "Shuffling the outcome"))
+    results = list(map_blocks(one_round, range(len(models)), n_jobs, "Shuffling the outcome"))
     arrays, units = {}, {}
     for (label, entry), found in zip(entries.items(), zip(*results, strict=True), strict=True):
-        arrays[label] = _stacked([pvals for pvals, _ in found], len(matched))
+        arrays[label] = _stacked([pvals for pvals, _ in found], matched)
         units[label] = next((unit for _, unit in found if unit), entry.method.unit)
     summary = pd.DataFrame(
         [(label, units[label], a, *rate_interval(p <= a, seed)) for label, p in arrays.items() for a in levels],
@@ -129,19 +126,20 @@ def _asks_something_else(shuffled: Model, model: Model) -> bool:
     return shuffled.tested_basis.shape[1] == columns and not same
 
 
-def _pvals(entry: Entry, study: Study, sets: MatchedSets, seed: int) -> tuple[Floats, str]:
+def _pvals(entry: Entry, run: Run, seed: int) -> tuple[pd.Series, str]:
     """The method's p-values, of which there are none where it picks no gene; and its unit, if its options decide it."""
-    if "rng" in entry.options:
-        entry = replace(entry, options=entry.options | {"rng": seed})
+    if "rng" in entry.defaults:
+        entry = replace(entry, options={**entry.options, "rng": seed})
     try:
-        rows = entry.run(study, sets)
+        rows = entry.run(run, run.sets, run.design)
     except NotTestableError:
-        if "fraction" not in entry.options:
+        if "fraction" not in entry.defaults:
             raise
-        return np.empty(0), ""
-    return rows["pval"].to_numpy(copy=True), next(iter(rows.get("unit", ())), "")
+        return pd.Series(dtype=float), ""
+    return rows.set_index("gene_set")["pval"], next(iter(rows["unit"]), "")
 
 
-def _stacked(parts: list[Floats], sets: int) -> Floats:
-    width = max(map(len, parts)) or sets
-    return np.array([np.pad(part, (0, width - len(part)), constant_values=1) for part in parts])
+def _stacked(parts: list[pd.Series], sets: MatchedSets) -> Floats:
+    """Rounds × the sets that any round tested, in the sets' order."""
+    pvals = pd.DataFrame([part.reindex(sets.names).to_numpy() for part in parts])
+    return (pvals.dropna(axis=1, how="all") if pvals.notna().any(axis=None) else pvals).fillna(1).to_numpy()

@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pygsa._messages import NotTestableError
+from pygsa._messages import NotTestableError, tool
+from pygsa.analysis.gene_tables import scores_of
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_no_competitors, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import Floats
-from pygsa.stats.per_gene.linear import LinearFit
-from pygsa.stats.per_gene.z_scores import hill
+from pygsa.stats.fits import Fit
 from pygsa.stats.per_set.competitive import set_against_rest, variance_inflation
-from pygsa.tl._shared.gene_tables import scores_of
-from pygsa.tl._shared.run import SetsLike, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_no_competitors, rows
 
 _ASSUMED_CORRELATION = 0.01
 
@@ -62,19 +61,24 @@ def camera(
     ----------
     Wu and Smyth (2012), Camera: a competitive gene set test accounting for inter-gene correlation, NAR 40, e133.
     """
-    return run_test("camera", adata, sets, design, locals())
+    shared = Shared(
+        layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, collapse=collapse, key=key
+    )
+    return run_test(METHODS["camera"], _compute, adata, sets, design, shared, correlation=correlation, n_jobs=n_jobs)
 
 
-def compute(data: Study | pd.DataFrame, sets: MatchedSets, *, correlation: float | None, n_jobs: int | None) -> Rows:
+def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, correlation: float | None, n_jobs: int | None) -> Rows:
     if correlation is not None and not 0 <= correlation < 1:
         raise ValueError(f"correlation must be from 0 to below 1, or None to estimate it, not {correlation!r}.")
     if len(sets.genes) < 3:
-        raise NotTestableError("camera compares a set with other genes, and needs at least 3. Use tl.fry instead.")
+        raise NotTestableError(
+            f"camera compares a set with other genes, and needs at least 3. Use {tool('tl.fry')} instead."
+        )
     df, sizes = len(sets.genes) - 2, sets.sizes
-    scores, residuals = _scores_and_residuals(data) if isinstance(data, Study) else (scores_of(data), None)
-    if isinstance(data, Study) and residuals is not None and correlation is None:
-        inflation = variance_inflation(sets.incidence, residuals, n_jobs)
-        df, unit = min(data.model.residual_df, df), "samples"
+    scores = data.z_scores if isinstance(data, Fit) else scores_of(data)
+    if isinstance(data, Fit) and correlation is None:
+        inflation = variance_inflation(sets.incidence, data.residuals, n_jobs)
+        df, unit = min(data.df, df), "samples"
         used = (inflation - 1) / np.maximum(sizes - 1, 1) * (sizes > 1)
     else:
         used, unit = np.full(len(sets), _ASSUMED_CORRELATION if correlation is None else float(correlation)), "genes"
@@ -91,13 +95,3 @@ def compute(data: Study | pd.DataFrame, sets: MatchedSets, *, correlation: float
         unit=unit,
         correlation=used,
     )
-
-
-def _scores_and_residuals(study: Study) -> tuple[Floats, Floats]:
-    fit, basis = LinearFit(study.x, study.model, trend=study.from_counts), study.model.tested_basis
-    if study.model.kind == "survival":
-        return study.scorer("cox").observed, fit.residuals
-    effect, variance = fit(study.model.observed_order)
-    moderated, df = fit.moderate(variance)
-    fit.residuals -= basis * effect
-    return hill(effect[0] / np.sqrt(moderated[0]), df.item()), fit.residuals

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import special
 
 from pygsa._messages import check_choice, examples
+from pygsa.analysis.findings import as_results, level_columns
+from pygsa.analysis.table import COLUMNS, note_where, plain
 from pygsa.stats.arrays import TINY, Ints
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.tl._shared.findings import as_results, level_columns
-from pygsa.tl._shared.table import COLUMNS, note_where, plain
 
 
 def combine_studies(tables: Mapping[str, pd.DataFrame], *, rule: str = "fisher") -> pd.DataFrame:

@@ -4,14 +4,12 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice
+from pygsa.analysis.findings import as_text, level_columns
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import begin
+from pygsa.analysis.table import COLUMNS, plain
 from pygsa.design import Design
-from pygsa.methods import Method
-from pygsa.tl._shared.findings import as_text, level_columns
-from pygsa.tl._shared.lineup import Methods, lineup
-from pygsa.tl._shared.run import STUDY_OPTIONS, Rng, SetsLike, as_gene_sets, for_each_level, match, options_from, pick
-from pygsa.tl._shared.stored import store
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
-from pygsa.tl._shared.table import COLUMNS, finish, plain
+from pygsa.tl.lineup import Methods, lineup
 
 
 def compare(
@@ -49,26 +47,14 @@ def compare(
     The methods' result tables one below another, without their extra columns and with the label in ``method``.
     ``padj`` is within each method. :func:`overlap` counts what they agree on, and ``pl.overlap`` draws it.
     """
-    options = options_from(locals())
-    collection = as_gene_sets(sets)
-    shared = pick(options, ("permutations", "max_permutations", "rng", "n_jobs"))
-
-    def run_all(study: Study) -> dict[str, tuple[Method, pd.DataFrame]]:
-        matched, entries = match(collection, study, adata, options), lineup(methods, study.model.kind, shared)
-        return {label: (entry.method, entry.run(study, matched)) for label, entry in entries.items()}
-
-    levels, skipped = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), run_all)
-    columns = list(COLUMNS) if design.by is None else [design.by, *COLUMNS, "padj_global"]
-    tables = [
-        finish(method, {level: results[label][1] for level, results in levels.items()}, design.by)[columns].assign(
-            method=label
-        )
-        for label, (method, _) in next(iter(levels.values())).items()
-    ]
-    table = plain(pd.concat(tables, ignore_index=True))
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
+    run = begin(adata, sets, design, shared)
+    columns = list(COLUMNS) if run.by is None else [run.by, *COLUMNS, "padj_global"]
+    entries = lineup(methods, next(iter(run.inputs.values())).model.kind, plan)
+    tables = [entry.run(run, sets, design)[columns].assign(method=label) for label, entry in entries.items()]
     # Labels are the user's text, which may hold a "/" and so cannot be keys in a file.
-    store(adata, table, "compare", design, options | {"methods": repr(methods)}, sets=collection, skipped=skipped)
-    return table
+    return run.keep(plain(pd.concat(tables, ignore_index=True)), "compare", shared, plan | {"methods": repr(methods)})
 
 
 def overlap(table: pd.DataFrame, *, alpha: float = 0.05, column: str = "pval") -> pd.DataFrame:

@@ -7,26 +7,17 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import NotTestableError, check_choice
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
+from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import Rows, finish, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS, Method, get_method
+from pygsa.methods import METHODS, Method
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.fits import fit_model
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.set_sums import set_sums
-from pygsa.tl._shared.run import (
-    STUDY_OPTIONS,
-    Rng,
-    SetsLike,
-    as_gene_sets,
-    check_design_fits,
-    compute,
-    for_each_level,
-    match,
-    options_from,
-    pick,
-    resolve_options,
-)
-from pygsa.tl._shared.stored import store
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
-from pygsa.tl._shared.table import Rows, finish, rows
+from pygsa.tl._mean_test import mean_test
 
 _METHOD = Method("compare_sets", "One set against another", "competitive", "samples", METHODS["gsea"].kinds)
 
@@ -66,25 +57,23 @@ def compare_sets(
     data) less the other's, and ``statistic`` its t, or Cox's score for survival. ``score`` and ``score_against`` are
     the two sets' normalised scores from :func:`mean_test` (Tian 2005), which compare the evidence for each.
     """
-    options = options_from(locals())
-    collection, mean_test = as_gene_sets(sets), get_method("mean_test")
-    check_choice("gene set", against, collection.names)
-    fixed = pick(options, ("permutations", "rng", "n_jobs")) | {"max_permutations": permutations}
-    normalized = partial(compute, mean_test, options=resolve_options(mean_test, fixed))
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    run, seed = begin(adata, sets, design, shared), as_seed(rng)
+    check_choice("gene set", against, run.sets or ())
+    normalized = partial(mean_test, permutations=permutations, max_permutations=permutations, rng=seed, n_jobs=n_jobs)
 
-    def test(study: Study) -> Rows:
+    def test(study: Study, matched: MatchedSets) -> Rows:
         check_design_fits(_METHOD, study.model)
-        matched = match(collection, study, adata, options)
         is_base = matched.names == against
         if not is_base.any():
             raise NotTestableError(f"{against!r} has too few or too many measured genes. Change min_size or max_size.")
-        scores = normalized(study, matched)["effect"]
+        scores = normalized(run.of_one(study, matched), sets).set_index("gene_set")["effect"][matched.names].to_numpy()
         means = set_sums(matched.incidence, study.x) / matched.sizes
         differences = means[:, ~is_base] - means[:, is_base]
         # Two sets with the same genes differ by rounding error alone.
         differences *= np.ptp(differences, axis=0) > 1e-12 * np.abs(means).max()
-        others, scorer = matched.take(np.flatnonzero(~is_base)), gene_scorer(differences, study.model, "t")
-        changes = study.scorer("t").effect
+        others, scorer = matched.take(np.flatnonzero(~is_base)), gene_scorer(fit_model(differences, study.model), "t")
+        changes = gene_scorer(study.fit, "t").effect
         return rows(
             others,
             statistic=scorer.observed,
@@ -97,7 +86,5 @@ def compare_sets(
             score_against=scores[is_base].item(),
         )
 
-    parts, skipped = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), test)
-    table = finish(_METHOD, parts, design.by)
-    store(adata, table, _METHOD.name, design, options, sets=collection, skipped=skipped)
-    return table
+    own = {"against": against, "permutations": permutations, "rng": seed}
+    return run.keep(finish(_METHOD, run.each_with_sets(test), run.by), _METHOD.name, shared, own)

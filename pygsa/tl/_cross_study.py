@@ -7,13 +7,14 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_count
+from pygsa.analysis.options import Mask, Normalize, Shared, pick
+from pygsa.analysis.run import begin
+from pygsa.analysis.table import plain
 from pygsa.design import Design
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.tl._gsea import gsea
-from pygsa.tl._shared.run import STUDY_OPTIONS, pick
-from pygsa.tl._shared.study import Mask, Normalize, one_study
-from pygsa.tl._shared.table import plain
 
 
 def signatures(
@@ -34,12 +35,10 @@ def signatures(
     Test them only on other samples: on those that chose them, they are enriched by construction.
     """
     check_count("top", top)
-    study = one_study(
-        adata, design, layer=layer, mask=mask, gene_symbols=gene_symbols, normalize=normalize, n_jobs=n_jobs
-    )
+    study = begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs)).only_study()
     if not study.model.signed or statistic in ("f", "moderated_f"):
         raise ValueError("A signature needs a direction. Name the comparison with reference=, and use a t statistic.")
-    scores = pd.Series(study.scorer(statistic).observed, study.genes).sort_index()
+    scores = pd.Series(gene_scorer(study.fit, statistic).observed, study.genes).sort_index()
     sides = {"up": scores[scores > 0].nlargest(top), "down": scores[scores < 0].nsmallest(top)}
     return GeneSets(
         {f"{name} {side}": genes.index for side, genes in sides.items()},
@@ -73,7 +72,7 @@ def cross_study(studies: Mapping[str, tuple[AnnData, Design]], *, top: int = 100
         raise ValueError("Give at least two studies, as a dict from each name to its (adata, design).")
     if "key_added" in options:
         raise ValueError("cross_study has no one AnnData to store its result in. Keep the returned table.")
-    shared = pick(options, (*STUDY_OPTIONS, "statistic"))
+    shared = pick(options, ("layer", "mask", "gene_symbols", "normalize", "n_jobs", "statistic"))
     found = {str(name): signatures(*study, top=top, name=str(name), **shared) for name, study in studies.items()}
     # Another platform measures only some of a signature's genes, and half of a short one is enough.
     tables, options = [], {"min_size": min(-(-top // 2), 15), "max_size": None, **options}

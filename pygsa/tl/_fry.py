@@ -5,18 +5,19 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY
+from pygsa.stats.fits.least_squares import LeastSquares, residual_variance
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.stats.per_gene.linear import LinearFit, residual_variance
 from pygsa.stats.per_set.rotation import Effects, mixed_pvals
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.set_sums import set_sums
-from pygsa.tl._shared.run import SetsLike, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where, rows
 
 
 def fry(
@@ -51,11 +52,12 @@ def fry(
     Giner and Smyth (2016), FRY: a fast approximation to ROAST gene set test with mean aggregated set statistics,
     F1000Research 5, 2605.
     """
-    return run_test("fry", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return run_test(METHODS["fry"], _compute, adata, sets, design, shared, n_jobs=n_jobs)
 
 
-def compute(study: Study, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
-    effects = Effects(LinearFit(study.x, study.model, trend=study.from_counts))
+def _compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
+    effects = Effects(fit)
     scaled = effects.standardized()
     means = set_sums(sets.incidence, scaled) / sets.sizes
     total = sum_squares(means)
@@ -64,7 +66,7 @@ def compute(study: Study, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
     return rows(
         sets,
         statistic=t,
-        effect=means[0] * study.model.effect_scale,
+        effect=means[0] * fit.effect_scale,
         sign=t,
         pval=2 * special.stdtr(effects.df, -np.abs(t)),
         genes=sets.drivers(scaled[0], t),

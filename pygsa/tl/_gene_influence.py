@@ -6,17 +6,19 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa._messages import check_choice
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
+from pygsa.analysis.run import begin
+from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import plain, stack
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.score_tests import null_model
 from pygsa.stats.set_sums import used_genes
-from pygsa.tl._shared.run import STUDY_OPTIONS, SetsLike, as_gene_sets, for_each_level, match, pick
-from pygsa.tl._shared.score_rows import Weights, adjusted_genes, gene_shares
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
-from pygsa.tl._shared.table import plain, stack
 
 
 def gene_influence(
@@ -54,38 +56,33 @@ def gene_influence(
     - ``weight`` is the gene's sum of squares over the set's largest. In the linear model, the set's statistic is the
       mean of its genes' statistics under these weights.
     """
-    options = {**locals(), "min_size": 1, "max_size": None}
     collection = as_gene_sets({"genes": sets} if isinstance(sets, list | tuple | set | pd.Index | np.ndarray) else sets)
     if gene_set is not None:
         check_choice("gene set", gene_set, collection.names)
         collection = collection.subset([gene_set])
 
-    def split(study: Study) -> pd.DataFrame:
-        return influence_table(study, match(collection, study, adata, options), model, scale, weights, n_jobs)
+    def split(study: Study, matched: MatchedSets) -> pd.DataFrame:
+        return _influences(study.fit, matched, model, scale, weights, n_jobs)
 
-    parts, _ = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), split)
+    run = begin(adata, collection, design, Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs))
     # Genes repeat among sets, so an FDR over the rows would mean nothing.
-    return plain(stack(parts, design.by).drop(columns="padj_global", errors="ignore").reset_index(drop=True))
+    return plain(
+        stack(run.each_with_sets(split), run.by).drop(columns="padj_global", errors="ignore").reset_index(drop=True)
+    )
 
 
-def influence_table(
-    study: Study,
-    sets: MatchedSets,
-    model: str = "auto",
-    scale: bool = False,
-    weights: Weights = None,
-    n_jobs: int | None = None,
+def _influences(
+    fit: Fit, sets: MatchedSets, model: str, scale: bool, weights: Weights, n_jobs: int | None
 ) -> pd.DataFrame:
-    """The table of :func:`gene_influence` for prepared samples."""
-    null = null_model(study.model, model)
+    null = null_model(fit.model, model)
     used, incidence = used_genes(sets.incidence)
-    x = adjusted_genes(study, scale, weights)[:, used]
+    x = adjusted_genes(fit, sets.genes, scale, weights)[:, used]
     alone = map_sets(null.test_genes, x, sparse.eye_array(len(used), format="csr"), n_jobs, side=null.side)
-    shares, signs = gene_shares(x, study, null)
+    shares, signs = gene_shares(x, fit, null)
     genes = pd.DataFrame(
         {
-            "gene": study.genes.to_numpy()[used],
-            "influence": study.model.null_df * shares,
+            "gene": sets.genes.to_numpy()[used],
+            "influence": fit.model.null_df * shares,
             "expected_influence": sum_squares(x),
             "direction": np.array(["down", "mixed", "up"], dtype=object)[1 + signs.astype(int)],
             "statistic": alone[:, 0],

@@ -1,19 +1,14 @@
 """A test for each gene."""
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice
+from pygsa.analysis.gene_results import gene_table
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, as_seed
+from pygsa.analysis.run import begin
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import plain, stack
 from pygsa.design import Design
-from pygsa.stats.arrays import TINY
-from pygsa.stats.draws import sample_permutations
-from pygsa.stats.multiple_testing import ADJUSTMENTS, benjamini_hochberg
-from pygsa.stats.per_gene.gene_adjustments import empirical_null, max_t
-from pygsa.tl._shared.run import STUDY_OPTIONS, Rng, for_each_level, options_from, pick
-from pygsa.tl._shared.stored import store
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
-from pygsa.tl._shared.table import plain, stack
 
 
 def gene_stats(
@@ -57,38 +52,15 @@ def gene_stats(
     If some genes are 0 in nearly every sample, a column ``seldom_detected`` marks them, so that set tests on this table
     can leave them out of the background.
     """
-    options = options_from(locals())
+    shared, seed = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added), as_seed(rng)
 
     def test(study: Study) -> pd.DataFrame:
-        table = gene_table(study, **pick(options, ("statistic", "adjust", "permutations", "rng", "n_jobs")))
+        table = gene_table(study.fit, study.genes, statistic, adjust, permutations, seed, n_jobs)
         return table.assign(seldom_detected=study.seldom_detected)
 
-    parts, skipped = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), test)
-    table = plain(stack(parts, design.by))
+    run = begin(adata, None, design, shared)
+    table = plain(stack(run.each(test), run.by))
     if not table["seldom_detected"].any():
         del table["seldom_detected"]
-    store(adata, table, "gene_stats", design, options, skipped=skipped)
-    return table
-
-
-def gene_table(
-    study: Study,
-    statistic: str = "moderated_t",
-    adjust: str = "bh",
-    permutations: int = 1000,
-    rng: int = 0,
-    n_jobs: int | None = None,
-) -> pd.DataFrame:
-    """The table of :func:`gene_stats` for prepared samples."""
-    check_choice("adjustment", adjust, [*ADJUSTMENTS, "max_t", "empirical_null"])
-    scorer = study.scorer(statistic)
-    pvals = np.clip(scorer.pvals(scorer.observed), TINY, 1)
-    columns = {"statistic": scorer.observed, "effect": scorer.effect, "pval": pvals}
-    if adjust == "max_t":
-        columns["padj"] = max_t(scorer, sample_permutations(study.model, rng), permutations, n_jobs)
-    elif adjust == "empirical_null":
-        empirical = empirical_null(pvals, np.sign(scorer.effect) if study.model.signed else None)
-        columns |= {"padj": benjamini_hochberg(empirical), "pval_empirical": empirical}
-    else:
-        columns["padj"] = ADJUSTMENTS[adjust](pvals)
-    return pd.DataFrame(columns, index=pd.Index(study.genes.to_numpy(), name="gene"))
+    own = {"statistic": statistic, "adjust": adjust, "permutations": permutations, "rng": seed}
+    return run.keep(table, "gene_stats", shared, own)

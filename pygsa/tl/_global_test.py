@@ -1,32 +1,31 @@
 """Goeman's global test."""
 
-from numbers import Real
-
-import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.score_rows import (
+    Weights,
+    adjusted_genes,
+    check_permutations,
+    for_lopsided,
+    score_rows,
+    storable_weights,
+    with_permuted,
+    with_set_sums,
+)
+from pygsa.analysis.table import Rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.arrays import Ints
+from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
 from pygsa.stats.quadratic.score_permutations import global_null, permutation_test
 from pygsa.stats.quadratic.score_tests import GlmNull, null_model
-from pygsa.stats.set_sums import set_sums
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.score_rows import (
-    LOPSIDED_COUNTS,
-    Weights,
-    adjusted_genes,
-    check_permutations,
-    score_rows,
-    storable_weights,
-    with_permuted,
-)
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows
+from pygsa.stats.resampling import Resampling
 
 
 def global_test(
@@ -86,67 +85,50 @@ def global_test(
     Goeman, van de Geer, de Kort and van Houwelingen (2004), Bioinformatics 20, 93. Goeman and others (2005),
     Bioinformatics 21, 1950. Goeman, van Houwelingen and Finos (2011), Biometrika 98, 381.
     """
-    weights = storable_weights(weights)
-    return run_test("global_test", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["global_test"],
+        compute,
+        adata,
+        sets,
+        design,
+        shared,
+        model=model,
+        scale=scale,
+        directional=directional,
+        weights=storable_weights(weights),
+        plan=plan,
+    )
 
 
 def compute(
-    study: Study,
+    fit: Fit,
     sets: MatchedSets,
     *,
-    model: str = "auto",
-    scale: bool = False,
-    directional: bool | float = False,
-    weights: Weights = None,
-    permutations: int = 0,
-    max_permutations: int | None = None,
-    rng: int = 0,
-    n_jobs: int | None = None,
+    model: str,
+    scale: bool,
+    directional: bool | float,
+    weights: Weights,
+    plan: Resampling,
 ) -> Rows:
-    """The rows of :func:`global_test` for prepared samples."""
-    check_permutations(permutations, max_permutations)
-    null = null_model(study.model, model)
-    x = adjusted_genes(study, scale, weights)
+    check_permutations(plan)
+    null = null_model(fit.model, model)
+    x = adjusted_genes(fit, sets.genes, scale, weights)
     tested, incidence = with_set_sums(x, sets.incidence, directional)
-    if not permutations:
-        results = map_sets(null.test_genes, tested, incidence, n_jobs, side=null.side)
-        asymptotic = score_rows(study, sets, x, null, results, "")
-        if model != "auto" or null.name == "cox":
-            return asymptotic
+    if plan.permutations:
+        null_for = global_null(tested, incidence, fit.model, null)
+        return score_rows(fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan))
+    results = map_sets(null.test_genes, tested, incidence, plan.n_jobs, side=null.side)
+    asymptotic = score_rows(fit, sets, x, null, results, None)
+    if model != "auto" or null.name == "cox":
+        return asymptotic
 
-        def permuted(chosen: Ints) -> Rows:
-            return compute(
-                study,
-                sets.take(chosen),
-                model="linear" if isinstance(null, GlmNull) else null.name,
-                scale=scale,
-                directional=directional,
-                weights=weights,
-                rng=rng,
-                n_jobs=n_jobs,
-                **LOPSIDED_COUNTS,
-            )
+    def permuted(chosen: Ints) -> Rows:
+        name, own = "linear" if isinstance(null, GlmNull) else null.name, for_lopsided(plan.rng, plan.n_jobs)
+        return compute(
+            fit, sets.take(chosen), model=name, scale=scale, directional=directional, weights=weights, plan=own
+        )
 
-        lopsided = lopsided_sets(study.model, null.residuals, linear_parts, tested, incidence, n_jobs)
-        return with_permuted(asymptotic, lopsided, permuted)
-    null_for = global_null(tested, incidence, study.model, null)
-    results, note = permutation_test(
-        null_for,
-        len(sets),
-        study.model,
-        permutations=permutations,
-        max_permutations=max_permutations,
-        rng=rng,
-        n_jobs=n_jobs,
-    )
-    return score_rows(study, sets, x, null, results, note)
-
-
-def with_set_sums(x: Floats, incidence: sparse.csr_array, weight: float) -> tuple[Floats, sparse.csr_array]:
-    """The genes and sets, with each set's sum as a further gene of this weight."""
-    if not isinstance(weight, Real | np.bool_) or not 0 <= weight < np.inf:
-        raise ValueError(f"directional must be True, False or a weight from 0 up, not {weight!r}.")
-    if not weight:
-        return x, incidence
-    own_sum = sparse.eye_array(incidence.shape[0], dtype=bool, format="csr")
-    return np.hstack([x, float(weight) ** 0.5 * set_sums(incidence, x)]), sparse.hstack([incidence, own_sum], "csr")
+    lopsided = lopsided_sets(fit.model, null.residuals, linear_parts, tested, incidence, plan.n_jobs)
+    return with_permuted(asymptotic, lopsided, permuted)

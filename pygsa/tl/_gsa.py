@@ -7,18 +7,17 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.draws import sample_permutations
-from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear import LinearFit
+from pygsa.stats.fits import Fit
 from pygsa.stats.per_set.maxmean import set_scorer, steadying_constant
-from pygsa.stats.resampling import NullMoments, resample
+from pygsa.stats.resampling import NullMoments, Resampling, resample
 from pygsa.stats.set_sums import used_genes
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where, notes, rows
 
 
 def gsa(
@@ -70,33 +69,37 @@ def gsa(
     ----------
     Efron and Tibshirani (2007), On testing the significance of sets of genes, Annals of Applied Statistics 1, 107.
     """
-    return run_test("gsa", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["gsa"],
+        _compute,
+        adata,
+        sets,
+        design,
+        shared,
+        score=score,
+        restandardize=restandardize,
+        s0_percentile=s0_percentile,
+        plan=plan,
+    )
 
 
-def compute(
-    study: Study,
-    sets: MatchedSets,
-    *,
-    score: str,
-    restandardize: str | None,
-    s0_percentile: float | None,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
+def _compute(
+    fit: Fit, sets: MatchedSets, *, score: str, restandardize: str | None, s0_percentile: float | None, plan: Resampling
 ) -> Rows:
     check_choice("score", score, ("maxmean", "mean", "absmean"))
     check_choice("restandardize option", restandardize, ("catalog", "data", None))
     if s0_percentile is not None and not 0 <= s0_percentile <= 100:
         raise ValueError(f"s0_percentile must be from 0 to 100, not {s0_percentile!r}.")
-    model, (used, incidence) = study.model, used_genes(sets.incidence)
+    model, (used, incidence) = fit.model, used_genes(sets.incidence)
     alone = restandardize == "catalog" and bool(np.all(sets.sizes == len(used)))
     if restandardize == "data" or alone:
-        used, incidence = np.arange(len(study.genes)), sets.incidence
+        used, incidence = np.arange(len(sets.genes)), sets.incidence
     listed = np.bincount(incidence.indices, minlength=len(used)).astype(float)
     basis = None if restandardize is None else np.ones(len(used)) if restandardize == "data" or alone else listed
-    parts = _score_parts(study.x[:, used], model)
-    numerators, errors = (part[0] for part in parts(model.observed_order))
+    parts = fit.take(used).parts
+    numerators, errors = (part[0] for part in parts(fit.observed))
     informative = (listed > 0) & (errors > 1e-100)
     s0 = steadying_constant(numerators[informative], errors[informative], s0_percentile)
 
@@ -110,19 +113,17 @@ def compute(
 
         return null
 
-    observed = null_for(np.arange(len(sets)))(model.observed_order)[0]
+    observed = null_for(np.arange(len(sets)))(fit.observed)[0]
     moments, signed = NullMoments(observed), model.signed and score != "absmean"
     tally = resample(
         observed,
         null_for,
-        sample_permutations(model, rng),
+        fit.draws(plan.rng),
+        plan,
         tail="doubled" if signed else "upper",
-        permutations=permutations,
-        max_permutations=max_permutations,
-        n_jobs=n_jobs,
         watch=moments.watch,
     )
-    gene_scores = np.zeros(len(study.genes))
+    gene_scores = np.zeros(len(sets.genes))
     gene_scores[used] = numerators / (errors + s0)
     quiet = np.zeros(len(sets), dtype=bool)
     if signed and score == "maxmean":
@@ -144,19 +145,5 @@ def compute(
         pval_up=(tally.above + 1) / (tally.drawn + 1),
         pval_down=(tally.below + 1) / (tally.drawn + 1),
         permutations=tally.drawn,
+        at_floor=tally.at_floor,
     )
-
-
-def _score_parts(x: Floats, model: Model) -> Callable[[Ints], tuple[Floats, Floats]]:
-    """Numerators and standard errors, each up to a factor that is the same for all genes."""
-    if model.kind == "survival":
-        from pygsa.stats.per_gene.cox import cox_parts
-
-        return cox_parts(x, model)
-    fit = LinearFit(x, model)
-
-    def parts(orders: Ints) -> tuple[Floats, Floats]:
-        effect, variance = fit(orders)
-        return effect, np.sqrt(variance, out=variance)
-
-    return parts

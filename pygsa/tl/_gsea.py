@@ -6,18 +6,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
+from pygsa.analysis.leading_edges import leading_edges
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
+from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.normalized_scores import NullScores
 from pygsa.stats.per_set.permuted_walks import RESOLUTION, Walker
-from pygsa.stats.per_set.running_sum import Extremes, extremes, larger_extreme
-from pygsa.stats.resampling import resample
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_no_competitors, notes, rows
+from pygsa.stats.per_set.running_sum import extremes, larger_extreme
+from pygsa.stats.resampling import Resampling, resample
 
 
 def gsea(
@@ -67,28 +70,32 @@ def gsea(
     ----------
     Subramanian et al. (2005), PNAS 102, 15545; Mootha et al. (2003), Nature Genetics 34, 267.
     """
-    return run_test("gsea", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["gsea"],
+        _compute,
+        adata,
+        sets,
+        design,
+        shared,
+        statistic=statistic,
+        weight=weight,
+        score=score,
+        plan=plan,
+    )
 
 
-def compute(
-    study: Study,
-    sets: MatchedSets,
-    *,
-    statistic: str,
-    weight: float,
-    score: str,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
-) -> Rows:
+def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, score: str, plan: Resampling) -> Rows:
     check_choice("score", score, ("subramanian", "mootha"))
     if statistic in ("f", "moderated_f"):
-        raise ValueError("gsea ranks genes from up to down, and F has no sign. Use statistic='moderated_t'.")
+        raise ValueError(
+            f"gsea ranks genes from up to down, and F has no sign. Use {option('statistic', 'moderated_t')}."
+        )
     mootha = score == "mootha"
     weight = 0 if mootha else weight
-    scorer, draws = study.scorer(statistic), sample_permutations(study.model, rng)
-    others = len(study.genes) - sets.sizes
+    scorer, draws = gene_scorer(fit, statistic), fit.draws(plan.rng)
+    others = len(sets.genes) - sets.sizes
 
     def scored(peak: Floats, trough: Floats, active: Ints | slice) -> Floats:
         if mootha:
@@ -106,14 +113,14 @@ def compute(
         observed,
         null_for,
         draws,
+        plan,
         tail="upper" if mootha else "same_sign",
-        permutations=permutations,
-        max_permutations=max_permutations,
-        n_jobs=n_jobs,
         watch=null.watch,
     )
     all_sets = null_for(np.arange(len(sets)))
-    fdr, fwer = null.error_rates(draws.spans(0, permutations), lambda span: all_sets(draws.block(span)), n_jobs)
+    fdr, fwer = null.error_rates(
+        draws.spans(0, plan.permutations), lambda span: all_sets(draws.block(span)), plan.n_jobs
+    )
     return rows(
         sets,
         statistic=observed,
@@ -125,12 +132,5 @@ def compute(
         fdr=fdr,
         fwer=fwer,
         permutations=tally.drawn,
+        at_floor=tally.at_floor,
     )
-
-
-def leading_edges(sets: MatchedSets, scores: Floats, walked: Extremes, signs: Floats) -> np.ndarray:
-    """The ``genes`` column: the members between the extreme of each set's sign and its end of the ranking."""
-    edges = np.full(len(sets), "", dtype=object)
-    for side, strength, counts in ((signs > 0, scores, walked.before_peak), (signs < 0, -scores, walked.after_trough)):
-        edges[side] = sets.strongest(strength, rows=np.flatnonzero(side), counts=counts[side])
-    return edges

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice, check_count
+from pygsa.analysis.gene_tables import scores_of
+from pygsa.analysis.leading_edges import leading_edges
+from pygsa.analysis.options import Rng, SetsLike, Shared, as_seed
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_no_competitors, note_where, notes, rows
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.per_set.multilevel import Null, upper_tails
 from pygsa.stats.per_set.random_sets import Ranking
 from pygsa.stats.per_set.running_sum import extremes
-from pygsa.stats.resampling import AT_FLOOR
-from pygsa.tl._gsea import leading_edges
-from pygsa.tl._shared.gene_tables import scores_of
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.table import Rows, note_no_competitors, note_where, notes, rows
 
 
 def gsea_preranked(
@@ -70,10 +71,32 @@ def gsea_preranked(
     ----------
     Subramanian et al. (2005), PNAS 102, 15545; Korotkevich et al. (2021), bioRxiv 060012.
     """
-    return run_test("gsea_preranked", scores, sets, None, locals())
+    shared = Shared(
+        gene_symbols=gene_symbols,
+        min_size=min_size,
+        max_size=max_size,
+        n_jobs=n_jobs,
+        key_added=key_added,
+        collapse=collapse,
+        key=key,
+    )
+    return run_test(
+        METHODS["gsea_preranked"],
+        _compute,
+        scores,
+        sets,
+        None,
+        shared,
+        weight=weight,
+        direction=direction,
+        min_pval=min_pval,
+        permutations=permutations,
+        rng=as_seed(rng),
+        n_jobs=n_jobs,
+    )
 
 
-def compute(
+def _compute(
     table: pd.DataFrame,
     sets: MatchedSets,
     *,
@@ -115,9 +138,10 @@ def compute(
         pval=pval,
         genes=leading_edges(sets, scores, walked, observed),
         note=notes(
-            note_where(floored, f"{AT_FLOOR}: lower min_pval"),
+            note_where(floored, "p is at its floor: lower min_pval"),
             note_where(np.isnan(variance) & ~floored, "p is rough: no random set scored this high"),
             note_no_competitors(sets),
         ),
         log2err=np.sqrt(variance) / np.log(2),
+        at_floor=floored,
     )

@@ -2,38 +2,39 @@
 
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy.linalg import lapack
 
-from pygsa._messages import check_choice
-from pygsa.design import Design
-from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.model import sum_squares
-from pygsa.stats.quadratic.grams import map_sets, traces
-from pygsa.stats.quadratic.kernels import KERNELS, even_grams, kernel_matrices, kernel_null, permutation_floor
-from pygsa.stats.quadratic.lopsided import lopsided_sets
-from pygsa.stats.quadratic.score_permutations import permutation_test
-from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels, null_model
-from pygsa.stats.resampling import AT_FLOOR
-from pygsa.tl import _global_test
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.score_rows import (
-    LOPSIDED_COUNTS,
+from pygsa._messages import check_choice, option
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.score_rows import (
     adjusted_genes,
     check_permutations,
+    for_lopsided,
     gene_scales,
     gene_shares,
     score_rows,
     spread_shares,
     with_permuted,
 )
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where
+from pygsa.analysis.table import Rows, note_where, notes
+from pygsa.design import Design
+from pygsa.methods import METHODS
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.fits import Fit
+from pygsa.stats.model import sum_squares
+from pygsa.stats.quadratic.grams import map_sets, traces
+from pygsa.stats.quadratic.kernels import KERNELS, even_grams, kernel_matrices, kernel_null, permutation_floor
+from pygsa.stats.quadratic.lopsided import lopsided_sets
+from pygsa.stats.quadratic.score_permutations import permutation_test
+from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels, null_model
+from pygsa.stats.resampling import DESIGN_FLOOR, Resampling
+from pygsa.tl import _global_test
 
 Kernel = str | Callable[[Floats], Floats]
 
@@ -88,80 +89,78 @@ def kernel_test(
     ----------
     Liu, Lin and Ghosh (2007), Biometrics 63, 1079. Liu, Ghosh and Lin (2008), BMC Bioinformatics 9, 292.
     """
-    return run_test("kernel_test", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["kernel_test"],
+        _compute,
+        adata,
+        sets,
+        design,
+        shared,
+        kernel=kernel,
+        bandwidth=bandwidth,
+        model=model,
+        scale=scale,
+        plan=plan,
+    )
 
 
-def compute(
-    study: Study,
-    sets: MatchedSets,
-    *,
-    kernel: Kernel = "gaussian",
-    bandwidth: float = 1.0,
-    model: str = "auto",
-    scale: bool = False,
-    permutations: int = 0,
-    max_permutations: int | None = None,
-    rng: int = 0,
-    n_jobs: int | None = None,
+def _compute(
+    fit: Fit, sets: MatchedSets, *, kernel: Kernel, bandwidth: float, model: str, scale: bool, plan: Resampling
 ) -> Rows:
-    """The rows of :func:`kernel_test` for prepared samples."""
     _check(kernel, bandwidth)
-    check_permutations(permutations, max_permutations)
-    sampling: dict[str, Any] = {
-        "permutations": permutations,
-        "max_permutations": max_permutations,
-        "rng": rng,
-        "n_jobs": n_jobs,
-    }
+    check_permutations(plan)
+    permutations, n_jobs = plan.permutations, plan.n_jobs
     if kernel == "linear":
-        return _global_test.compute(study, sets, model=model, scale=scale, **sampling)
-    null = null_model(study.model, "linear" if model == "auto" else model)
+        return _global_test.compute(fit, sets, model=model, scale=scale, directional=False, weights=None, plan=plan)
+    null = null_model(fit.model, "linear" if model == "auto" else model)
     if permutations and null.name == "cox":
-        raise ValueError("This kernel permutes survival through its martingale residuals. Use model='linear'.")
-    x = adjusted_genes(study, scale)
+        raise ValueError(
+            f"This kernel permutes survival through its martingale residuals. Use {option('model', 'linear')}."
+        )
+    x = adjusted_genes(fit, sets.genes, scale)
     if isinstance(kernel, str):
         given, kernels_of = (
             x,
-            lambda stack: kernel_matrices(even_grams(stack, study.model), kernel, bandwidth),
+            lambda stack: kernel_matrices(even_grams(stack, fit.model), kernel, bandwidth),
         )
     else:
-        given, kernels_of = _own_kernel(kernel, study, scale)
+        given, kernels_of = _own_kernel(kernel, fit, sets.genes, scale)
 
     def parts(stack: Floats) -> tuple[Floats, Floats]:
-        adjusted = adjusted_kernels(kernels_of(stack), study.model)
+        adjusted = adjusted_kernels(kernels_of(stack), fit.model)
         return np.einsum("sii->si", adjusted), traces(adjusted, adjusted)
 
+    strength = np.maximum(gene_shares(x, fit, null)[0], spread_shares(x, fit, null) * sum_squares(x))
+    genes = sets.strongest(strength, among=strength * fit.model.null_df > sum_squares(x))
     if permutations:
-        null_for = kernel_null(kernels_of, given, sets.incidence, study.model, null, n_jobs)
-        results, note = permutation_test(null_for, len(sets), study.model, **sampling)
-    else:
-        side = max(null.side, study.model.n)
-        results = map_sets(lambda stack: null.test_kernels(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
-        results[:, 3], note = _held_to_floor(results[:, 3], study, sets, x, n_jobs)
-    strength = np.maximum(gene_shares(x, study, null)[0], spread_shares(x, study, null) * sum_squares(x))
-    genes = sets.strongest(strength, among=strength * study.model.null_df > sum_squares(x))
-    found = score_rows(study, sets, x, null, results, note, genes)
-    if permutations or model != "auto":
+        null_for = kernel_null(kernels_of, given, sets.incidence, fit.model, null, n_jobs)
+        return score_rows(fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan), genes)
+    side = max(null.side, fit.model.n)
+    results = map_sets(lambda stack: null.test_kernels(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
+    results[:, 3], floored = _held_to_floor(results[:, 3], fit, sets, x, n_jobs)
+    found = score_rows(fit, sets, x, null, results, None, genes)
+    found |= {"at_floor": floored, "note": notes(found["note"], note_where(floored, DESIGN_FLOOR))}
+    if model != "auto":
         return found
 
     def permuted(chosen: Ints) -> Rows:
-        options = sampling | LOPSIDED_COUNTS
-        return compute(study, sets.take(chosen), kernel=kernel, bandwidth=bandwidth, scale=scale, **options)
+        own = for_lopsided(plan.rng, n_jobs)
+        return _compute(fit, sets.take(chosen), kernel=kernel, bandwidth=bandwidth, model=model, scale=scale, plan=own)
 
-    lopsided = lopsided_sets(study.model, null.residuals, parts, given, sets.incidence, n_jobs)
+    lopsided = lopsided_sets(fit.model, null.residuals, parts, given, sets.incidence, n_jobs)
     return with_permuted(found, lopsided, permuted)
 
 
 def _held_to_floor(
-    pvals: Floats, study: Study, sets: MatchedSets, x: Floats, n_jobs: int | None
+    pvals: Floats, fit: Fit, sets: MatchedSets, x: Floats, n_jobs: int | None
 ) -> tuple[Floats, np.ndarray]:
     """In a small design, a p-value goes below what permutations can give only as far as the linear kernel's does."""
-    floor, least = permutation_floor(study.model), np.zeros(len(pvals))
+    floor, least = permutation_floor(fit.model), np.zeros(len(pvals))
     below = np.flatnonzero(pvals < floor)
-    least[below] = np.minimum(
-        floor, map_sets(LinearNull(study.model).test_genes, x, sets.incidence[below], n_jobs)[:, 3]
-    )
-    return np.maximum(pvals, least), note_where(pvals < least, f"{AT_FLOOR}: the design allows no smaller one")
+    least[below] = np.minimum(floor, map_sets(LinearNull(fit.model).test_genes, x, sets.incidence[below], n_jobs)[:, 3])
+    return np.maximum(pvals, least), pvals < least
 
 
 def _check(kernel: Kernel, bandwidth: float) -> None:
@@ -172,12 +171,12 @@ def _check(kernel: Kernel, bandwidth: float) -> None:
 
 
 def _own_kernel(
-    kernel: Callable[[Floats], Floats], study: Study, scale: bool
+    kernel: Callable[[Floats], Floats], fit: Fit, genes: pd.Index, scale: bool
 ) -> tuple[Floats, Callable[[Floats], Floats]]:
     """Gene numbers to stack in place of the genes, which tells a set from its padding, and such stacks' kernels."""
-    x, n = study.x, study.model.n
+    x, n = fit.x, fit.model.n
     if scale:
-        x = (x - x.mean(axis=0)) * gene_scales(study, scale, None)
+        x = (x - x.mean(axis=0)) * gene_scales(fit, genes, scale, None)
 
     def checked(numbers: Floats) -> Floats:
         matrix = np.asarray(kernel(x[:, np.sort(numbers[numbers > 0]).astype(int) - 1]), dtype=float)

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.findings import as_results, listed_genes, row_names, significant
+from pygsa.analysis.table import plain
 from pygsa.stats.graphs.set_similarity import similarity
-from pygsa.tl._shared.findings import as_results, listed_genes, row_names, significant
-from pygsa.tl._shared.table import plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
+from pygsa.analysis.gene_tables import scores_of
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.aggregates import AGGREGATES, TRANSFORMS, over_prefixes, over_sets, transformed
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import NullMoments, Tail, resample
+from pygsa.stats.resampling import NullMoments, Resampling, Tail, resample
 from pygsa.stats.set_sums import used_genes
-from pygsa.tl._shared.gene_tables import scores_of
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_no_competitors, notes, rows
 
 
 def mean_test(
@@ -75,42 +76,60 @@ def mean_test(
     ----------
     Tian et al. (2005), PNAS 102, 13544; Pavlidis et al. (2002), Pacific Symposium on Biocomputing 7, 474.
     """
-    return run_test("mean_test", adata, sets, design, locals())
+    shared = Shared(
+        layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, collapse=collapse, key=key
+    )
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["mean_test"],
+        _compute,
+        adata,
+        sets,
+        design,
+        shared,
+        statistic=statistic,
+        aggregate=aggregate,
+        transform=transform,
+        permute=permute,
+        plan=plan,
+    )
 
 
-def compute(
-    data: Study | pd.DataFrame,
+def _compute(
+    data: Fit | pd.DataFrame,
     sets: MatchedSets,
     *,
     statistic: str,
     aggregate: str,
     transform: str,
     permute: str | None,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
+    plan: Resampling,
 ) -> Rows:
     check_choice("aggregate", aggregate, AGGREGATES)
     check_choice("transform", transform, TRANSFORMS)
     check_choice("permute option", permute, (None, "samples", "genes"))
-    if isinstance(data, Study):
+    if isinstance(data, Fit):
         if transform == "log_p" and statistic in ("signal_to_noise", "log_fold_change"):
-            raise ValueError(f"{statistic!r} has no p-value of its own. With transform='log_p', use statistic='t'.")
-        scorer = data.scorer(statistic)
+            raise ValueError(
+                f"{statistic!r} has no p-value of its own. With {option('transform', 'log_p')}, use "
+                f"{option('statistic', 't')}."
+            )
+        scorer = gene_scorer(data, statistic)
         scores, pvals = scorer.observed, scorer.pvals
         signed = data.model.signed and statistic not in ("f", "moderated_f")
     elif permute == "samples":
-        raise ValueError("A ranking has no samples to permute. Give an AnnData and a design, or use permute='genes'.")
+        raise ValueError(
+            f"A ranking has no samples to permute. Give an AnnData and a design, or use {option('permute', 'genes')}."
+        )
     else:
         scores, pvals, signed = *_table_scores(data, transform), True
     values = transformed(scores[None], transform, pvals)[0]
     signed = signed and transform in ("raw", "rank")
     observed = over_sets(sets.incidence, values[None], aggregate)[0]
-    by_samples = isinstance(data, Study) and permute != "genes"
+    by_samples = isinstance(data, Fit) and permute != "genes"
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
-        if not by_samples:
+        if not (isinstance(data, Fit) and by_samples):
             # Drawing from the sorted values keeps the order of the input out of the result.
             pool, sizes = np.sort(values), sets.sizes[active]
             return lambda genes: over_prefixes(pool[genes[:, : sizes.max()]], sizes, aggregate)
@@ -118,24 +137,22 @@ def compute(
         used, over_used = used_genes(members)
         # Unless genes are ranked or share a prior, only the sets' own count. Copying them pays when they are few.
         if transform != "rank" and not scorer.pooled and 2 * len(used) < len(scores):
-            members, own = over_used, gene_scorer(data.x.take(used, axis=1), data.model, statistic)
+            members, own = over_used, gene_scorer(data.take(used), statistic)
         return lambda orders: over_sets(members, transformed(own.permuted(orders), transform, own.pvals), aggregate)
 
     tail: Tail
-    if isinstance(data, Study) and by_samples:
-        draws, tail = sample_permutations(data.model, rng), "magnitude" if signed or transform != "rank" else "upper"
+    if isinstance(data, Fit) and by_samples:
+        draws, tail = data.draws(plan.rng), "magnitude" if signed or transform != "rank" else "upper"
     else:
-        draws = set_draws(len(values), int(sets.sizes.max(initial=1)), rng)
+        draws = set_draws(len(values), int(sets.sizes.max(initial=1)), plan.rng)
         tail = "doubled" if signed else "upper"
     null = NullMoments(observed)
     tally = resample(
         observed,
         null_for,
         draws,
+        plan,
         tail=tail,
-        permutations=permutations,
-        max_permutations=max_permutations,
-        n_jobs=n_jobs,
         watch=null.watch,
     )
     sign = signed * (np.round(observed, 12) if by_samples else tally.below - tally.above)
@@ -152,6 +169,7 @@ def compute(
         hypothesis="competitive" if competitive else "self-contained",
         unit="samples" if by_samples else "genes",
         permutations=tally.drawn,
+        at_floor=tally.at_floor,
     )
 
 
@@ -160,5 +178,7 @@ def _table_scores(table: pd.DataFrame, transform: str) -> tuple[Floats, Callable
     if transform != "log_p":
         return scores_of(table), np.positive
     if "pval" not in table or not table["pval"].between(0, 1).all():
-        raise ValueError("transform='log_p' needs a p-value for every gene. Give a gene table with a 'pval' column.")
+        raise ValueError(
+            f"{option('transform', 'log_p')} needs a p-value for every gene. Give a gene table with a 'pval' column."
+        )
     return table["pval"].to_numpy(dtype=float), np.positive

@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import NotTestableError, check_choice, examples
+from pygsa._messages import NotTestableError, check_choice, examples, option
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import Rows, finish, note_where, rows
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import MEDIATION
@@ -16,19 +20,6 @@ from pygsa.stats.model import sum_squares
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.mediation import Paths, first_components, product_interval
 from pygsa.stats.quadratic.grams import map_sets
-from pygsa.tl._shared.run import (
-    STUDY_OPTIONS,
-    SetsLike,
-    as_gene_sets,
-    check_design_fits,
-    for_each_level,
-    match,
-    options_from,
-    pick,
-)
-from pygsa.tl._shared.stored import store
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
-from pygsa.tl._shared.table import Rows, finish, note_where, rows
 
 
 def mediate(
@@ -82,28 +73,30 @@ def mediate(
     ----------
     MacKinnon et al. (2002), A comparison of methods to test mediation, Psychological Methods 7, 83.
     """
-    options = options_from(locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     check_choice("summary", summary, ("mean", "component"))
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
     if isinstance(design, Design) and (outcome == design.outcome or outcome in design.covariates):
         raise ValueError(
-            f"{outcome!r} is in the design already. The design names the exposure, and outcome= its result."
+            f"{outcome!r} is in the design already. The design names the exposure, and {option('outcome')} its result."
         )
     # As a covariate, the outcome is checked and carried through pooling, and rows that lack it are left out.
     wider = replace(design, covariates=(*design.covariates, outcome)) if isinstance(design, Design) else design
-    prepared = studies(adata, wider, **pick(options, STUDY_OPTIONS))
-    exposure = resolve_levels(design, adata.obs)
-    response = resolve_levels(Design(outcome, reference=outcome_reference), adata.obs)
-    collection = as_gene_sets(sets)
+    run = begin(adata, sets, wider, shared)
+    run.design = design
+    exposure = resolve_levels(design, run.data.obs)
+    response = resolve_levels(Design(outcome, reference=outcome_reference), run.data.obs)
 
-    def test(study: Study) -> Rows:
-        study, result = replace(study, model=encode(exposure, study.obs)), encode(response, study.obs)
+    run.inputs = run.each(lambda study: study.with_model(encode(exposure, study.obs)))
+
+    def test(study: Study, matched: MatchedSets) -> Rows:
+        result = encode(response, study.obs)
         check_design_fits(MEDIATION, study.model)
         if result.kind == "classes":
             raise ValueError(
-                f"The outcome must be numeric, or have two levels with outcome_reference= naming the one that counts "
-                f"as 0. {outcome!r} has {examples(result.levels, 10)}."
+                f"The outcome must be numeric, or have two levels with {option('outcome_reference')} naming the one "
+                f"that counts as 0. {outcome!r} has {examples(result.levels, 10)}."
             )
         if study.model.residual_df < 2:
             raise NotTestableError("Too few samples are left to estimate both paths. Drop covariates, or add samples.")
@@ -113,16 +106,14 @@ def mediate(
                 f"The design explains all of {outcome!r}, which leaves nothing for a set to track. Keep the outcome, "
                 "and columns that determine it, out of the design."
             )
-        return _rows(study, match(collection, study, adata, options), result.outcome, summary, confidence, n_jobs)
+        return _rows(study, matched, result.outcome, summary, confidence, n_jobs)
 
-    parts, skipped = for_each_level(prepared, test)
-    table = finish(MEDIATION, parts, design.by)
-    store(adata, table, "mediate", design, options, sets=collection, skipped=skipped)
-    return table
+    own = {"outcome": outcome, "outcome_reference": outcome_reference, "summary": summary, "confidence": confidence}
+    return run.keep(finish(MEDIATION, run.each_with_sets(test), run.by), MEDIATION.name, shared, own)
 
 
 def _rows(study: Study, sets: MatchedSets, y: Floats, summary: str, confidence: float, n_jobs: int | None) -> Rows:
-    genes = _standardized(study.model.residualize(study.x))
+    genes = _standardized(study.fit.adjusted)
     scores = _standardized(
         (sets.incidence @ genes.T if summary == "mean" else map_sets(first_components, genes, sets.incidence, n_jobs)).T
     )

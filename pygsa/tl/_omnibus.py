@@ -4,26 +4,28 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
+from pygsa.analysis.run import run_test
+from pygsa.analysis.score_rows import (
+    for_lopsided,
+    gene_shares,
+    set_signs,
+    spread_shares,
+    tally_columns,
+    variance_notes,
+    with_permuted,
+)
+from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.lopsided import sets_of_lopsided_genes
 from pygsa.stats.quadratic.omnibus import SIGNALS, combine, comparable_genes, signal_tests
 from pygsa.stats.quadratic.omnibus_permutations import signals_null
 from pygsa.stats.quadratic.score_tests import LinearNull
-from pygsa.stats.resampling import AT_FLOOR, resample
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.score_rows import (
-    LOPSIDED_COUNTS,
-    gene_shares,
-    set_signs,
-    spread_shares,
-    variance_notes,
-    with_permuted,
-)
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where, notes, rows
+from pygsa.stats.resampling import resample
 
 
 def omnibus(
@@ -74,36 +76,39 @@ def omnibus(
     ----------
     Liu and Xie (2020), Journal of the American Statistical Association 115, 393.
     """
-    return run_test("omnibus", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return run_test(METHODS["omnibus"], _compute, adata, sets, design, shared, rng=as_seed(rng), n_jobs=n_jobs)
 
 
-def compute(study: Study, sets: MatchedSets, *, rng: int = 0, n_jobs: int | None = None) -> Rows:
-    """The rows of :func:`omnibus` for prepared samples."""
-    null = LinearNull(study.model)
-    x, tied = comparable_genes(study.x, study.model)
+def _compute(fit: Fit, sets: MatchedSets, *, rng: int, n_jobs: int | None) -> Rows:
+    null = LinearNull(fit.model)
+    x, tied = comparable_genes(fit.x, fit.model)
     tests = signal_tests(x, sets.incidence, null, n_jobs)
 
     def permuted(chosen: Ints) -> Rows:
         some = sets.take(chosen)
         null_for = signals_null(x, some.incidence, null, n_jobs)
-        observed = null_for(np.arange(len(SIGNALS) * len(some)))(study.model.observed_order)[0]
-        draws = sample_permutations(study.model, rng)
-        tally = resample(observed, null_for, draws, tail="upper", n_jobs=n_jobs, **LOPSIDED_COUNTS)
+        observed = null_for(np.arange(len(SIGNALS) * len(some)))(fit.model.observed_order)[0]
+        draws = fit.draws(rng)
+        tally = resample(observed, null_for, draws, for_lopsided(rng, n_jobs), tail="upper")
         pvals = dict(zip(SIGNALS, tally.pval.reshape(len(SIGNALS), -1), strict=True))
-        at_floor = (tally.pval <= tally.floor).reshape(len(SIGNALS), -1).any(axis=0)
+        at_floor = tally.at_floor.reshape(len(SIGNALS), -1).any(axis=0)
         own = {name: column[chosen] for name, column in tests.items()} | pvals
-        return _rows(study, some, x, null, own, note_where(at_floor, f"{AT_FLOOR} in at least one of the five tests"))
+        found = _rows(
+            fit, some, x, null, own, note_where(at_floor, "p is at its floor in at least one of the five tests")
+        )
+        return found | {"permutations": tally.drawn.reshape(len(SIGNALS), -1).max(axis=0), "at_floor": at_floor}
 
     lopsided = sets_of_lopsided_genes(null.residuals, x, tied, sets.incidence)
-    return with_permuted(_rows(study, sets, x, null, tests, ""), lopsided, permuted)
+    return with_permuted(_rows(fit, sets, x, null, tests, ""), lopsided, permuted)
 
 
 def _rows(
-    study: Study, sets: MatchedSets, x: Floats, null: LinearNull, tests: dict[str, Floats], note: np.ndarray | str
+    fit: Fit, sets: MatchedSets, x: Floats, null: LinearNull, tests: dict[str, Floats], note: np.ndarray | str
 ) -> Rows:
     pval, signal = combine(tests)
     pvals = {f"pval_{name}": np.maximum(tests[name], TINY) for name in SIGNALS}
-    shares, gene_signs = gene_shares(x, study, null)
+    shares, gene_signs = gene_shares(x, fit, null)
     shift = np.sign(sets.incidence @ (np.sqrt(shares) * gene_signs))
     sign = np.select([signal == "shift", signal == "nonlinear"], [shift, 0], set_signs(sets, shares, gene_signs))
     return rows(
@@ -112,20 +117,19 @@ def _rows(
         effect=tests["explained"] * null.basis.shape[1],
         sign=sign,
         pval=pval,
-        genes=_drivers(study, sets, x, null, signal, shift),
+        genes=_drivers(fit, sets, x, null, signal, shift),
         note=notes(variance_notes(sets, x), note),
         signal=signal,
         n_components=tests["count"].astype(np.int64),
         **pvals,
+        **tally_columns(None),
     )
 
 
-def _drivers(
-    study: Study, sets: MatchedSets, x: Floats, null: LinearNull, signal: np.ndarray, shift: Floats
-) -> np.ndarray:
+def _drivers(fit: Fit, sets: MatchedSets, x: Floats, null: LinearNull, signal: np.ndarray, shift: Floats) -> np.ndarray:
     """The genes that carry each set's kind of signal more than chance would have them."""
-    (shares, signs), spread = gene_shares(x, study, null), spread_shares(x, study, null)
-    chance, genes = 1 / study.model.null_df, np.full(len(sets), "", dtype=object)
+    (shares, signs), spread = gene_shares(x, fit, null), spread_shares(x, fit, null)
+    chance, genes = 1 / fit.model.null_df, np.full(len(sets), "", dtype=object)
     strong = null.explained_pvals(shares * null.basis.shape[1], 1) <= 0.01
     kinds = (
         (signal != "", shares, shares > chance),

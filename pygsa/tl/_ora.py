@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import run_test
+from pygsa.analysis.selection import Selection, gene_strength, hit_signs, select
+from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.fits import Fit
 from pygsa.stats.per_set import counts
-from pygsa.tl._shared.run import SetsLike, run_test
-from pygsa.tl._shared.selection import Selection, gene_strength, hit_signs, select
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where, rows
 
 
 def ora(
@@ -77,14 +79,28 @@ def ora(
     ----------
     Drăghici et al. (2003), Global functional profiling of gene expression, Genomics 81.
     """
-    return run_test("ora", data, sets, design, locals())
+    shared = Shared(
+        layer,
+        mask,
+        gene_symbols,
+        normalize,
+        min_size,
+        max_size,
+        n_jobs,
+        key_added,
+        universe=universe,
+        collapse=collapse,
+        key=key,
+    )
+    selection = Selection(top, fraction, padj, lfc, direction)
+    return run_test(
+        METHODS["ora"], _compute, data, sets, design, shared, test=test, statistic=statistic, selection=selection
+    )
 
 
-def compute(
-    data: Study | pd.DataFrame, sets: MatchedSets, *, test: str, statistic: str, n_jobs: int | None, **rules: Any
-) -> Rows:
+def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, test: str, statistic: str, selection: Selection) -> Rows:
     check_choice("test", test, counts.TESTS)
-    table, picked = select(data, Selection(**rules), statistic)
+    table, picked = select(data, sets.genes, selection, statistic)
     hits = sets.incidence @ picked.astype(np.int32)
     cells = (hits, sets.sizes, int(picked.sum()), len(picked))
     expected = sets.sizes * picked.mean()

@@ -1,6 +1,7 @@
 """Tests of each set's principal components."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from numbers import Integral, Real
 
@@ -9,19 +10,26 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, resampling
+from pygsa.analysis.run import begin, run_test
+from pygsa.analysis.score_rows import (
+    NEEDED_PERMUTATIONS,
+    check_permutations,
+    for_lopsided,
+    tally_columns,
+    with_permuted,
+)
+from pygsa.analysis.table import Rows, note_where, notes, plain, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.component_tests import Question, hotelling
 from pygsa.stats.quadratic.components import Rule, check_rule
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
-from pygsa.stats.resampling import resample
-from pygsa.tl._shared.run import Rng, SetsLike, as_gene_sets, run_test
-from pygsa.tl._shared.score_rows import LOPSIDED_COUNTS, NEEDED_PERMUTATIONS, check_permutations, with_permuted
-from pygsa.tl._shared.study import Mask, Normalize, Study, one_study
-from pygsa.tl._shared.table import Rows, note_where, notes, plain, rows
+from pygsa.stats.resampling import Resampling, resample
 
 # A set is up or down when this share of its squared change is on one side.
 _ONE_SIDED = 0.75
@@ -83,28 +91,42 @@ def pca_test(
     Tomfohr et al. (2005), BMC Bioinformatics 6, 225; Kong et al. (2006), Bioinformatics 22, 2373; Bair et al. (2006),
     JASA 101, 119.
     """
-    return run_test("pca_test", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["pca_test"],
+        _compute,
+        adata,
+        sets,
+        design,
+        shared,
+        n_components=n_components,
+        test=test,
+        supervised=supervised,
+        scale=scale,
+        plan=plan,
+    )
 
 
-def compute(
-    study: Study,
+def _compute(
+    fit: Fit,
     sets: MatchedSets,
     *,
     n_components: Rule,
     test: str,
     supervised: float | None,
     scale: bool,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
+    plan: Resampling,
 ) -> Rows:
-    model = study.model
-    _check_options(study, n_components, test, supervised)
-    check_permutations(permutations or NEEDED_PERMUTATIONS * (supervised is not None), max_permutations)
-    question = Question.of(study.x, model, n_components, scale)
+    model = fit.model
+    _check_options(fit, n_components, test, supervised)
+    if supervised is not None:
+        plan = replace(plan, permutations=plan.permutations or NEEDED_PERMUTATIONS)
+    check_permutations(plan)
+    sampled, n_jobs = bool(plan.permutations), plan.n_jobs
+    question = Question.of(fit.x, model, n_components, scale)
     used = sets.incidence if supervised is None else _selection(question, sets, supervised)
-    keep = test == "wilcoxon" or (bool(permutations) and supervised is None)
+    keep = test == "wilcoxon" or (sampled and supervised is None)
     counts, products, changes, components = question.fits(used, n_jobs, keep=keep)
     genes, lean = _drivers(used, changes, sets.genes)
     if test == "wilcoxon":
@@ -118,44 +140,36 @@ def compute(
     if n_components == 1 and model.signed:
         statistic = np.sqrt(statistic) * np.where(lean < 0, -1, 1)
     note = note_where(counts == 0, "no gene of the set varies")
-    sampled = bool(permutations) or supervised is not None
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         if supervised is not None:
             return question.supervised_null(sets.incidence[active], supervised, n_jobs)
         return question.null([components[row] for row in active])
 
+    tally = None
     if sampled:
-        tally = resample(
-            share,
-            null_for,
-            sample_permutations(model, rng),
-            tail="magnitude",
-            permutations=permutations or NEEDED_PERMUTATIONS,
-            max_permutations=max_permutations,
-            # A supervised block is long, so its sets share the threads.
-            n_jobs=n_jobs if supervised is None else 1,
-        )
+        # A supervised block is long, so its sets share the threads.
+        own = plan if supervised is None else replace(plan, n_jobs=1)
+        tally = resample(share, null_for, fit.draws(plan.rng), own, tail="magnitude")
         pval, note = tally.pval, notes(note, tally.notes)
     sign = lean * (np.abs(lean) >= 2 * _ONE_SIDED - 1) * model.signed
     found = rows(
-        sets, statistic=statistic, effect=share, sign=sign, pval=pval, genes=genes, note=note, n_components=counts
+        sets,
+        statistic=statistic,
+        effect=share,
+        sign=sign,
+        pval=pval,
+        genes=genes,
+        note=note,
+        n_components=counts,
+        **tally_columns(tally),
     )
     if sampled or test != "auto":
         return found
 
     def permuted(chosen: Ints) -> Rows:
-        return compute(
-            study,
-            sets.take(chosen),
-            n_components=n_components,
-            test="f",
-            supervised=None,
-            scale=scale,
-            rng=rng,
-            n_jobs=n_jobs,
-            **LOPSIDED_COUNTS,
-        )
+        some, own = sets.take(chosen), for_lopsided(plan.rng, n_jobs)
+        return _compute(fit, some, n_components=n_components, test="f", supervised=None, scale=scale, plan=own)
 
     residuals = question.outcome / np.sqrt(question.outcome.shape[1])
     lopsided = lopsided_sets(model, residuals, lambda s: linear_parts(question.components(s)), question.x, used, n_jobs)
@@ -183,26 +197,28 @@ def pca_loadings(
     A row per gene, by falling size on ``PC1``, and a column of length 1 per component. Each component is turned so
     that it rises with the outcome: a gene with a positive loading is up.
     """
-    study = one_study(adata, design, layer=layer, mask=mask, gene_symbols=gene_symbols, normalize=normalize)
-    _check_options(study, n_components, "f", supervised)
-    matched = as_gene_sets(sets).subset([gene_set]).match(study.genes, var=adata.var)
-    question = Question.of(study.x, study.model, n_components, scale)
+    prepared = begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize)).only_study()
+    fit, measured = prepared.fit, prepared.genes
+    _check_options(fit, n_components, "f", supervised)
+    matched = as_gene_sets(sets).subset([gene_set]).match(measured, var=adata.var)
+    question = Question.of(fit.x, fit.model, n_components, scale)
     used = matched.incidence if supervised is None else _selection(question, matched, supervised)
     found = question.fits(used, 1, keep=True).components[0]
     loadings = question.x[:, used.indices].T @ found.T * np.where(found @ question.outcome[:, 0] < 0, -1, 1)
     loadings /= np.linalg.norm(loadings, axis=0) + TINY
-    genes = pd.Index(study.genes.to_numpy()[used.indices], name="gene")
+    genes = pd.Index(measured.to_numpy()[used.indices], name="gene")
     table = pd.DataFrame(loadings, genes, [f"PC{i + 1}" for i in range(len(found))]).sort_index()
     return plain(table.sort_values("PC1", key=np.abs, ascending=False, kind="stable"))
 
 
-def _check_options(study: Study, n_components: Rule, test: str, supervised: float | None) -> None:
+def _check_options(fit: Fit, n_components: Rule, test: str, supervised: float | None) -> None:
     check_rule(n_components)
     check_choice("test", test, ("auto", "f", "wilcoxon"))
-    plain_groups = study.model.kind == "two_groups" and not study.model.adjusted
+    plain_groups = fit.model.kind == "two_groups" and not fit.model.adjusted
     if test == "wilcoxon" and not (plain_groups and n_components == 1 and supervised is None):
         raise ValueError(
-            "test='wilcoxon' needs one unsupervised component, and two groups without covariates or blocks. Use 'f'."
+            f"{option('test', 'wilcoxon')} needs one unsupervised component, and two groups without covariates or "
+            "blocks. Use 'f'."
         )
     is_count = isinstance(supervised, Integral) and not isinstance(supervised, bool) and supervised >= 1
     if not (supervised is None or is_count or (isinstance(supervised, Real) and 0 < supervised < 1)):

@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.stats.per_gene.linear import LinearFit
 from pygsa.stats.per_set.rotation import Effects, rotations
-from pygsa.stats.resampling import resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import set_sums, used_genes
-from pygsa.tl._shared.run import Rng, SetsLike, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, rows
 
 
 def roast(
@@ -52,13 +53,13 @@ def roast(
     ----------
     Wu et al. (2010), ROAST: rotation gene set tests for complex microarray experiments, Bioinformatics 26, 2176.
     """
-    return run_test("roast", adata, sets, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(METHODS["roast"], _compute, adata, sets, design, shared, plan=plan)
 
 
-def compute(
-    study: Study, sets: MatchedSets, *, permutations: int, max_permutations: int | None, rng: int, n_jobs: int | None
-) -> Rows:
-    effects, count = Effects(LinearFit(study.x, study.model, trend=study.from_counts)), len(sets)
+def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
+    effects, count = Effects(fit), len(sets)
 
     # Each set stands twice, for its mean z and its mean |z|, so that both tests share every rotation.
     # Rotations never tie with the data, so single precision is enough for them.
@@ -78,13 +79,11 @@ def compute(
     tally = resample(
         observed,
         null_for,
-        rotations(study.model, rng),
+        rotations(fit.model, plan.rng),
+        plan,
         tail="magnitude",
-        permutations=permutations,
-        max_permutations=max_permutations,
-        n_jobs=n_jobs,
     )
-    mean, z = observed[:count], effects.scorer(np.arange(len(study.genes)))(contrast)[0]
+    mean, z = observed[:count], effects.scorer(np.arange(len(sets.genes)))(contrast)[0]
     return rows(
         sets,
         statistic=mean,
@@ -98,4 +97,5 @@ def compute(
         share_up=sets.incidence @ (z > np.sqrt(2)).astype(float) / sets.sizes,
         share_down=sets.incidence @ (z < -np.sqrt(2)).astype(float) / sets.sizes,
         permutations=tally.drawn[:count],
+        at_floor=tally.at_floor[:count],
     )

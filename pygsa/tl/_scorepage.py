@@ -7,18 +7,20 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice
+from pygsa.analysis.graphs import components, graphs_of, listed_genes
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Pathways
 from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.topology import PairSums, pair_weights
 from pygsa.stats.model import sum_squares
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import NullMoments, resample
-from pygsa.tl._shared.graphs import components, graphs_of, listed_genes
-from pygsa.tl._shared.run import Rng, run_test
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where, notes, rows
+from pygsa.stats.resampling import NullMoments, Resampling, resample
 
 
 def scorepage(
@@ -65,20 +67,13 @@ def scorepage(
     Rahnenführer et al. (2004), Calculating the statistical significance of changes in pathway activity from gene
     expression data, Statistical Applications in Genetics and Molecular Biology 3, 16.
     """
-    return run_test("scorepage", adata, pathways, design, locals())
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(METHODS["scorepage"], _compute, adata, pathways, design, shared, similarity=similarity, plan=plan)
 
 
-def compute(
-    study: Study,
-    sets: MatchedSets,
-    *,
-    similarity: str,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
-) -> Rows:
-    graphs, profiles = graphs_of(sets, "scorepage"), _profiles(study, similarity)
+def _compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -> Rows:
+    graphs, profiles = graphs_of(sets, "scorepage"), _profiles(fit, similarity)
     # Correlations are bounded, so single precision is enough for their null, and it is over twice as quick.
     precision: type[np.floating] = np.float32 if similarity == "correlation" else np.float64
     observed, weights = np.zeros(len(sets)), []
@@ -91,7 +86,7 @@ def compute(
         observed[row] = shares.sum() / 2
         excess[row][at >= 0] = np.maximum(shares - shares.mean(), 0)
     # In order of name, so that the draws do not depend on the order of the columns.
-    pool = profiles.astype(precision)[np.argsort(study.genes.to_numpy())]
+    pool = profiles.astype(precision)[np.argsort(sets.genes.to_numpy())]
     rounding = np.finfo(precision).eps * (100 * np.abs(observed) + 4)
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
@@ -103,16 +98,14 @@ def compute(
 
         return null
 
-    draws = set_draws(len(pool), int(sets.sizes.max(initial=1)), rng)
+    draws = set_draws(len(pool), int(sets.sizes.max(initial=1)), plan.rng)
     moments = NullMoments(observed)
     tally = resample(
         observed,
         null_for,
         draws,
+        plan,
         tail="upper",
-        permutations=permutations,
-        max_permutations=max_permutations,
-        n_jobs=n_jobs,
         watch=moments.watch,
     )
     return rows(
@@ -125,15 +118,16 @@ def compute(
         note=notes(tally.notes, note_where(sets.sizes < 2, "one gene makes no pair")),
         component=components(graphs, excess),
         permutations=tally.drawn,
+        at_floor=tally.at_floor,
     )
 
 
-def _profiles(study: Study, similarity: str) -> Floats:
+def _profiles(fit: Fit, similarity: str) -> Floats:
     """Genes × samples, scaled so that the similarity of two genes is the dot product of their rows."""
     check_choice("similarity", similarity, ("correlation", "covariance", "cosine", "dot"))
-    x = study.model.residualize(study.x)
+    x = fit.adjusted.copy()
     if similarity in ("cosine", "dot"):
-        x += study.x.mean(axis=0)
+        x += fit.x.mean(axis=0)
     if similarity in ("correlation", "cosine"):
         x /= np.sqrt(sum_squares(x)) + TINY
-    return np.ascontiguousarray(x.T) / (np.sqrt(study.model.null_df) if similarity == "covariance" else 1)
+    return np.ascontiguousarray(x.T) / (np.sqrt(fit.model.null_df) if similarity == "covariance" else 1)

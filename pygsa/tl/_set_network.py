@@ -10,12 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from pygsa._messages import check_choice
-from pygsa.io._graphml import write_graphml
-from pygsa.sets.identifiers import as_identifiers, check_overlap
+from pygsa.analysis.findings import as_results, listed_genes, row_names, significant, titles
+from pygsa.analysis.options import SetsLike, as_gene_sets
+from pygsa.analysis.table import plain
+from pygsa.io.graphml import write_graphml
+from pygsa.sets.identifiers import as_identifiers
+from pygsa.sets.mismatch import check_overlap
 from pygsa.stats.graphs.set_similarity import THRESHOLDS, links, representatives
-from pygsa.tl._shared.findings import as_results, listed_genes, row_names, significant, titles
-from pygsa.tl._shared.run import SetsLike, as_gene_sets
-from pygsa.tl._shared.table import plain
 
 _THEME_GENES = 10
 

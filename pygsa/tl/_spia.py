@@ -9,21 +9,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
+from pygsa.analysis.graphs import components, graphs_of
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.selection import Selection, fold_changes, select
+from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Graph, Pathways
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.placements import placed_totals, placements
 from pygsa.stats.graphs.topology import accumulation_weights
+from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.counts import hypergeometric
-from pygsa.stats.resampling import resample
-from pygsa.tl._shared.graphs import components, graphs_of
-from pygsa.tl._shared.run import Rng, run_test
-from pygsa.tl._shared.selection import Selection, select
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, note_where, notes, rows
+from pygsa.stats.resampling import Resampling, resample
 
 # The null's median and spread come from this many blocks, so that memory stays flat.
 _KEPT_BLOCKS = 32
@@ -80,38 +82,57 @@ def spia(
     ----------
     Tarca et al. (2009), A novel signaling pathway impact analysis, Bioinformatics 25, 75.
     """
-    return run_test("spia", adata, pathways, design, locals())
+    shared = Shared(
+        layer,
+        mask,
+        gene_symbols,
+        normalize,
+        min_size,
+        max_size,
+        n_jobs,
+        key_added,
+        universe=universe,
+        collapse=collapse,
+        key=key,
+    )
+    selection = Selection(top, fraction, padj, lfc)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["spia"],
+        _compute,
+        adata,
+        pathways,
+        design,
+        shared,
+        permute=permute,
+        statistic=statistic,
+        selection=selection,
+        plan=plan,
+    )
 
 
-def compute(
-    data: Study | pd.DataFrame,
-    sets: MatchedSets,
-    *,
-    permute: str,
-    statistic: str,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
-    **rules: Any,
+def _compute(
+    data: Fit | pd.DataFrame, sets: MatchedSets, *, permute: str, statistic: str, selection: Selection, plan: Resampling
 ) -> Rows:
     check_choice("permute option", permute, ("genes", "samples"))
-    if permute == "samples" and not isinstance(data, Study):
-        raise ValueError("permute='samples' needs an AnnData and a design. A gene table allows only permute='genes'.")
+    if permute == "samples" and not isinstance(data, Fit):
+        raise ValueError(
+            f"{option('permute', 'samples')} needs an AnnData and a design. A gene table allows only "
+            f"{option('permute', 'genes')}."
+        )
     graphs = graphs_of(sets, "spia")
-    table, picked = select(data, Selection(**rules), statistic)
+    table, picked = select(data, sets.genes, selection, statistic)
     changes = fold_changes(table, picked)
     weights, singular = _weights(graphs, len(picked))
     hits, totals = sets.incidence @ picked.astype(int), weights @ changes
-    run = partial(resample, permutations=permutations, max_permutations=max_permutations, n_jobs=n_jobs)
 
     def placed(active: Ints) -> Callable[[Floats], Floats]:
         own = weights[active]
         return partial(placed_totals, own.indptr, own.data, hits[active])
 
     kept: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
-    draws = placements(np.array(sorted(np.sort(changes[picked]), key=abs)), hits.max(initial=1), rng)
-    tally = run(totals, placed, draws, tail="doubled", watch=kept.append)
+    draws = placements(np.array(sorted(np.sort(changes[picked]), key=abs)), hits.max(initial=1), plan.rng)
+    tally = resample(totals, placed, draws, plan, tail="doubled", watch=kept.append)
     null = np.vstack(list(kept) or [totals])
     centered = np.round(totals - np.median(null, axis=0), 12)
     pval_ora, pval_perturbation = hypergeometric(hits, sets.sizes, picked.sum(), len(picked)), tally.pval
@@ -119,10 +140,10 @@ def compute(
     flat = np.abs(weights) @ np.ones(len(picked)) == 0
     product = np.maximum(pval_ora * pval_perturbation, TINY)
     pval = np.where(flat, pval_ora, product * (1 - np.log(product)))
-    if isinstance(data, Study) and permute == "samples":
+    if isinstance(data, Fit) and permute == "samples":
         null_for = partial(_impact_scorer, data, sets, weights, Selection(top=int(picked.sum())), statistic)
-        observed = null_for(np.arange(len(sets)))(data.model.observed_order)[0]
-        tally = run(observed, null_for, sample_permutations(data.model, rng), tail="upper")
+        observed = null_for(np.arange(len(sets)))(data.observed)[0]
+        tally = resample(observed, null_for, data.draws(plan.rng), plan, tail="upper")
         pval = tally.pval
     return rows(
         sets,
@@ -141,17 +162,9 @@ def compute(
         accumulation=totals,
         pval_ora=np.maximum(pval_ora, TINY),
         pval_perturbation=pval_perturbation,
+        at_floor=tally.at_floor,
         component=components(graphs, [np.abs(changes[at]) * (at >= 0) for _, at in graphs]),
     )
-
-
-def fold_changes(table: pd.DataFrame, picked: Bools) -> Floats:
-    """The picked genes' effects, and 0 for the others."""
-    column = next((name for name in ("effect", "statistic") if name in table), None)
-    changes = np.where(picked, np.nan if column is None else table[column].to_numpy(dtype=float), 0)
-    if not np.isfinite(changes).all():
-        raise ValueError("spia needs a finite log fold change for each picked gene, in 'effect'. Without, use tl.ora.")
-    return changes
 
 
 def _weights(graphs: list[tuple[Graph, Ints]], genes: int) -> tuple[sparse.csr_array, Bools]:
@@ -170,16 +183,16 @@ def _weights(graphs: list[tuple[Graph, Ints]], genes: int) -> tuple[sparse.csr_a
 
 
 def _impact_scorer(
-    study: Study, sets: MatchedSets, weights: sparse.csr_array, selection: Selection, statistic: str, active: Ints
+    fit: Fit, sets: MatchedSets, weights: sparse.csr_array, selection: Selection, statistic: str, active: Ints
 ) -> Callable[[Ints], Floats]:
     """Both kinds of evidence as one -log p, for each permutation. The approximate pPERT only has to order them."""
-    scorer = study.scorer(statistic)
-    effects = scorer if study.model.kind == "survival" else study.scorer("log_fold_change")
+    scorer = gene_scorer(fit, statistic)
+    effects = scorer if fit.model.kind == "survival" else gene_scorer(fit, "log_fold_change")
     incidence, weights, sizes = sets.incidence[active].astype(float), weights[active], sets.sizes[active, None]
     mean_weight, mean_square = weights.sum(axis=1)[:, None] / sizes, weights.power(2).sum(axis=1)[:, None] / sizes
 
     def impact(orders: Ints) -> Floats:
-        picked = np.stack([selection.pick({"statistic": row}, study.genes) for row in scorer.permuted(orders)])
+        picked = np.stack([selection.pick({"statistic": row}, sets.genes) for row in scorer.permuted(orders)])
         changes, counts = sparse.csr_array(effects.permuted(orders) * picked), np.maximum(picked.sum(axis=1), 1)
         hits = (incidence @ sparse.csr_array(picked).T).toarray()
         each = mean_weight * changes.sum(axis=1) / counts

@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_count
+from pygsa._messages import check_count, option
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
+from pygsa.analysis.run import run_test
+from pygsa.analysis.selection import Selection, hit_signs
+from pygsa.analysis.table import Rows, rows
+from pygsa.analysis.term_permutations import permutation_test
+from pygsa.analysis.terms import GeneValues, Namespace, gene_values, namespaces
 from pygsa.design import Design
+from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.ontology import Ontology
 from pygsa.stats.arrays import TINY
+from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.decorrelation import Algorithm
 from pygsa.stats.graphs.term_tests import TESTS
 from pygsa.stats.per_set.counts import log_odds_ratio
-from pygsa.tl._shared.run import Rng, run_test
-from pygsa.tl._shared.selection import Selection, hit_signs
-from pygsa.tl._shared.study import Mask, Normalize, Study
-from pygsa.tl._shared.table import Rows, rows
-from pygsa.tl._topgo_inputs import GeneValues, Namespace, gene_values, namespaces
-from pygsa.tl._topgo_permutations import permutation_test
+from pygsa.stats.resampling import Resampling
 
 
 def topgo(
@@ -105,11 +108,42 @@ def topgo(
     decorrelating GO graph structure, Bioinformatics 22. Grossmann et al. (2007), Improved detection of
     overrepresentation of Gene-Ontology annotations with parent-child analysis, Bioinformatics 23.
     """
-    return run_test("topgo", data, ontology, design, locals())
+    shared = Shared(
+        layer,
+        mask,
+        gene_symbols,
+        normalize,
+        min_size,
+        max_size,
+        n_jobs,
+        key_added,
+        universe=universe,
+        collapse=collapse,
+        key=key,
+    )
+    selection = Selection(top, fraction, padj, lfc, direction)
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    return run_test(
+        METHODS["topgo"],
+        _compute,
+        data,
+        ontology,
+        design,
+        shared,
+        algorithm=algorithm,
+        test=test,
+        namespace=namespace,
+        cutoff=cutoff,
+        depth=depth,
+        join=join,
+        statistic=statistic,
+        selection=selection,
+        plan=plan,
+    )
 
 
-def compute(
-    data: Study | pd.DataFrame,
+def _compute(
+    data: Fit | pd.DataFrame,
     sets: MatchedSets,
     *,
     algorithm: str,
@@ -119,29 +153,29 @@ def compute(
     depth: int,
     join: str,
     statistic: str,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
-    **rules: Any,
+    selection: Selection,
+    plan: Resampling,
 ) -> Rows:
     """A row for each of the sets that is in the namespace."""
     method = Algorithm(algorithm, test, cutoff, depth, join)
-    check_count("permutations", permutations, minimum=0)
-    if permutations and not isinstance(data, Study):
-        raise ValueError("permutations= permutes samples, so it needs an AnnData and a design. Give them, or drop it.")
+    check_count("permutations", plan.permutations, minimum=0)
+    if plan.permutations and not isinstance(data, Fit):
+        raise ValueError(
+            f"{option('permutations')} permutes samples, so it needs an AnnData and a design. Give them, or drop it."
+        )
     spaces = namespaces(sets, namespace)
-    genes = gene_values(data, Selection(**rules), statistic, test)
+    genes = gene_values(data, sets.genes, selection, statistic, test)
     parts = [_rows(data, space, genes, method) for space in spaces]
     table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    if permutations and isinstance(data, Study):
+    if plan.permutations and isinstance(data, Fit):
         observed = table["pval"]
-        tally = permutation_test(data, spaces, genes, method, observed, permutations, max_permutations, rng, n_jobs)
+        tally = permutation_test(data, spaces, genes, method, observed, plan)
         table |= {"pval": tally.pval, "note": tally.notes.astype(object), "unit": np.full(len(observed), "samples")}
+        table["at_floor"] = tally.at_floor
     return table
 
 
-def _rows(data: Study | pd.DataFrame, space: Namespace, genes: GeneValues, method: Algorithm) -> Rows:
+def _rows(data: Fit | pd.DataFrame, space: Namespace, genes: GeneValues, method: Algorithm) -> Rows:
     values, sets, shown = genes.values[space.universe], space.sets, space.shown
     nothing: np.ndarray = np.zeros(0)
     statistic = classic = pvals = effect = hits = expected = nothing

@@ -8,14 +8,15 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import examples
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
+from pygsa.analysis.run import begin
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import COLUMNS, finish, notes
 from pygsa.design import Design
 from pygsa.methods import METHODS, TWO_STAGE
+from pygsa.sets.matched import MatchedSets
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.tl._shared.lineup import lineup
-from pygsa.tl._shared.run import STUDY_OPTIONS, Rng, SetsLike, as_gene_sets, for_each_level, match, options_from, pick
-from pygsa.tl._shared.stored import store
-from pygsa.tl._shared.study import Mask, Normalize, Study, studies
-from pygsa.tl._shared.table import COLUMNS, finish, notes
+from pygsa.tl.lineup import lineup
 
 
 def two_stage(
@@ -59,18 +60,14 @@ def two_stage(
     ----------
     Goeman and Bühlmann (2007), Bioinformatics 23, 980.
     """
-    options = options_from(locals())
-    collection = as_gene_sets(sets)
-    shared = pick(options, ("permutations", "max_permutations", "rng", "n_jobs"))
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
+    run = begin(adata, sets, design, shared)
 
-    def both(study: Study) -> pd.DataFrame:
-        matched = match(collection, study, adata, options)
-
+    def both(study: Study, matched: MatchedSets) -> pd.DataFrame:
         def stage(option: str, choice: str | Mapping[str, Any], hypothesis: str) -> pd.DataFrame:
-            entry = lineup({option: choice}, study.model.kind, shared)[option]
-            found = entry.run(study, matched)
-            found = found.assign(
-                **{name: found.get(name, getattr(entry.method, name)) for name in ("hypothesis", "unit")}
+            found = lineup({option: choice}, study.model.kind, plan)[option].run(
+                run.of_one(study, matched), sets, design
             )
             if (found["hypothesis"] != hypothesis).any():
                 fits = [method.name for method in METHODS.values() if method.hypothesis == hypothesis]
@@ -90,7 +87,5 @@ def two_stage(
             pval_competitive=second["pval"],
         )
 
-    parts, skipped = for_each_level(studies(adata, design, **pick(options, STUDY_OPTIONS)), both)
-    table = finish(TWO_STAGE, parts, design.by)
-    store(adata, table, TWO_STAGE.name, design, options, sets=collection, skipped=skipped)
-    return table
+    table = finish(TWO_STAGE, run.each_with_sets(both), run.by)
+    return run.keep(table, TWO_STAGE.name, shared, plan | {"screen": screen, "test": test})

@@ -1,9 +1,9 @@
 """A job in the form that R references take."""
 
-from pygsa.tl._shared.study import one_study
+from tests.simulate import one_study
 
 
 def prepared(job, min_size=15, max_size=500):
-    """The job's ``Study`` and its matched sets."""
+    """The job's fit and its matched sets."""
     study = one_study(job.adata, job.design)
-    return study, job.sets.match(study.genes, min_size, max_size)
+    return study.fit, job.sets.match(study.genes, min_size, max_size)

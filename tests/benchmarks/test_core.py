@@ -91,21 +91,26 @@ def test_pygsa(race, job, work, method, options):
 
 def test_gsea_fgsea(race, job):
     study = prepared(job)[0]
-    inputs = {"x": study.x.T, "genes": study.genes, "labels": study.model.outcome, "sets": named_sets(job)}
+    inputs = {"x": study.x.T, "genes": job.adata.var_names, "labels": study.model.outcome, "sets": named_sets(job)}
     call = r_call("fgsea_label", **inputs, permutations=PERMUTATIONS, processes=thread_count(None))
     race(GSEA, "fgsea::fgseaLabel", call, at_least=10, version=call.version)
 
 
 def test_gsa_gsa(race, job):
     study = prepared(job)[0]
-    inputs = {"x": study.x.T, "genes": study.genes, "groups": study.model.outcome + 1, "sets": named_sets(job)}
+    inputs = {"x": study.x.T, "genes": job.adata.var_names, "groups": study.model.outcome + 1, "sets": named_sets(job)}
     call = r_call("gsa_two_class", **inputs, permutations=PERMUTATIONS)
     race(GSA, "GSA::GSA", call, at_least=400, version=call.version)
 
 
 def test_camera_limma(race, job):
     study = prepared(job)[0]
-    inputs = {"x": study.x.T, "genes": study.genes, "sets": named_sets(job), "design": design_matrix(study.model)}
+    inputs = {
+        "x": study.x.T,
+        "genes": job.adata.var_names,
+        "sets": named_sets(job),
+        "design": design_matrix(study.model),
+    }
     call = r_call("limma_camera_by_name", **inputs)
     race(CAMERA, "limma::camera", call, at_least=2, version=call.version)
 

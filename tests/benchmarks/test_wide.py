@@ -5,8 +5,9 @@ from functools import cache, partial
 import pytest
 
 from pygsa import tl
+from pygsa.analysis.scores.scorers import SCORERS
 from pygsa.methods import METHODS
-from pygsa.tl._scores.scorers import SCORERS
+from pygsa.tl.lineup import Entry
 from tests.benchmarks import jobs
 from tests.benchmarks.test_core import fixed
 from tests.memory import peak_bytes
@@ -35,13 +36,13 @@ def call(name, job, **options):
     if name == "gsea_preranked":
         return partial(tl.gsea_preranked, job.ranking, job.sets, **options)
     options |= {"fraction": 0.05} if name == "ora" else {}
-    return partial(METHODS[name].function, job.adata, job.sets, job.design, **options)
+    return partial(getattr(tl, name), job.adata, job.sets, job.design, **options)
 
 
 def count(name, permutations):
     if name == "gsea_preranked":
         return {}
-    return fixed(permutations) if METHODS[name].defaults.get("permutations") else {}
+    return fixed(permutations) if Entry(METHODS[name]).defaults.get("permutations") else {}
 
 
 @pytest.mark.parametrize("name", NAMES)

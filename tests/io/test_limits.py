@@ -10,7 +10,7 @@ import zipfile
 import h5py
 import pytest
 
-from pygsa.io import _text
+from pygsa.io import text as _text
 from tests.io.saved import save
 
 UNDER_A_CAP = """

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from pygsa.io import read_expression, read_gene_sets
-from pygsa.io._r_objects import read_r_expression
+from pygsa.io.r_objects import read_r_expression
 
 FILES = Path(__file__).parent / "r_files"
 WORKSPACE = FILES / "workspace.rda"

@@ -8,7 +8,7 @@ from openpyxl import load_workbook
 
 import pygsa
 from pygsa import io
-from pygsa.io._output import whole_file
+from pygsa.io.output import whole_file
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@SUM(A1)", " =A1", "\t=A1", "A;=1+1", "A,=1+1", "a\r=1+1", "#N/A"]
 

@@ -5,14 +5,14 @@ import pytest
 from scipy import sparse
 
 import pygsa
-from pygsa.pp import _matrix
+from pygsa.matrix import access
 from pygsa.stats.per_gene import pooling
 from tests import simulate_cells, storage
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 20_000)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 20_000)
     monkeypatch.setattr(pooling, "_VALUES_PER_TASK", 20_000)
 
 
@@ -27,7 +27,7 @@ def test_every_form_gives_the_same_sums(cells, form, tmp_path):
     assert pooled.X.dtype == np.float64
     np.testing.assert_array_equal(pooled.X, by_hand(cells, ["donor", "cell_type"]))
     rows = np.array([3, 4, 90, 599])
-    np.testing.assert_array_equal(_matrix.dense_rows(_matrix.get_matrix(kept, None), rows), cells.X[rows].toarray())
+    np.testing.assert_array_equal(access.dense_rows(access.get_matrix(kept, None), rows), cells.X[rows].toarray())
 
 
 def test_four_cells_from_two_samples():

@@ -1,6 +1,5 @@
 import json
 import re
-import threading
 from html import unescape
 from itertools import pairwise
 
@@ -10,9 +9,8 @@ import pytest
 
 import pygsa
 from pygsa import Design, tl
-from pygsa._messages import log
 from pygsa.methods import METHODS
-from pygsa.reporting._evidence import _overheard
+from pygsa.tl.lineup import Entry
 from tests import results, simulate
 
 SETS = simulate.sets()
@@ -32,16 +30,16 @@ def words(tmp_path):
 def run(name, adata, design):
     """Any method's result on the planted study, stored, and the sets that it took."""
     sets, method = SETS, METHODS[name]
-    options = {key: 30 for key in ("permutations", "max_permutations") if method.defaults.get("permutations")}
-    options = {key: value for key, value in options.items() if key in method.defaults}
+    options = {key: 30 for key in ("permutations", "max_permutations") if Entry(method).defaults.get("permutations")}
+    options = {key: value for key, value in options.items() if key in Entry(method).defaults}
     if name == "topgo":
         sets = pygsa.datasets.go("CC")
         options["namespace"] = "CC"
         adata.var_names = pygsa.datasets.golub().var_names[: adata.n_vars]
     if name in ("spia", "scorepage"):
         sets = pygsa.Pathways({key: [(*pair, 1) for pair in pairwise(genes)] for key, genes in SETS.items()})
-    method.function(
-        adata, sets, design, key_added="result", **options | ({"top": 40} if "top" in method.defaults else {})
+    getattr(tl, method.name)(
+        adata, sets, design, key_added="result", **options | ({"top": 40} if "top" in Entry(method).defaults else {})
     )
     return sets
 
@@ -127,8 +125,8 @@ def test_the_methods_paragraph_states_only_what_was_done(words):
     adata = simulate.study(shift=3)
     ranking, picked = tl.gene_stats(adata, simulate.GROUPS), "Genes were picked at a false discovery rate of 5%"
     for name in ("ora", "gsea_preranked"):
-        params = METHODS[name].defaults | {"method": name}
-        text = words(METHODS[name].function(ranking, SETS), data=ranking, params=params)
+        params = Entry(METHODS[name]).defaults | {"method": name}
+        text = words(getattr(tl, name)(ranking, SETS), data=ranking, params=params)
         assert (picked in text) == (name == "ora")
         assert "min_size=15" in text and not re.search("rank_genes_groups|moderated_t|normalize=", text)
 
@@ -214,13 +212,10 @@ def test_five_thousand_of_the_largest_sets_stay_under_ten_megabytes(tmp_path):
     assert json.loads(payload)["sets"]["name"] == list(sets)
 
 
-@pytest.mark.parametrize(("level", "shown"), [("INFO", ["their note", "their warning"]), ("ERROR", [])])
-def test_a_report_overhears_only_its_own_thread(caplog, level, shown):
-    caplog.set_level(level, "pygsa")
-    before = log.level
-    with _overheard() as remarks:
-        other = threading.Thread(target=lambda: (log.info("their note"), log.warning("their warning")))
-        other.start()
-        other.join()
-        log.warning("ours")
-    assert (remarks, caplog.messages, log.level) == (["ours"], shown, before)
+def test_a_report_quotes_the_record_and_logs_nothing_again(caplog, tmp_path):
+    adata = simulate.counts()
+    tl.fry(adata, simulate.sets(), simulate.GROUPS, key_added="fry")
+    (step,) = (step for step in adata.uns["fry"]["params"]["record"].values() if step["kind"] == "normalized")
+    assert caplog.messages == [step["text"]] and step["facts"]["held"] == "counts"
+    page = pygsa.report(adata, tmp_path / "report.html").read_text("utf-8")
+    assert page.count(step["text"]) == 1 and caplog.messages == [step["text"]]

@@ -3,9 +3,14 @@ import pytest
 from scipy import special
 
 from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits.cox import Cox, martingale_residuals
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.cox import cox_parts, cox_scorer, martingale_residuals
+from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.quadratic.score_tests import CoxNull
+
+
+def cox_scorer(x, model):
+    return gene_scorer(Cox(x, model), "cox")
 
 
 def survival(rng, n=30, covariates=2, strata=2, ties=True):
@@ -32,9 +37,9 @@ def test_a_block_of_permutations_equals_refitting_each():
     model = survival(rng)
     x = rng.normal(size=(model.n, 300))
     orders = sample_permutations(model, 0).first(5)
-    scores, deviations = cox_parts(x, model)(orders)
+    scores, deviations = Cox(x, model).parts(orders)
     for order, score, deviation in zip(orders, scores, deviations, strict=True):
-        refitted = cox_parts(model.residualize(x)[np.argsort(order)], model)(model.observed_order)
+        refitted = Cox(model.residualize(x)[np.argsort(order)], model).parts(model.observed_order)
         np.testing.assert_allclose([score, deviation], np.concatenate(refitted), atol=1e-10)
 
 

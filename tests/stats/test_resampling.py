@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from pygsa import Design, tl
 from pygsa.design.encode import encode
 from pygsa.stats.draws import Draws, sample_permutations
+from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear import LinearFit
-from pygsa.stats.resampling import NullMoments, resample
+from pygsa.stats.resampling import NullMoments, Resampling, resample
 from pygsa.stats.threads import map_blocks, thread_count, threads_for
 from tests import simulate
 from tests.memory import peak_bytes
@@ -23,7 +23,10 @@ NORMAL = Draws(lambda generator, span: generator.normal(size=(len(span), 1)), se
 
 def against_normal(observed, **options):
     settings = {"tail": "upper", "permutations": 1000, "max_permutations": None, "n_jobs": 2} | options
-    return resample(np.asarray(observed, float), lambda active: lambda z: np.tile(z, len(active)), NORMAL, **settings)
+    plan = Resampling(settings.pop("permutations"), settings.pop("max_permutations"), 0, settings.pop("n_jobs"))
+    return resample(
+        np.asarray(observed, float), lambda active: lambda z: np.tile(z, len(active)), NORMAL, plan, **settings
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 1)), min_size=3, max_size=6))
@@ -67,7 +70,7 @@ def test_permuted_fits_are_freedman_and_lanes():
     adata = simulate.study(genes=40)
     model = encode(Design("dose", covariates=["age", "sex"]), adata.obs)
     order = sample_permutations(model, 0).first(1)
-    effect, variance = LinearFit(adata.X, model)(order)
+    effect, variance = LeastSquares(adata.X, model).project(order)
     residuals = model.residualize(adata.X)
     adata.X = adata.X - residuals + residuals[np.argsort(order[0])]
     refitted = tl.gene_stats(adata, Design("dose", covariates=["age", "sex"]), statistic="t")
@@ -97,7 +100,7 @@ def test_sampling_goes_on_only_for_a_set_near_the_floor(exceedances, goes_on):
         return lambda numbers: np.repeat(numbers[:, None] < exceedances, len(active), axis=1).astype(float)
 
     draws = Draws(lambda _, span: np.array(span), seed=0)
-    tally = resample(observed, null_for, draws, tail="upper", permutations=1000, max_permutations=None, n_jobs=1)
+    tally = resample(observed, null_for, draws, Resampling(1000, None, 0, 1), tail="upper")
     assert (tally.exceedances[0], tally.drawn[0] > 10_000) == (exceedances, goes_on)
 
 
@@ -115,7 +118,7 @@ def test_sequential_p_values_hold_their_level():
         return lambda seeds: np.random.default_rng(seeds).random((len(seeds), len(active)))
 
     draws = Draws(lambda generator, span: generator.integers(2**60, size=len(span)), seed=0)
-    pvals = resample(observed, null_for, draws, tail="upper", permutations=40, max_permutations=3000, n_jobs=1).pval
+    pvals = resample(observed, null_for, draws, Resampling(40, 3000, 0, 1), tail="upper").pval
     for alpha in (0.001, 0.01, 0.05):
         assert (pvals <= alpha).mean() <= alpha + 3 * np.sqrt(alpha / len(pvals))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pygsa import Design, tl
-from pygsa.tl._shared.stored import FORMAT_VERSION
+from pygsa.analysis.stored import FORMAT_VERSION
 from tests import simulate
 
 FOLDER = Path(__file__).parent

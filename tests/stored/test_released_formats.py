@@ -9,8 +9,9 @@ import pytest
 
 import pygsa
 from pygsa import pl, tl
+from pygsa.analysis.stored import FORMAT_VERSION
 from pygsa.methods import METHODS
-from pygsa.tl._shared.stored import FORMAT_VERSION
+from pygsa.tl.lineup import Entry
 from tests.stored.make import FOLDER, SETS, with_stored_results
 
 RECORD = {"method", "design", "sets", "skipped", "pygsa_version", "format_version"}
@@ -43,9 +44,10 @@ def assert_same(stored, fresh):
 @pytest.mark.parametrize("key", ["gsea", "global_test"])
 def test_a_set_test_repeats_and_reports(key, old, tmp_path):
     params = old.uns[key]["params"]
-    assert set(params) - RECORD <= set(METHODS[key].defaults)  # repeat would pass over a renamed option
+    assert set(params) - RECORD <= set(Entry(METHODS[key]).defaults)  # repeat would pass over a renamed option
     assert params["sets"]["digest"] == pygsa.GeneSets(SETS).digest
-    assert_same(old.uns[key]["table"], tl.repeat(old, key, SETS))
+    table = old.uns[key]["table"]
+    assert_same(table, tl.repeat(old, key, SETS)[table.columns])  # later releases add columns
 
     page = pygsa.report(old, tmp_path / "report.html", key=key, sets=SETS).read_text("utf-8")
     assert all(name in page for name in (*SETS, METHODS[key].title))

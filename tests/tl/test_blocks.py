@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from pygsa import pp, tl
-from pygsa.tl._shared.stored import FORMAT_VERSION
+from pygsa.analysis.stored import FORMAT_VERSION
 from tests import simulate
 from tests.simulate_blocks import as_adata, blobs, linked
 

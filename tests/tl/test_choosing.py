@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from pygsa import Design, tl
+from pygsa.analysis.table import COLUMNS
 from pygsa.tl._calibrate import rate_interval
-from pygsa.tl._shared.table import COLUMNS
 from tests import simulate
 from tests.simulate import GROUPS
 

@@ -10,8 +10,9 @@ import pytest
 from scipy import sparse, stats
 
 from pygsa import Design, Pathways, pp, tl
+from pygsa.analysis.table import COLUMNS
 from pygsa.methods import METHODS
-from pygsa.tl._shared.table import COLUMNS
+from pygsa.tl.lineup import Entry
 from tests import simulate
 from tests.simulate import GROUPS
 
@@ -33,10 +34,12 @@ def run(name, adata, design=GROUPS, sets=CHAINS, **options):
     method = METHODS[name]
     quick = (
         {"top": 40, "permutations": 128, "max_permutations": 256}
-        if method.defaults.get("permutations")
+        if Entry(method).defaults.get("permutations")
         else {"top": 40}
     )
-    return method.function(adata, sets, design, **{k: v for k, v in quick.items() if k in method.defaults} | options)
+    return getattr(tl, method.name)(
+        adata, sets, design, **{k: v for k, v in quick.items() if k in Entry(method).defaults} | options
+    )
 
 
 @each_method

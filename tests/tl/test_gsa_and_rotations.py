@@ -4,12 +4,11 @@ import pytest
 from scipy import stats
 
 from pygsa import tl
+from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.per_gene import z_scores
-from pygsa.stats.per_gene.linear import LinearFit
 from pygsa.stats.per_set.rotation import Effects, mixed_pvals, rotations
-from pygsa.tl._shared.study import one_study
 from tests import simulate
-from tests.simulate import GROUPS
+from tests.simulate import GROUPS, one_study
 
 
 @pytest.mark.parametrize("basis", ["catalog", "data"])
@@ -86,7 +85,7 @@ def test_rotations_in_single_precision_match_double_on_any_scale(unit):
     study = one_study(simulate.study(), GROUPS)
     x = study.x * unit
     x[:, 0], x[:, 1] = 0, x[:, 1] * 1e-6
-    effects, genes = Effects(LinearFit(x, study.model)), np.arange(x.shape[1])
+    effects, genes = Effects(LeastSquares(x, study.model)), np.arange(x.shape[1])
     directions = rotations(study.model, 0).first(200)
     single, double = (effects.scorer(genes, dtype)(directions) for dtype in (np.float32, np.float64))
     assert single.dtype == np.float32 and not single[:, 0].any()

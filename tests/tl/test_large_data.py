@@ -9,9 +9,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pygsa
-from pygsa.pp import _matrix
-from pygsa.tl._scores.scorers import SCORERS
-from pygsa.tl._shared.stored import FORMAT_VERSION
+from pygsa.analysis.scores.scorers import SCORERS
+from pygsa.analysis.stored import FORMAT_VERSION
+from pygsa.matrix import access
 from tests import simulate, simulate_cells, storage
 
 SETS = simulate.sets(random=3)
@@ -19,7 +19,7 @@ SETS = simulate.sets(random=3)
 
 @pytest.mark.parametrize("form", ["csr_array", "csc", "dask_csr"])
 def test_scores_go_straight_to_zarr(cells, form, tmp_path, monkeypatch):
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 20_000)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 20_000)
     path = pygsa.tl.score_to_zarr(storage.FORMS[form](cells, tmp_path), SETS, tmp_path / "out.zarr", method="ssgsea")
     back = anndata.read_zarr(path)
     pd.testing.assert_frame_equal(back.to_df(), pygsa.tl.score(cells, SETS, method="ssgsea"), check_exact=True)
@@ -28,7 +28,7 @@ def test_scores_go_straight_to_zarr(cells, form, tmp_path, monkeypatch):
 
 
 def test_zarr_output_is_whole_or_absent(cells, tmp_path, monkeypatch):
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 20_000)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 20_000)
     broken = cells.copy()
     broken.X.data[-1] = np.nan
     with pytest.raises(ValueError, match="non-finite"):
@@ -54,7 +54,7 @@ def test_a_view_of_a_file_is_not_loaded_whole(cells, tmp_path, monkeypatch):
     wanted, kind, heights = (cells.obs["donor"] != "d0").to_numpy(), type(backed.X), []
     read = kind.__getitem__
     monkeypatch.setattr(kind, "__getitem__", lambda *at: heights.append((part := read(*at)).shape[0]) or part)
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 10_000)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 10_000)
     pd.testing.assert_frame_equal(pygsa.tl.score(backed[wanted], SETS), pygsa.tl.score(cells[wanted], SETS))
     assert pygsa.pp.pseudobulk(backed[wanted], "donor").X.sum() == cells.X[wanted].sum()
     assert max(heights) < 150

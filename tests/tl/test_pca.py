@@ -3,7 +3,7 @@ import pytest
 
 from pygsa import tl
 from pygsa.stats.quadratic.components import RULES, component_count
-from pygsa.tl._multivariate import pca as _pca
+from pygsa.tl import _pca
 from tests import simulate
 from tests.simulate_blocks import as_adata, linked
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse, stats
 
 import pygsa
-from pygsa.pp import _matrix
-from pygsa.tl._scores import scorers as _scorers
-from pygsa.tl._shared.stored import FORMAT_VERSION
+from pygsa.analysis.scores import scorers as _scorers
+from pygsa.analysis.stored import FORMAT_VERSION
+from pygsa.matrix import access
 from tests import simulate, simulate_cells, storage
 from tests.memory import peak_bytes
 
@@ -59,7 +59,7 @@ def test_gene_order_threads_blocks_and_storage_change_nothing(cells, method, n, 
     assert np.isfinite(expected.to_numpy()).all()
     shuffled = adata[:, np.random.default_rng(0).permutation(300)]
     pd.testing.assert_frame_equal(score(shuffled, SETS, method=method), expected, rtol=0, atol=1e-12)
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 100 * n // 7)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 100 * n // 7)
     for same in (adata, storage.with_x(adata, adata.X.toarray())):
         pd.testing.assert_frame_equal(score(same, SETS, method=method, n_jobs=2), expected, check_exact=True)
 
@@ -74,7 +74,7 @@ def test_the_planted_set_is_higher_where_it_was_planted(cells, method):
 @pytest.mark.parametrize("form", storage.FORMS)
 def test_every_form_gives_the_same_scores(cells, form, tmp_path, monkeypatch):
     expected = {method: score(cells, SETS, method=method) for method in ("aucell", "plage")}
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 2_000 if form == "csc" else 40_000)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 2_000 if form == "csc" else 40_000)
     kept = storage.FORMS[form](cells, tmp_path)
     for method, scores in expected.items():
         pd.testing.assert_frame_equal(score(kept, SETS, method=method), scores, rtol=0, atol=1e-12)
@@ -94,7 +94,7 @@ def test_stored_zeros_and_repeated_entries_are_their_values(cells):
 def test_extra_memory_is_a_few_blocks(method, monkeypatch):
     x = sparse.random_array((4000, 1000), density=0.02, format="csr", random_state=0)
     adata = anndata.AnnData(x, var=pd.DataFrame(index=simulate.gene_names(1000)))
-    monkeypatch.setattr(_matrix, "BLOCK_VALUES", 100_000)
+    monkeypatch.setattr(access, "BLOCK_VALUES", 100_000)
     assert peak_bytes(lambda: score(adata, SETS, method=method, n_jobs=1)) < 0.5 * 8 * 4000 * 1000
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import pygsa
 from pygsa import Design
-from pygsa.pp import _streaming
+from pygsa.matrix import streaming as _streaming
 from tests import simulate, simulate_cells, storage
 from tests.simulate_cells import DONORS
 

@@ -5,15 +5,14 @@ import pandas as pd
 import pytest
 
 from pygsa import Design, datasets, tl
+from pygsa.analysis.selection import Selection
+from pygsa.analysis.table import COLUMNS
+from pygsa.analysis.term_permutations import permuted_values
+from pygsa.analysis.terms import gene_values
 from pygsa.stats.draws import sample_permutations
 from pygsa.stats.graphs.decorrelation import ALGORITHMS
-from pygsa.tl._shared.selection import Selection
-from pygsa.tl._shared.study import one_study
-from pygsa.tl._shared.table import COLUMNS
-from pygsa.tl._topgo_inputs import gene_values
-from pygsa.tl._topgo_permutations import permuted_values
 from tests import ontologies, simulate
-from tests.simulate import GROUPS
+from tests.simulate import GROUPS, one_study
 
 GENES = simulate.gene_names(20)
 CHAIN = ontologies.build("child>parent parent>root", {"child": GENES[:4], "parent": GENES[4:8], "root": GENES})
@@ -108,12 +107,12 @@ def test_permutations_run_the_whole_analysis_again(options):
 )  # fmt: skip
 def test_each_permutation_picks_as_many_genes_by_the_same_rule(adata, rules, statistic):
     study = one_study(adata, GROUPS)
-    genes = gene_values(study, Selection(**rules), statistic, "fisher")
+    genes = gene_values(study.fit, study.genes, Selection(**rules), statistic, "fisher")
     if statistic == "signal_to_noise" and {"top", "padj"} <= rules.keys():
         with pytest.raises(ValueError, match="Give one of them"):
-            permuted_values(study, genes, "fisher")
+            permuted_values(study.fit, genes, "fisher")
         return
-    picked = permuted_values(study, genes, "fisher")
+    picked = permuted_values(study.fit, genes, "fisher")
     np.testing.assert_array_equal(picked(study.model.observed_order)[0], genes.values)
     assert set(picked(sample_permutations(study.model, 0).first(5)).sum(axis=1)) == {genes.values.sum()}
 

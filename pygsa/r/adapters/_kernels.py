@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.score_rows import LOPSIDED_LIMIT, NEEDED_PERMUTATIONS
 from pygsa.r._quantity import Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Bools, Floats
+from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.spectra import MOST_EXACT
-from pygsa.stats.resampling import AT_FLOOR, ENOUGH
-from pygsa.tl._shared.score_rows import LOPSIDED, LOPSIDED_COUNTS, NEEDED_PERMUTATIONS
-from pygsa.tl._shared.study import Study
+from pygsa.stats.resampling import ENOUGH
 
 #: Imhof's integral subtracts from one half, so its error is absolute.
 IMHOF = {"rtol": 1e-6, "atol": 1e-9}
@@ -30,27 +30,28 @@ LOPSIDED_SETS = (
 _DECADES, _FACTORS = (3, 8, 50), (1.06, 1.2, 2)
 
 
-def kernel_tolerance(study: Study, pvals: Floats) -> dict[str, Any]:
+def kernel_tolerance(fit: Fit, pvals: Floats) -> dict[str, Any]:
     """For R's p-values that rest on the eigenvalues of a kernel other than the linear."""
-    if study.model.null_df <= MOST_EXACT:
+    if fit.model.null_df <= MOST_EXACT:
         return IMHOF
     return IMHOF | {"rtol": np.interp(-np.log10(np.maximum(pvals, TINY)), _DECADES, _FACTORS) - 1}
 
 
-def testable(study: Study, sets: MatchedSets, table: pd.DataFrame) -> tuple[Study, MatchedSets, pd.DataFrame]:
+def testable(fit: Fit, sets: MatchedSets, table: pd.DataFrame) -> tuple[Fit, MatchedSets, pd.DataFrame]:
     """The input without its constant genes, for which R divides by zero, and without sets that have no others."""
-    varies = np.flatnonzero(study.model.residualize(study.x).any(axis=0))
+    varies = np.flatnonzero(fit.model.residualize(fit.x).any(axis=0))
     sets = replace(sets, genes=sets.genes[varies], incidence=sets.incidence[:, varies])
     kept = np.flatnonzero(sets.sizes)
-    return replace(study, x=study.x[:, varies], genes=sets.genes), sets.take(kept), table.iloc[kept]
+    return replace(fit, x=fit.x[:, varies]), sets.take(kept), table.iloc[kept]
 
 
 def by_route(
     sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[tuple[MatchedSets, pd.DataFrame, Mapping[str, Any]]]:
     """The rows that were tested as asked, then those permuted as lopsided, with the options that R can replay."""
-    lopsided = table["note"].str.contains(LOPSIDED).to_numpy(dtype=bool)
-    first_round = dict.fromkeys(LOPSIDED_COUNTS, NEEDED_PERMUTATIONS)
+    lopsided = table["permutations"].to_numpy() > 0
+    lopsided &= not (options.get("permutations") or options.get("supervised"))
+    first_round = dict.fromkeys(("permutations", "max_permutations"), NEEDED_PERMUTATIONS)
     for chosen, own in ((~lopsided, options), (lopsided, {**options, **first_round, "lopsided": True})):
         if chosen.any():
             yield sets.take(np.flatnonzero(chosen)), table[chosen], own
@@ -63,7 +64,7 @@ def sampled_on(theirs: Floats, options: Mapping[str, Any]) -> Bools:
 
 def pvalues(name: str, labels: Any, ours: Any, theirs: Floats, further: Bools, **tolerance: Any) -> Quantity:
     """P-values within this tolerance or, where they rest on ``further`` permutations than R's, within chance."""
-    ours, most = np.asarray(ours), LOPSIDED_COUNTS["max_permutations"]
+    ours, most = np.asarray(ours), LOPSIDED_LIMIT
     chance = monte_carlo_tolerance(ours[further], theirs[further], NEEDED_PERMUTATIONS, NEEDED_PERMUTATIONS)
     atol = np.full(len(ours), tolerance.get("atol", 0.0))
     # The further permutations include R's, so they have at least its exceedances.
@@ -74,7 +75,7 @@ def pvalues(name: str, labels: Any, ours: Any, theirs: Floats, further: Bools, *
 
 def by_definition(
     r: Referee,
-    study: Study,
+    fit: Fit,
     sets: MatchedSets,
     table: pd.DataFrame,
     options: Mapping[str, Any],
@@ -82,12 +83,12 @@ def by_definition(
     kernel: str = "linear",
 ) -> Iterator[Quantity]:
     """The linear model's statistic and p-value against a few lines of base R, which replay any permutations."""
-    orders = replayed_orders(study.model, options) if options["permutations"] else None
+    orders = replayed_orders(fit.model, options) if options["permutations"] else None
     bandwidth = options.get("bandwidth", 1)
-    inputs = {"study": study_in_r(replace(study, x=x)), "sets": set_indices(sets), "bandwidth": bandwidth}
+    inputs = {"study": study_in_r(replace(fit, x=x)), "sets": set_indices(sets), "bandwidth": bandwidth}
     theirs = r("kernel_score", **inputs, kernel=kernel, orders=orders)
     yield Quantity("statistic, by definition", sets.names, table["statistic"], theirs["statistic"], rtol=1e-7)
-    compared = ~table["note"].str.contains(AT_FLOOR).to_numpy(dtype=bool) | (orders is not None)
+    compared = ~table["at_floor"].to_numpy(dtype=bool) | (orders is not None)
     ours, pvals = table["pval"][compared], theirs["pval"][compared]
-    tolerance = kernel_tolerance(study, pvals) if kernel != "linear" and orders is None else IMHOF
+    tolerance = kernel_tolerance(fit, pvals) if kernel != "linear" and orders is None else IMHOF
     yield pvalues("pval, by definition", sets.names[compared], ours, pvals, sampled_on(pvals, options), **tolerance)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.multivariate.fits import Components, PairedComponents
+from pygsa.analysis.multivariate.two_blocks import Blocks, read_blocks
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.multivariate.latent import standardize
-from pygsa.tl._multivariate.fits import Components, PairedComponents
-from pygsa.tl._multivariate.two_blocks import Blocks, read_blocks
 
 TOLERANCE = 1e-8
 _MOST_SHOWN = 100

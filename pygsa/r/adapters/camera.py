@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._messages import option
+from pygsa.analysis.gene_tables import scores_of
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, set_indices, study_in_r
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.gene_tables import scores_of
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "limma::camera, cameraPR"
 DIFFERENCES = (
@@ -23,13 +24,13 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, data: Study | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, data: Fit | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     sets = sets.take(np.flatnonzero(sets.sizes < len(sets.genes)))
     if not len(sets):
         return
     table, correlation = table.loc[sets.names], options["correlation"]
-    if not isinstance(data, Study):
+    if not isinstance(data, Fit):
         assumed = 0.01 if correlation is None else correlation
         theirs = r("limma_camera_preranked", scores=scores_of(data), sets=set_indices(sets), correlation=assumed)
     elif data.model.kind != "survival":
@@ -38,7 +39,9 @@ def compare(
         scores = r("gene_statistic", study=study_in_r(data), statistic="cox")["statistic"]
         theirs = r("limma_camera_preranked", scores=scores, sets=set_indices(sets), correlation=correlation)
     else:
-        raise ValueError("limma estimates no correlation for survival. Validate with a fixed one: correlation=0.01.")
+        raise ValueError(
+            f"limma estimates no correlation for survival. Validate with a fixed one: {option('correlation', 0.01)}."
+        )
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-8)
     yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"])
     if theirs.get("correlation") is not None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pygsa import tl
+from pygsa._messages import option
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import (
@@ -33,7 +34,9 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
     names = ["scores", "other_scores", "weights", "other_weights"]
     if fit.params["variant"] == "sparse":
         if chosen["ridge"] < np.inf:
-            raise ValueError("The R reference of sparse CCA is soft thresholding, as in the paper. Leave out ridge=.")
+            raise ValueError(
+                f"The R reference of sparse CCA is soft thresholding, as in the paper. Leave out {option('ridge')}."
+            )
         theirs = sparse_components(r, fit, blocks, canonical=True)
     else:
         inputs = paired_inputs(fit, blocks)

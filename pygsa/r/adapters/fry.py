@@ -11,7 +11,7 @@ from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "limma::fry"
 _SMALL_SETS = (
@@ -26,16 +26,16 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    inputs = limma_inputs(study, sets)
+    inputs = limma_inputs(fit, sets)
     theirs = r("limma_fry", **inputs)
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-8)
     yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"])
-    small = sets.sizes <= study.model.residual_df
+    small = sets.sizes <= fit.model.residual_df
     fault = np.where(small, _SMALL_SETS, "")
     yield Quantity("pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], rtol=1e-8, fault=fault)
     if small.any():
-        repeated = [np.tile(genes, study.model.n // len(genes) + 1) for genes in compress(inputs["sets"], small)]
+        repeated = [np.tile(genes, fit.model.n // len(genes) + 1) for genes in compress(inputs["sets"], small)]
         mixed = r("limma_fry", **inputs | {"sets": repeated})["pval_mixed"]
         yield Quantity("pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, rtol=1e-8)

@@ -6,11 +6,12 @@ from typing import Any
 from anndata import AnnData
 
 from pygsa import tl
+from pygsa._messages import option
+from pygsa.analysis.options import as_seed
+from pygsa.analysis.run import Run
 from pygsa.design import Design
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, replayed_orders, study_in_r
-from pygsa.tl._shared.run import STUDY_OPTIONS, as_seed, pick
-from pygsa.tl._shared.study import studies
 
 REFERENCE = "limma::eBayes, stats::t.test, wilcox.test, p.adjust, survival::coxph.fit"
 DIFFERENCES = (
@@ -24,15 +25,16 @@ _ADJUSTMENTS = {"bh": "BH", "by": "BY", "bonferroni": "bonferroni", "holm": "hol
 def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any) -> Iterator[Quantity]:
     options = {**(tl.gene_stats.__kwdefaults__ or {}), **given}
     options["rng"] = as_seed(options["rng"])
-    table = r.ours(tl.gene_stats, data, design, **options)
+    table = r.ours(tl.gene_stats, run := Run(data), design, **options)
     if options["adjust"] not in _ADJUSTMENTS:
-        raise ValueError(f"R has no counterpart to adjust={options['adjust']!r}. Validate with adjust='bh'.")
-    prepared = studies(data, design, **pick(options, STUDY_OPTIONS))
+        raise ValueError(
+            f"R has no counterpart to {option('adjust', options['adjust'])}. Validate with {option('adjust', 'bh')}."
+        )
     for level, ours in [(None, table)] if design.by is None else table.groupby(design.by):
-        study = prepared[level]()
+        study = run.inputs[level]
         theirs = r(
             "adjusted_gene_statistic",
-            study=study_in_r(study),
+            study=study_in_r(study.fit),
             statistic=options["statistic"],
             adjust=_ADJUSTMENTS[options["adjust"]],
             orders=replayed_orders(study.model, options) if options["adjust"] == "max_t" else None,

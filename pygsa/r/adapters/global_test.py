@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._messages import option
+from pygsa.analysis.score_rows import gene_scales, with_set_sums
 from pygsa.r._quantity import Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, null_matrix, set_indices
 from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_definition, by_route, testable
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
 from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits import Fit
 from pygsa.stats.model import Model
-from pygsa.tl._global_test import with_set_sums
-from pygsa.tl._shared.score_rows import gene_scales
-from pygsa.tl._shared.study import Study
 
 REFERENCE = "globaltest::gt"
 _FAR_TAIL = "globaltest's p-values lose their relative accuracy below about 1e-8. pygsa's are checked against mpmath."
@@ -44,32 +44,34 @@ _TOLERANCES = {"linear": 1e-10, "cox": 1e-7, "multinomial": 1e-7, "logistic": 1e
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     for part in by_route(sets, table, options):
-        yield from _compare(r, study, *part)
+        yield from _compare(r, fit, *part)
 
 
 def _compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    model, name = study.model, table["model"].iloc[0]
-    study = replace(study, x=study.x * gene_scales(study, options["scale"], options["weights"]))
-    study, sets, table = testable(study, sets, table)
+    model, name = fit.model, table["model"].iloc[0]
+    fit = replace(fit, x=fit.x * gene_scales(fit, sets.genes, options["scale"], options["weights"]))
+    fit, sets, table = testable(fit, sets, table)
     if not len(sets):
         return
-    x, incidence = with_set_sums(study.x, sets.incidence, options["directional"])
+    x, incidence = with_set_sums(fit.x, sets.incidence, options["directional"])
     summed = replace(sets, incidence=incidence)
     linear = name == "linear" or (name in ("logistic", "poisson") and not model.adjusted)
     in_globaltest = not (linear and (model.tested.shape[1] > 1 or model.kind == "survival"))
     in_globaltest &= not (options["permutations"] and model.adjusted)
     if not (linear or in_globaltest):
-        raise ValueError(f"globaltest cannot permute a {name} model with covariates or blocks. Use model='linear'.")
+        raise ValueError(
+            f"globaltest cannot permute a {name} model with covariates or blocks. Use {option('model', 'linear')}."
+        )
     if linear and (options["permutations"] or not in_globaltest):
-        yield from by_definition(r, study, summed, table, options, x)
+        yield from by_definition(r, fit, summed, table, options, x)
     if not in_globaltest:
         return
-    given = {"x": study.x, "sets": set_indices(sets), "directional": options["directional"]}
+    given = {"x": fit.x, "sets": set_indices(sets), "directional": options["directional"]}
     if name == "multinomial":
         given = {"x": x, "sets": set_indices(summed)}
     if options["weights"] is None and name != "multinomial":
@@ -92,7 +94,7 @@ def _compare(
         faults = np.select([ours < 1e-8, near_one], [_FAR_TAIL, _NEAR_ONE], "")
         yield Quantity("pval", sets.names, ours, theirs["pval"], rtol=tolerance, fault=faults)
         if (rows := np.flatnonzero(near_one)).size:
-            yield from by_definition(r, study, summed.take(rows), table.iloc[rows], options, x)
+            yield from by_definition(r, fit, summed.take(rows), table.iloc[rows], options, x)
 
 
 def _question(model: Model, name: str) -> dict[str, Any]:

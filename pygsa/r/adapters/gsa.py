@@ -10,10 +10,10 @@ from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
+from pygsa.stats.fits import Fit
+from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear import LinearFit
 from pygsa.stats.per_set.maxmean import steadying_constant
-from pygsa.tl._shared.study import Study
 
 REFERENCE = "GSA::GSA, GSA.func"
 _QUANTITATIVE = "For a continuous outcome, GSA's standard errors pair samples with the wrong outcomes."
@@ -36,9 +36,9 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    model, score, basis = study.model, options["score"], options["restandardize"]
+    model, score, basis = fit.model, options["score"], options["restandardize"]
     used = np.unique(sets.incidence.indices)
     if basis == "catalog" and np.all(sets.sizes == len(used)):
         basis = "data"
@@ -56,17 +56,17 @@ def compare(
     response, fault = _response(model, basis), _fault(model, score, basis, table["statistic"].to_numpy())
     asks_gsa = response is not None and len(sets) > 1
     if asks_gsa:
-        inputs = {"x": study.x.T, "event": model.event, "s0_percentile": options["s0_percentile"], **(response or {})}
+        inputs = {"x": fit.x.T, "event": model.event, "s0_percentile": options["s0_percentile"], **(response or {})}
         yield from quantities(r("gsa_replayed", **inputs, **shared), fault=fault)
     if not asks_gsa or np.any(fault != ""):
         if model.kind == "survival":
             raise ValueError(
                 "GSA checks survival only without covariates or blocks, for several sets, and not absmean."
             )
-        effects, variances = (part[0] for part in LinearFit(study.x[:, used], model)(model.observed_order))
+        effects, variances = (part[0] for part in LeastSquares(fit.x[:, used], model).project(fit.observed))
         varies = variances > 1e-200
         s0 = steadying_constant(effects[varies], np.sqrt(variances[varies]), options["s0_percentile"])
-        yield from quantities(r("gsa_by_definition", study=study_in_r(study), s0=s0, **shared), " by definition")
+        yield from quantities(r("gsa_by_definition", study=study_in_r(fit), s0=s0, **shared), " by definition")
 
 
 def _response(model: Model, basis: str | None) -> dict[str, Any] | None:

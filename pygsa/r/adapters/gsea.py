@@ -9,7 +9,7 @@ import pandas as pd
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "fgsea::calcGseaStat, with gene statistics from limma"
 DIFFERENCES = (
@@ -20,23 +20,23 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     # fgsea refuses a set of all genes.
-    sets = sets.take(np.flatnonzero(sets.sizes < len(study.genes)))
+    sets = sets.take(np.flatnonzero(sets.sizes < len(sets.genes)))
     if not len(sets):
         return
     table, mootha = table.loc[sets.names], options["score"] == "mootha"
     theirs = r(
         "fgsea_replayed",
-        study=study_in_r(study),
+        study=study_in_r(fit),
         sets=set_indices(sets),
-        orders=replayed_orders(study.model, options),
+        orders=replayed_orders(fit.model, options),
         statistic=options["statistic"],
         weight=0 if mootha else options["weight"],
         upper_only=mootha,
     )
-    scale = np.sqrt(sets.sizes * (len(study.genes) - sets.sizes)) if mootha else 1
+    scale = np.sqrt(sets.sizes * (len(sets.genes) - sets.sizes)) if mootha else 1
     yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"] * scale, atol=1e-9 * scale)
     yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-8)
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-12)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.gene_tables import scores_of
 from pygsa.r._quantity import Quantity, errors_allowed
 from pygsa.r._referee import Referee
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.gene_tables import scores_of
 
 REFERENCE = "fgsea::fgseaMultilevel"
 DIFFERENCES = (

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from pygsa import tl
+from pygsa.analysis.multivariate.blocks import as_adata
+from pygsa.analysis.multivariate.trees import items_for_trees
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import TOLERANCE, shown, with_defaults
-from pygsa.tl._multivariate.blocks import as_adata
-from pygsa.tl._multivariate.hclust import items_for_trees
 
 REFERENCE = "stats::hclust, cluster::diana"
 DIFFERENCES = (

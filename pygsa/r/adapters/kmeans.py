@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from pygsa import tl
+from pygsa.analysis.multivariate.blocks import as_adata, read_block
+from pygsa.analysis.multivariate.trees import oriented
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import TOLERANCE, with_defaults
-from pygsa.tl._multivariate.blocks import as_adata, read_block
-from pygsa.tl._multivariate.hclust import oriented
 
 REFERENCE = "stats::kmeans"
 DIFFERENCES = (

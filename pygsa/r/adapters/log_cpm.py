@@ -7,7 +7,7 @@ import numpy as np
 from anndata import AnnData
 
 from pygsa import pp
-from pygsa.pp._matrix import dense_rows, get_matrix
+from pygsa.matrix.access import dense_rows, get_matrix
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 

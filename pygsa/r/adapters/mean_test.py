@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from pygsa._messages import option
+from pygsa.analysis.gene_tables import scores_of
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.fits import Fit
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.tl._shared.gene_tables import scores_of
-from pygsa.tl._shared.study import Study
 
 REFERENCE = "base R, with gene statistics from limma"
 DIFFERENCES = (
@@ -20,24 +21,26 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, data: Study | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, data: Fit | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     statistic, transform = options["statistic"], options["transform"]
-    by_samples = isinstance(data, Study) and options["permute"] != "genes"
+    by_samples = isinstance(data, Fit) and options["permute"] != "genes"
     if by_samples and transform == "log_p" and statistic in ("moderated_t", "moderated_f", "welch"):
-        raise ValueError("R refits the degrees of freedom in each permutation. Validate 'log_p' with statistic='t'.")
-    signed, study, genes = transform in ("raw", "rank"), None, None
-    if isinstance(data, Study):
-        signed, study = signed and data.model.signed and statistic not in ("f", "moderated_f"), study_in_r(data)
+        raise ValueError(
+            f"R refits the degrees of freedom in each permutation. Validate 'log_p' with {option('statistic', 't')}."
+        )
+    signed, fit, genes = transform in ("raw", "rank"), None, None
+    if isinstance(data, Fit):
+        signed, fit = signed and data.model.signed and statistic not in ("f", "moderated_f"), study_in_r(data)
     else:
         genes = {"pval": data["pval"].to_numpy()} if transform == "log_p" else {"statistic": scores_of(data)}
-    if isinstance(data, Study) and by_samples:
+    if isinstance(data, Fit) and by_samples:
         draws = replayed_orders(data.model, options)
     else:
         draws = 1 + set_draws(len(sets.genes), int(sets.sizes.max()), options["rng"]).first(options["permutations"])
     theirs = r(
         "aggregate_test",
-        study=study,
+        study=fit,
         table=genes,
         sets=set_indices(sets),
         draws=draws,

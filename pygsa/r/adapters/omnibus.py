@@ -18,33 +18,33 @@ from pygsa.r.adapters._kernels import (
     testable,
 )
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.kernels import permutation_floor
 from pygsa.stats.quadratic.omnibus import SIGNALS
-from pygsa.tl._shared.study import Study
 
 REFERENCE = "stats::cancor, prcomp and integrate, from the definition"
 DIFFERENCES = (ESTIMATED, LOPSIDED_SETS)
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    study, sets, table = testable(study, sets, table)
+    fit, sets, table = testable(fit, sets, table)
     for part in by_route(sets, table, options):
-        yield from _compare(r, study, *part)
+        yield from _compare(r, fit, *part)
 
 
 def _compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    orders = replayed_orders(study.model, options) if "lopsided" in options else None
-    inputs = {"study": study_in_r(study), "sets": set_indices(sets), "floor": permutation_floor(study.model)}
+    orders = replayed_orders(fit.model, options) if "lopsided" in options else None
+    inputs = {"study": study_in_r(fit), "sets": set_indices(sets), "floor": permutation_floor(fit.model)}
     # Some of the five rest on more permutations than R replays. Each is judged, and then R combines them as they are.
     combined = None if orders is None else table[[f"pval_{name}" for name in SIGNALS]].to_numpy()
     theirs = r("omnibus_signals", **inputs, orders=orders, combined=combined)
     for column, pvals in theirs.items():
         tolerance = IMHOF if column == "pval_mixed" else {"rtol": 1e-6}
         if column in ("pval", "pval_nonlinear") and orders is None:
-            tolerance = kernel_tolerance(study, pvals)
+            tolerance = kernel_tolerance(fit, pvals)
         further = sampled_on(pvals, options) & (column != "pval")
         yield pvalues(column, sets.names, table[column], pvals, further, **tolerance)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
+from pygsa.analysis.selection import Selection, select
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, set_indices
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.selection import Selection, select
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "stats::fisher.test, phyper, binom.test, prop.test, fgsea::fora"
 DIFFERENCES = (
@@ -23,7 +23,7 @@ DIFFERENCES = (
 
 def compare(
     r: Referee,
-    data: Study | pd.DataFrame,
+    data: Fit | pd.DataFrame,
     sets: MatchedSets,
     table: pd.DataFrame,
     options: Mapping[str, Any],
@@ -32,7 +32,7 @@ def compare(
 ) -> Iterator[Quantity]:
     check_choice("reference", against, ("stats", "fgsea"))
     selection = Selection(**{field.name: options[field.name] for field in fields(Selection)})
-    picked = select(data, selection, options["statistic"])[1]
+    picked = select(data, sets.genes, selection, options["statistic"])[1]
     if against == "stats":
         positions = np.flatnonzero(picked) + 1
         theirs = r("count_test", sets=set_indices(sets), picked=positions, universe=len(picked), test=options["test"])
@@ -41,6 +41,9 @@ def compare(
         listed = {name: np.sort(sets.collection[name]) for name in sets.names}
         theirs = r("fgsea_fora", sets=listed, picked=sets.genes[picked], universe=sets.genes)
     else:
-        raise ValueError(f"fgsea has only the exact test. Validate test={options['test']!r} with against='stats'.")
+        raise ValueError(
+            f"fgsea has only the exact test. Validate {option('test', options['test'])} with "
+            f"{option('against', 'stats')}."
+        )
     for name, values in theirs.items():
         yield Quantity(name, sets.names, table[name], values, rtol=1e-10 if name.startswith("p") else 0)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from pygsa import tl
+from pygsa.analysis.multivariate.blocks import as_adata, read_block
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import TOLERANCE, shown, up_to_sign, with_defaults
-from pygsa.tl._multivariate.blocks import as_adata, read_block
 
 REFERENCE = "stats::prcomp"
 DIFFERENCES = ("Signs are fixed: each component's largest loading is positive. R's depend on its LAPACK.",)

@@ -6,38 +6,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._messages import option
+from pygsa.analysis.score_rows import NEEDED_PERMUTATIONS
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_route, pvalues, sampled_on
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.score_rows import NEEDED_PERMUTATIONS
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "stats::prcomp, manova and wilcox.test"
 DIFFERENCES = ("A set with no gene that varies has p = 1 and a note, where R stops. It is not compared.", LOPSIDED_SETS)
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     for part in by_route(sets, table, options):
-        yield from _compare(r, study, *part)
+        yield from _compare(r, fit, *part)
 
 
 def _compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     sets = sets.take(np.flatnonzero(table["n_components"] > 0))
     if not len(sets):
         return
     table, orders = table.loc[sets.names], None
     if options["permutations"]:
-        orders = replayed_orders(study.model, options)
+        orders = replayed_orders(fit.model, options)
     elif options["supervised"] is not None:
-        raise ValueError(f"R replays a fixed count of permutations. Set permutations={NEEDED_PERMUTATIONS}.")
+        raise ValueError(f"R replays a fixed count of permutations. Set {option('permutations', NEEDED_PERMUTATIONS)}.")
     theirs = r(
         "component_test",
-        study=study_in_r(study),
+        study=study_in_r(fit),
         sets=set_indices(sets),
         rule=options["n_components"],
         orders=orders,
@@ -45,7 +46,7 @@ def _compare(
         supervised=options["supervised"],
         scale=options["scale"],
     )
-    t2 = table["statistic"] ** (2 if options["n_components"] == 1 and study.model.signed else 1)
+    t2 = table["statistic"] ** (2 if options["n_components"] == 1 and fit.model.signed else 1)
     yield Quantity("n_components", sets.names, table["n_components"], theirs["components"])
     yield Quantity("squared statistic", sets.names, t2, theirs["t2"], rtol=1e-8, atol=1e-12)
     yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-10)

@@ -9,7 +9,7 @@ from pygsa.r._quantity import Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "limma::mroast"
 DIFFERENCES = (
@@ -20,10 +20,10 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     rotations = options["permutations"]
-    theirs = r("limma_mroast", rotations=rotations, **limma_inputs(study, sets))
+    theirs = r("limma_mroast", rotations=rotations, **limma_inputs(fit, sets))
     for name, values in theirs.items():
         sampled = name.startswith("pval")
         tolerance = monte_carlo_tolerance(table[name], values, rotations, rotations) if sampled else 1e-8

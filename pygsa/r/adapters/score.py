@@ -8,13 +8,12 @@ from anndata import AnnData
 
 from pygsa import tl
 from pygsa._messages import check_choice
+from pygsa.analysis.options import SetsLike, Shared, as_gene_sets
+from pygsa.analysis.scores.expression import expression
+from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, set_indices
 from pygsa.stats.scores.kernel_cdf import pairwise_levels
-from pygsa.tl._scores.expression import expression
-from pygsa.tl._scores.score import INPUT_OPTIONS
-from pygsa.tl._scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY
-from pygsa.tl._shared.run import SetsLike, as_gene_sets, pick
 
 REFERENCE = "GSVA::gsva"
 DIFFERENCES = (
@@ -38,7 +37,7 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
     ours = r.ours(tl.score, data, sets, **options)
     if ours.empty:
         return
-    values = expression(data, ranks_only=method in RANKS_ONLY, **pick(options, INPUT_OPTIONS))
+    values = expression(data, Shared.among(options), ranks_only=method in RANKS_ONLY)
     if method not in RANKS_ONLY:
         values, moments = values.varying()
     x = values.by_gene()

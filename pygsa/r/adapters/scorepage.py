@@ -5,22 +5,22 @@ from typing import Any
 
 import pandas as pd
 
+from pygsa.analysis.graphs import graphs_of
 from pygsa.r._quantity import Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, null_matrix
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.graphs import graphs_of
-from pygsa.tl._shared.study import Study
+from pygsa.stats.fits import Fit
 
 REFERENCE = "base R, from the definition"
 DIFFERENCES = ()
 
 
 def compare(
-    r: Referee, study: Study, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     graphs = [{"links": graph.links.toarray() * 1, "at": at + 1} for graph, at in graphs_of(sets, "scorepage")]
-    nuisance, draws = null_matrix(study.model), options["permutations"]
-    inputs = {"x": study.x, "nuisance": nuisance, "graphs": graphs, "similarity": options["similarity"]}
+    nuisance, draws = null_matrix(fit.model), options["permutations"]
+    inputs = {"x": fit.x, "nuisance": nuisance, "graphs": graphs, "similarity": options["similarity"]}
     theirs = r("scorepage_by_definition", **inputs, draws=draws)
     yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], rtol=1e-10, atol=1e-13)
     pvals = table["pval"].to_numpy(), theirs["pval"]

@@ -5,13 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from pygsa.analysis.graphs import graphs_of
+from pygsa.analysis.selection import Selection, fold_changes, select
 from pygsa.r._quantity import Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee
 from pygsa.sets.matched import MatchedSets
-from pygsa.tl._shared.graphs import graphs_of
-from pygsa.tl._shared.selection import Selection, select
-from pygsa.tl._shared.study import Study
-from pygsa.tl._spia import fold_changes
+from pygsa.stats.fits import Fit
 
 REFERENCE = "base R, from the definition"
 DIFFERENCES = (
@@ -21,10 +20,10 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, data: Study | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, data: Fit | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     rules = Selection(**{name: options[name] for name in ("top", "fraction", "padj", "lfc")})
-    changes, draws = fold_changes(*select(data, rules, options["statistic"])), options["permutations"]
+    changes, draws = fold_changes(*select(data, sets.genes, rules, options["statistic"])), options["permutations"]
     graphs = [{"signs": graph.signs.toarray(), "at": at + 1} for graph, at in graphs_of(sets, "spia")]
     theirs = r("spia_by_definition", changes=changes, graphs=graphs, draws=draws)
     yield Quantity("accumulation", sets.names, table["accumulation"], theirs["accumulation"], rtol=1e-9, atol=1e-10)

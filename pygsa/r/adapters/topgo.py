@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.options import pick
+from pygsa.analysis.selection import Selection
+from pygsa.analysis.terms import gene_values, namespaces
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.ontology import Ontology
+from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.decorrelation import Algorithm
-from pygsa.tl._shared.run import pick
-from pygsa.tl._shared.selection import Selection
-from pygsa.tl._shared.study import Study
-from pygsa.tl._topgo_inputs import gene_values, namespaces
 
 REFERENCE = "topGO::runTest"
 DIFFERENCES = (
@@ -28,12 +28,12 @@ DIFFERENCES = (
 
 
 def compare(
-    r: Referee, study: Study | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+    r: Referee, fit: Fit | pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     """R propagates the annotations, finds the universe and drops small terms itself."""
     method = Algorithm(options["algorithm"], **pick(options, ("test", "cutoff", "depth", "join")))
     rules = Selection(**pick(options, tuple(field.name for field in fields(Selection))))
-    values = gene_values(study, rules, options["statistic"], method.test).values
+    values = gene_values(fit, sets.genes, rules, options["statistic"], method.test).values
     assert isinstance(sets.collection, Ontology)
     for space in namespaces(sets, options["namespace"]):
         if not len(space.sets):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pygsa._messages import check_choice, check_count
+from pygsa._messages import check_choice, check_count, option
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.graphs.term_graph import TermGraph
 from pygsa.stats.graphs.term_tests import TESTS, FisherTest, TermTest, row_sums
@@ -43,7 +43,9 @@ class Algorithm:
         if not 0 < self.cutoff < 1:
             raise ValueError(f"cutoff is a p-value between 0 and 1, such as 0.01, not {self.cutoff!r}.")
         if self.name in ("weight", "parentchild") and self.test != "fisher":
-            raise ValueError(f"{self.name} counts genes, so it needs test='fisher'. For scores, use weight01 or elim.")
+            raise ValueError(
+                f"{self.name} counts genes, so it needs {option('test', 'fisher')}. For scores, use weight01 or elim."
+            )
 
     def pvals(self, graph: TermGraph, test: TermTest) -> Floats:
         """The p-values, as draws × terms."""

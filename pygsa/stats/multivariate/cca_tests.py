@@ -11,7 +11,7 @@ from pygsa.stats.model import Model
 from pygsa.stats.multivariate.cca import Penalty, Problem, whitening
 from pygsa.stats.multivariate.latent import principal_axes, row_coordinates, standardize, unit_length
 from pygsa.stats.multivariate.sparse_pairs import soft_threshold
-from pygsa.stats.resampling import resample
+from pygsa.stats.resampling import Resampling, resample
 
 # The test statistic of a sparse pair is its covariance after this many rounds. Any fixed number gives a valid test.
 _TEST_ROUNDS = 3
@@ -41,10 +41,8 @@ def permutation_test(problem: Problem, penalty: Penalty, permutations: int, n_jo
             statistic(model.observed_order) if observed is None else observed,
             lambda wanted: lambda orders: np.repeat(statistic(orders)[:, None], len(wanted), axis=1),
             sample_permutations(model, problem.seed),
+            Resampling(permutations, permutations, problem.seed, n_jobs),
             tail="upper",
-            permutations=permutations,
-            max_permutations=permutations,
-            n_jobs=n_jobs,
         ).pval
 
     x_axes, y_axes = principal_axes(x)[:2], principal_axes(y)[:2]

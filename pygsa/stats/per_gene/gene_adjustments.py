@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from pygsa._messages import check_count
+from pygsa._messages import check_count, option
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import Draws
 from pygsa.stats.per_gene.gene_scores import GeneScorer
@@ -39,14 +39,16 @@ def empirical_null(pvals: Floats, signs: Floats | None) -> Floats:
     varies = pvals < 1
     if varies.sum() < _LEAST_GENES:
         raise ValueError(
-            f"An empirical null needs at least {_LEAST_GENES} genes that vary, and there are {varies.sum()}. "
-            "Use adjust='bh'."
+            f"An empirical null needs at least {_LEAST_GENES} genes that vary, and there are {varies.sum()}. Use "
+            f"{option('adjust', 'bh')}."
         )
     z = -special.ndtri(pvals[varies]) if signs is None else -special.ndtri(pvals[varies] / 2) * signs[varies]
     lower, center, upper = np.quantile(z, [0.25, 0.5, 0.75])
     spread = (upper - lower) / (2 * special.ndtri(0.75))
     if spread == 0:
-        raise ValueError("Most genes have the same statistic, so no empirical null can be fitted. Use adjust='bh'.")
+        raise ValueError(
+            f"Most genes have the same statistic, so no empirical null can be fitted. Use {option('adjust', 'bh')}."
+        )
     z = (z - center) / spread
     central = z[np.abs(z) <= _CENTRAL_WIDTH]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
 from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.fits import Fit, LeastSquares
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear import LinearFit
 
 _MODERATED = ("moderated_t", "moderated_f")
 
@@ -18,7 +18,7 @@ _MODERATED = ("moderated_t", "moderated_f")
 class GeneScorer:
     """One gene statistic on one data set."""
 
-    #: From permutations (draws × samples) to a new array of statistics (draws × genes). A constant gene scores 0.
+    #: From a block of the fit's draws to a new array of statistics (draws × genes). A constant gene scores 0.
     permuted: Callable[[Ints], Floats]
     observed: Floats
     #: The difference in means, the slope or the log hazard ratio; for several classes, the share of variance explained.
@@ -29,41 +29,41 @@ class GeneScorer:
     pooled: bool = False
 
 
-def gene_scorer(x: Floats, model: Model, statistic: str, *, trend: bool = False) -> GeneScorer:
-    """The named statistic for samples × genes. ``trend`` lets the moderated variance depend on mean expression.
+def gene_scorer(fit: Fit, statistic: str) -> GeneScorer:
+    """The named statistic of a fit.
 
     The t statistics stand for their counterparts in other designs: F for several classes, Cox's score for survival.
     """
     check_choice("statistic", statistic, STATISTICS)
+    model = fit.model
     _check_fits(statistic, model)
-    if model.kind == "survival":
-        from pygsa.stats.per_gene.cox import cox_scorer
-
-        return cox_scorer(x, model)
-    fit = LinearFit(x, model, trend=trend)
-    projection, variance = (row[0] for row in fit(model.observed_order))
+    if not isinstance(fit, LeastSquares):
+        # The effect is the log hazard ratio after one Newton step from 0.
+        score, deviation = (part[0] for part in fit.parts(fit.observed))
+        return GeneScorer(lambda draws: np.divide(*fit.parts(draws)), score / deviation, score / deviation**2, _z_pvals)
+    projection, variance = (row[0] for row in fit.project(fit.observed))
     if model.signed:
-        effect = projection * model.effect_scale
+        effect = projection * fit.effect_scale
     else:
         effect = projection**2 * model.tested_basis.shape[1] / (fit.totals + TINY)
-    permuted, pvals = _BUILDERS[statistic](x, fit, statistic)
+    permuted, pvals = _BUILDERS[statistic](fit, statistic)
     if pvals is None:
         # The statistic has no reference distribution of its own, so it borrows the ordinary t test's verdict.
         def pvals(_: Floats) -> Floats:
-            return _t_pvals(projection / np.sqrt(variance), model.residual_df)
+            return _t_pvals(projection / np.sqrt(variance), fit.df)
 
-    return GeneScorer(permuted, permuted(model.observed_order)[0], effect, pvals, statistic in _MODERATED)
+    return GeneScorer(permuted, permuted(fit.observed)[0], effect, pvals, statistic in _MODERATED)
 
 
 _Built = tuple[Callable[[Ints], Floats], Callable[[Floats], Floats] | None]
 
 
-def _linear(_: Floats, fit: LinearFit, statistic: str) -> _Built:
+def _linear(fit: LeastSquares, statistic: str) -> _Built:
     model, moderated = fit.model, statistic in _MODERATED
     as_t = model.signed and statistic not in ("f", "moderated_f")
 
     def permuted(orders: Ints) -> Floats:
-        effect, variance = fit(orders)
+        effect, variance = fit.project(orders)
         if moderated:
             # Refitting the prior treats every arrangement alike, which keeps the permutation test exact.
             variance = fit.moderate(variance)[0]
@@ -71,19 +71,19 @@ def _linear(_: Floats, fit: LinearFit, statistic: str) -> _Built:
         return effect if as_t else np.square(effect, out=effect)
 
     def pvals(statistics: Floats) -> Floats:
-        df = fit.moderate(fit(model.observed_order)[1])[1].item() if moderated else model.residual_df
+        df = fit.moderate(fit.project(fit.observed)[1])[1].item() if moderated else fit.df
         return _t_pvals(statistics, df) if as_t else special.fdtrc(model.tested_basis.shape[1], df, statistics)
 
     return permuted, pvals
 
 
-def _log_fold_change(_: Floats, fit: LinearFit, __: str) -> _Built:
+def _log_fold_change(fit: LeastSquares, _: str) -> _Built:
     column = fit.model.tested_basis[:, 0] * fit.model.effect_scale
-    return (lambda orders: column[orders] @ fit.residuals), None
+    return (lambda orders: column[orders] @ fit.adjusted), None
 
 
-def _welch(x: Floats, fit: LinearFit, _: str) -> _Built:
-    moments, sizes = _group_moments(x, fit.model), np.bincount(fit.model.outcome.astype(int))[:, None, None]
+def _welch(fit: LeastSquares, _: str) -> _Built:
+    moments, sizes = _group_moments(fit.x, fit.model), np.bincount(fit.model.outcome.astype(int))[:, None, None]
 
     def permuted(orders: Ints) -> Floats:
         means, variances = moments(orders)
@@ -97,9 +97,9 @@ def _welch(x: Floats, fit: LinearFit, _: str) -> _Built:
     return permuted, pvals
 
 
-def _signal_to_noise(x: Floats, fit: LinearFit, _: str) -> _Built:
-    moments, center = _group_moments(x, fit.model), x.mean(axis=0)
-    negligible = 1e-12 * np.abs(x).max(axis=0)
+def _signal_to_noise(fit: LeastSquares, _: str) -> _Built:
+    moments, center = _group_moments(fit.x, fit.model), fit.x.mean(axis=0)
+    negligible = 1e-12 * np.abs(fit.x).max(axis=0)
 
     def permuted(orders: Ints) -> Floats:
         means, variances = moments(orders)
@@ -110,14 +110,14 @@ def _signal_to_noise(x: Floats, fit: LinearFit, _: str) -> _Built:
     return permuted, None
 
 
-def _wilcoxon(x: Floats, fit: LinearFit, _: str) -> _Built:
+def _wilcoxon(fit: LeastSquares, _: str) -> _Built:
     from scipy.stats import rankdata
 
     # The rank sum over its permutation deviation, which allows for ties, is a scaled correlation with the ranks.
-    ranks = LinearFit(rankdata(x, axis=0), fit.model)
-    scaled = ranks.residuals * np.sqrt((len(x) - 1) / np.where(ranks.varies, ranks.totals, 1))
+    ranks = LeastSquares(rankdata(fit.x, axis=0), fit.model)
+    scaled = ranks.adjusted * np.sqrt((fit.model.n - 1) / np.where(ranks.varies, ranks.totals, 1))
     column = fit.model.tested_basis[:, 0]
-    return (lambda orders: column[orders] @ scaled), lambda statistics: 2 * special.ndtr(-np.abs(statistics))
+    return (lambda orders: column[orders] @ scaled), _z_pvals
 
 
 def _group_moments(x: Floats, model: Model) -> Callable[[Ints], tuple[Floats, Floats]]:
@@ -136,11 +136,15 @@ def _group_moments(x: Floats, model: Model) -> Callable[[Ints], tuple[Floats, Fl
     return moments
 
 
+def _z_pvals(statistics: Floats) -> Floats:
+    return 2 * special.ndtr(-np.abs(statistics))
+
+
 def _t_pvals(statistics: Floats, df: float | Floats) -> Floats:
     return 2 * special.stdtr(df, -np.abs(statistics))
 
 
-_BUILDERS: dict[str, Callable[[Floats, LinearFit, str], _Built]] = {
+_BUILDERS: dict[str, Callable[[LeastSquares, str], _Built]] = {
     "moderated_t": _linear,
     "t": _linear,
     "paired_t": _linear,
@@ -160,12 +164,14 @@ def _check_fits(statistic: str, model: Model) -> None:
         "welch": (groups and not model.adjusted, "two groups without covariates or blocks"),
         "wilcoxon": (groups and not model.adjusted, "two groups without covariates or blocks"),
         "signal_to_noise": (groups and not model.covariate_basis.size, "two groups without covariates"),
-        "paired_t": (groups and model.block_count > 1, "two groups, with block= naming the pairs"),
+        "paired_t": (groups and model.block_count > 1, f"two groups, with {option('block')} naming the pairs"),
         "log_fold_change": (model.signed and not survival, "two groups, a continuous outcome or a contrast"),
         "f": (not survival, "an outcome other than survival"),
         "moderated_f": (not survival, "an outcome other than survival"),
-        "cox": (survival, "a survival design, with event="),
+        "cox": (survival, f"a survival design, with {option('event')}"),
     }
     fits, need = needs.get(statistic, (True, ""))
     if not fits:
-        raise ValueError(f"statistic={statistic!r} needs {need}. statistic='moderated_t' fits every design.")
+        raise ValueError(
+            f"{option('statistic', statistic)} needs {need}. {option('statistic', 'moderated_t')} fits every design."
+        )

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from pygsa.stats.arrays import Floats
+from pygsa.stats.fits.least_squares import LeastSquares, residual_variance
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.per_gene.linear import LinearFit, residual_variance
 from pygsa.stats.quadratic.grams import smaller_grams
 from pygsa.stats.quadratic.leading_eigenpairs import leading_eigenpairs
 
@@ -31,9 +31,9 @@ class Paths:
     @staticmethod
     def fit(mediators: Floats, outcome: Floats, model: Model) -> "Paths":
         """For samples × mediators. The model holds the exposure and the covariates."""
-        fit = LinearFit(np.column_stack([mediators, outcome]), model)
-        effect, variance = fit(model.observed_order)
-        left = fit.residuals - model.tested_basis @ effect
+        fit = LeastSquares(np.column_stack([mediators, outcome]), model)
+        effect, variance = fit.project(model.observed_order)
+        left = fit.residuals
         # A mediator that the exposure explains whole leaves only rounding error, which says nothing about path b.
         squares = np.where(sum_squares(left) > 1e-20 * fit.totals, sum_squares(left), np.inf)[:-1]
         b, df = left[:, -1] @ left[:, :-1] / squares, model.residual_df

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from pygsa._messages import option
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.jit import kernel
 from pygsa.stats.per_set.running_sum import step_weights
@@ -21,7 +22,7 @@ class Walker:
 
     def __init__(self, incidence: sparse.csr_array, weight: float) -> None:
         if incidence.shape[1] > 1 << _GENE_BITS:
-            raise ValueError(f"GSEA ranks at most {1 << _GENE_BITS:,} genes. Choose fewer with mask=.")
+            raise ValueError(f"GSEA ranks at most {1 << _GENE_BITS:,} genes. Choose fewer with {option('mask')}.")
         self._weight = weight
         rows = np.array_split(np.arange(incidence.shape[0]), 1 + incidence.shape[0] // _BATCH)
         self._batches = [_batch(incidence[part]) for part in rows]

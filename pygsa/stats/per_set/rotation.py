@@ -12,8 +12,8 @@ from scipy import special
 
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import Draws
+from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear import LinearFit
 from pygsa.stats.per_gene.moderation import posterior
 from pygsa.stats.per_gene.z_scores import bailey
 from pygsa.stats.quadratic.extreme_eigenvalues import extreme_eigenvalues
@@ -26,12 +26,10 @@ _ROBUST_DF_SHARE = 0.92
 class Effects:
     """Each gene's effects, the contrast's first, and the prior of its variance."""
 
-    def __init__(self, fit: LinearFit) -> None:
-        model = fit.model
-        self.values = np.vstack([model.tested_basis.T @ fit.residuals, model.residual_effects(fit.residuals)])
-        self.df = model.residual_df
+    def __init__(self, fit: LeastSquares) -> None:
+        self.values, self.df = fit.effects, fit.df
         self._totals = fit.totals
-        self._prior_df, prior = fit.prior(fit(model.observed_order)[1])
+        self._prior_df, prior = fit.prior(fit.project(fit.observed)[1])
         self._prior = np.broadcast_to(prior[0], self._totals.shape)
         self._total_df = fit.total_df(self._prior_df).item()
 

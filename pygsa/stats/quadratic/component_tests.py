@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse, special
 
 from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.fits.cox import martingale_residuals
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.per_gene.cox import martingale_residuals
 from pygsa.stats.quadratic.components import Rule, component_counts
 from pygsa.stats.quadratic.grams import as_components, list_by_set, smaller_grams
 from pygsa.stats.quadratic.leading_eigenpairs import leading_eigenpairs

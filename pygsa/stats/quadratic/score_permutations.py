@@ -7,10 +7,10 @@ from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import sample_permutations
+from pygsa.stats.fits.cox import Cox, cox_df
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.per_gene.cox import cox_df, cox_parts
 from pygsa.stats.quadratic.score_tests import GlmNull, Null
-from pygsa.stats.resampling import NullFor, NullMoments, resample
+from pygsa.stats.resampling import NullFor, NullMoments, Resampling, Tally, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 
 # From this many samples on, nearly all the time goes into one matrix product. It is then done in single precision,
@@ -95,13 +95,13 @@ def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null
 
 def _cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
     """Squared Cox scores less their information, summed over each set, on the scale of the asymptotic statistic."""
-    score, deviation = cox_parts(x, model)(model.observed_order)
+    score, deviation = Cox(x, model).parts(model.observed_order)
     informed = (score[0] != 0) | (deviation[0] != 1)
     expected = np.maximum(incidence @ (deviation[0] ** 2 * informed), TINY)
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         used, members = used_genes(incidence[active])
-        parts = cox_parts(x[:, used], model)
+        parts = Cox(x[:, used], model).parts
 
         def statistics(orders: Ints) -> Floats:
             score, deviation = parts(orders)
@@ -113,31 +113,20 @@ def _cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
     return null_for
 
 
-def permutation_test(
-    null_for: NullFor,
-    count: int,
-    model: Model,
-    *,
-    permutations: int,
-    max_permutations: int | None,
-    rng: int,
-    n_jobs: int | None,
-) -> tuple[Floats, np.ndarray]:
-    """For ``count`` sets, a row of statistic, permutation mean, permutation deviation and p-value, and a note."""
+def permutation_test(null_for: NullFor, count: int, model: Model, plan: Resampling) -> tuple[Floats, Tally]:
+    """For ``count`` sets, a row of statistic, permutation mean, permutation deviation and p-value, and the tally."""
     for_all = null_for(np.arange(count))
     observed = for_all(model.observed_order)[0]
     moments = NullMoments(observed)
     tally = resample(
         observed,
         lambda active: for_all if len(active) == count else null_for(active),
-        sample_permutations(model, rng),
+        sample_permutations(model, plan.rng),
+        plan,
         # Outside survival, statistics are squares, so a draw that mirrors the outcome ties with it and sets the floor.
         tail="magnitude" if model.event is None else "upper",
-        permutations=permutations,
-        max_permutations=max_permutations,
-        n_jobs=n_jobs,
         watch=moments.watch,
         # With many sets, their sums take longer than the product, and are quicker on few draws.
         blocks_at_once=4 if model.n >= max(_MANY_SAMPLES, count / 4) else 1,
     )
-    return np.column_stack([observed, moments.mean, moments.deviation, tally.pval]), tally.notes
+    return np.column_stack([observed, moments.mean, moments.deviation, tally.pval]), tally

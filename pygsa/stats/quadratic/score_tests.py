@@ -9,10 +9,10 @@ from typing import Protocol
 import numpy as np
 from scipy import special
 
-from pygsa._messages import NotTestableError, check_choice
+from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.fits.cox import cox_df, martingale_residuals, null_hazards
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.per_gene.cox import cox_df, fit_cox, martingale_residuals
 from pygsa.stats.quadratic.glm import GlmFit, fit_glm
 from pygsa.stats.quadratic.grams import project_out, sample_grams, smaller_grams, traces
 from pygsa.stats.quadratic.quadratic_forms import positive_probability
@@ -142,7 +142,7 @@ class CoxNull(Null):
     name = "cox"
 
     def __init__(self, model: Model) -> None:
-        self.fit = fit = fit_cox(model)
+        self.fit = fit = null_hazards(model)
         self.df, self.side, self.residuals = cox_df(model), model.n, _unit(fit.residuals[:, None])
         times, strata = model.outcome[fit.failures], model.blocks[fit.failures]
         steps = np.eye(model.n)[fit.failures] - fit.shares
@@ -180,10 +180,10 @@ def null_model(model: Model, name: str = "auto") -> Null:
         "logistic": (classes == 2, "two groups"),
         "multinomial": (classes >= 2, "a categorical outcome"),
         "poisson": (counts, "an outcome of whole numbers from 0 up"),
-        "cox": (model.kind == "survival", "a survival design, with event="),
+        "cox": (model.kind == "survival", f"a survival design, with {option('event')}"),
     }.get(name, (True, ""))
     if not fits:
-        raise ValueError(f"model={name!r} needs {need}. model='auto' fits every design.")
+        raise ValueError(f"{option('model', name)} needs {need}. {option('model', 'auto')} fits every design.")
     if name == "linear" or (name == "auto" and not classes and model.kind != "survival"):
         return LinearNull(model)
     own = "cox" if model.kind == "survival" else "logistic" if classes == 2 else "multinomial"
@@ -201,8 +201,8 @@ def null_model(model: Model, name: str = "auto") -> Null:
     if name == "auto":
         return LinearNull(model)
     raise NotTestableError(
-        f"The covariates or blocks predict some samples' outcome perfectly, so the {family} model has no fit. "
-        "Use model='linear', or drop a covariate."
+        f"The covariates or blocks predict some samples' outcome perfectly, so the {family} model has no fit. Use "
+        f"{option('model', 'linear')}, or drop a covariate."
     )
 
 

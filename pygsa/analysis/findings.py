@@ -1,0 +1,140 @@
+"""Reading a result table, for the tools, plots and report that explain one."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pygsa._messages import check_choice, check_count, examples, log, option, tool
+from pygsa.analysis.table import COLUMNS
+from pygsa.sets.identifiers import as_identifiers
+
+_NUMBERS = ("size", "statistic", "effect", "pval", "padj")
+_ACCESSION = re.compile(r"[A-Za-z-]*[:_]?\d+")
+_NO_TITLE = re.compile(r"|na|n/a|none|null|https?://.*", re.IGNORECASE)
+
+
+def as_results(table: Any) -> pd.DataFrame:
+    """A checked copy of a result table, strongest first, with its text as text even after a trip through a file."""
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(
+            f"This needs the table that a test returns, not a {type(table).__name__}. "
+            "A stored one is in adata.uns[key]['table']."
+        )
+    if missing := [column for column in COLUMNS if column not in table]:
+        raise ValueError(
+            f"This is not a whole result table: it lacks the columns {examples(missing, 13)}. Pass what a test such as "
+            f"{tool('tl.gsea')} returns; its rows may be filtered."
+        )
+    text = [*level_columns(table), *(column for column in COLUMNS if column not in _NUMBERS)]
+    table = table.assign(**{column: as_text(table[column]) for column in text})
+    table = table.astype(dict.fromkeys(_NUMBERS, float) | {"size": int})
+    # Sets that no permutation reached are tied. Their p-values still differ a little, by the count of draws that had
+    # the score's sign, which is noise; so the effect orders them, as it does any other tie.
+    pvals = table["pval"].to_numpy()
+    floors = pd.Series(np.where(at_floor(table), pvals, np.nan))
+    lowest = floors.groupby(analyses(table).to_numpy()).transform("min")
+    names = pd.factorize(table["gene_set"], sort=True)[0]
+    order = np.lexsort((names, -table["effect"].abs(), np.where(floors <= 2 * lowest, lowest, pvals)))
+    return table.iloc[order].reset_index(drop=True)
+
+
+def at_floor(table: pd.DataFrame) -> np.ndarray:
+    """Which rows have the smallest p-value that their test could give."""
+    return table["at_floor"].eq(True).to_numpy(dtype=bool) if "at_floor" in table else np.zeros(len(table), dtype=bool)
+
+
+def analysis_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that tell a table's analyses apart: that of ``by=``, and ``method`` when there are several."""
+    return level_columns(table) + (["method"] if table["method"].nunique() > 1 else [])
+
+
+def analyses(table: pd.DataFrame, columns: Iterable[str] | None = None) -> pd.Series:
+    """The analysis that each row belongs to, which is "" when there is only one."""
+    parts = [table[column].astype(str).tolist() for column in (analysis_columns(table) if columns is None else columns)]
+    names = [", ".join(values) for values in zip(*parts, strict=True)] if parts else ""
+    return pd.Series(names, index=table.index, dtype=object)
+
+
+def title_of(name: str, description: str) -> str:
+    """What to call a set: its name, or its description when the name is an accession such as GO:0006915."""
+    return description if _ACCESSION.fullmatch(name) and not _NO_TITLE.fullmatch(description.strip()) else name
+
+
+def titles(table: pd.DataFrame) -> list[str]:
+    """What to call each row's set."""
+    return list(map(title_of, table["gene_set"].tolist(), table["description"].tolist()))
+
+
+def within_analysis(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    """A name for each row, followed by its analysis if the table has several."""
+    return [f"{name} ({where})" if where else name for name, where in zip(names, analyses(table), strict=True)]
+
+
+def row_names(table: pd.DataFrame) -> pd.Index:
+    """A distinct name for each row."""
+    names = pd.Index(within_analysis(table, table["gene_set"]), dtype=object)
+    check_distinct(names[names.duplicated()])
+    return names
+
+
+def check_distinct(repeated: pd.Index) -> None:
+    """Refuse a table in which these sets have more than one row for an analysis."""
+    if len(repeated):
+        raise ValueError(
+            f"The table has several rows for {examples(repeated.unique())}. To tell joined results apart, put a "
+            "column in front of 'gene_set': table.insert(0, 'contrast', ...)."
+        )
+
+
+def check_cut(table: pd.DataFrame, alpha: float, column: str) -> None:
+    """Refuse what cannot say which rows are significant."""
+    check_choice("p-value column", column, table.select_dtypes("floating").columns)
+    if not 0 < alpha <= 1:
+        raise ValueError(f"alpha must be above 0 and at most 1, such as 0.05, not {alpha!r}.")
+
+
+def passing(table: pd.DataFrame, alpha: float, column: str) -> np.ndarray:
+    """Which rows are significant."""
+    check_cut(table, alpha, column)
+    return (table[column] <= alpha).to_numpy()
+
+
+def significant(table: pd.DataFrame, alpha: float, column: str, top: int | None) -> pd.DataFrame:
+    """The significant rows of a table from :func:`as_results`; at most ``top`` of them."""
+    if top is not None:
+        check_count("top", top)
+    chosen = table[passing(table, alpha, column)]
+    if chosen.empty and len(table):
+        log.warning(
+            f"No set has {column} of at most {alpha:g}. To explore the strongest anyway, use {option('alpha', 1)}, "
+            f"{option('top', 50)}."
+        )
+    return chosen.iloc[:top].reset_index(drop=True)
+
+
+def listed_genes(table: pd.DataFrame) -> tuple[pd.Index, sparse.csr_array]:
+    """The genes in the ``genes`` column, and a rows × genes matrix whose rows keep them in their listed order."""
+    lists: list[list[str]] = [text.split(";") if text else [] for text in table["genes"]]
+    codes, genes = pd.factorize(np.fromiter(chain.from_iterable(lists), dtype=object))
+    ends = np.cumsum([0, *map(len, lists)])
+    matrix = sparse.csr_array((np.ones(len(codes), dtype=np.int32), codes, ends), (len(lists), len(genes)))
+    return pd.Index(genes, dtype=object), matrix
+
+
+def level_columns(table: pd.DataFrame) -> list[str]:
+    """The columns in front of ``gene_set``, where ``by=`` puts its own."""
+    in_front = table.columns[: table.columns.get_loc("gene_set")]
+    # A saved row index comes back from a file as an unnamed first column.
+    return [name for name in in_front if name not in (*COLUMNS, "index", "Unnamed: 0")]
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """A column as the text that it was before a file made numbers or gaps of it."""
+    values = as_identifiers(column) if column.dtype.kind == "f" else column
+    text = np.where(pd.isna(values), "", np.asarray(values, dtype=object))
+    return pd.Series(list(map(str, text)), index=column.index, dtype=object)

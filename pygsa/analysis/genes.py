@@ -1,0 +1,59 @@
+"""Which genes of the data to analyse."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice, examples, option, tool
+from pygsa.analysis.options import Mask
+from pygsa.matrix.access import as_frame
+from pygsa.record import warn
+from pygsa.sets.identifiers import as_identifiers
+from pygsa.stats.arrays import Bools
+
+
+def wanted_genes(adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None) -> Bools:
+    """The genes to analyse: in the mask and the universe, named, and each only once."""
+    wanted = _mask_array(adata, genes, mask)
+    if universe is not None:
+        wanted &= genes.isin(as_identifiers(universe))
+    if (unnamed := wanted & genes.isna()).any():
+        warn("unnamed_genes", f"Left out {unnamed.sum():,} genes that have no identifier.")
+        wanted &= ~unnamed
+    if not wanted.any():
+        raise ValueError(
+            f"No gene is left to analyse. Check {option('mask')} and {option('universe')}: the data has "
+            f"{examples(genes)}."
+        )
+    if genes.has_duplicates and (kept := genes[wanted]).has_duplicates:
+        repeated = kept[kept.duplicated()].unique()
+        raise ValueError(
+            f"The data has duplicate genes ({len(repeated):,}): {examples(repeated)}. Keep one column for each with "
+            f"{tool('pygsa.pp.collapse_genes', '(adata)')}, or leave some out with {option('mask')}."
+        )
+    return wanted
+
+
+def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:
+    if mask is None:
+        return np.ones(len(genes), dtype=bool)
+    if isinstance(mask, str):
+        var = as_frame(adata.var)
+        check_choice("var column", mask, var.columns)
+        if not pd.api.types.is_bool_dtype(var[mask]):
+            raise ValueError(f"The mask var[{mask!r}] must be True or False for each gene, not {var[mask].dtype}.")
+        mask = var[mask].fillna(False).to_numpy(dtype=bool)
+    elif isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask) and mask.index.isin(adata.var_names).any():
+        return np.array(adata.var_names.isin(mask.index[mask]))
+    values = np.array(list(mask))
+    if values.dtype != bool:
+        listed = as_identifiers(values)
+        # A list of var_names, which is how a Boolean Series is stored, still works beside gene_symbols.
+        by_var_name = as_identifiers(adata.var_names).isin(listed)
+        return np.array(by_var_name if by_var_name.sum() >= len(listed) else genes.isin(listed))
+    if values.shape != (len(genes),):
+        raise ValueError(f"mask has {values.size:,} values for {len(genes):,} genes. Give one True or False per gene.")
+    return values

@@ -1,0 +1,127 @@
+"""Preparing the input of the multivariate tools: a block of variables."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice, examples
+from pygsa.analysis.genes import wanted_genes
+from pygsa.analysis.multivariate.memory import check_memory
+from pygsa.analysis.options import Mask, Normalize
+from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, looks_like_cells
+from pygsa.matrix.counts import normalize_counts, report_log_cpm
+from pygsa.sets.identifiers import gene_names
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.per_gene import normalization
+
+#: An AnnData, a frame of samples × variables, or a MuData together with ``modality=``.
+Data = Any
+
+BLOCK_OPTIONS = ("layer", "mask", "gene_symbols", "normalize")
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Samples × variables, finite and float64."""
+
+    values: Floats
+    samples: pd.Index
+    names: pd.Index
+    #: Where the variables stand in the AnnData.
+    positions: Ints
+    #: For log-CPM made from counts, what puts new samples on the same scale: the TMM reference sample, by gene.
+    count_reference: pd.DataFrame | None = None
+
+    def only(self, rows: Ints | slice = slice(None), columns: np.ndarray | slice = slice(None)) -> "Block":
+        values, names, positions = self.values[rows][:, columns], self.names[columns], self.positions[columns]
+        return replace(self, values=values, samples=self.samples[rows], names=names, positions=positions)
+
+
+def block_options(layer: str | None, mask: Mask, gene_symbols: str | None, normalize: Normalize) -> dict[str, Any]:
+    """The options that :func:`read_block` takes, to which a tool adds its own."""
+    return dict(zip(BLOCK_OPTIONS, (layer, mask, gene_symbols, normalize), strict=True))
+
+
+def is_mudata(data: Data) -> bool:
+    """Whether this is a MuData, without importing that package."""
+    return isinstance(getattr(data, "mod", None), Mapping)
+
+
+def as_adata(data: Data, modality: str | None = None) -> AnnData:
+    """The AnnData that holds the first block."""
+    if is_mudata(data):
+        if modality is None:
+            raise ValueError(f"Name the MuData's modality to analyse with modality=, from {examples(data.mod, 20)}.")
+        check_choice("modality", modality, list(data.mod))
+        return data.mod[modality]
+    if modality is not None:
+        raise ValueError(f"modality= chooses from a MuData, and the data is a {type(data).__name__}.")
+    if isinstance(data, pd.DataFrame):
+        if text := [name for name, kind in data.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
+            raise ValueError(f"The columns {examples(text)} are not numbers. Leave them out.")
+        obs, var = (pd.DataFrame(index=text_index(axis)) for axis in data.axes)
+        return AnnData(data.to_numpy(dtype=float, na_value=np.nan), obs=obs, var=var)
+    if not isinstance(data, AnnData):
+        raise ValueError(
+            f"The data must be an AnnData, a MuData or a frame of samples × variables, not a {type(data).__name__}."
+        )
+    return data
+
+
+def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = None, *, second: bool = False) -> Block:
+    """The chosen genes of these rising rows, as log-CPM if they are counts. ``options`` holds ``BLOCK_OPTIONS``."""
+    layer, mask, gene_symbols, normalize = (options.get(name) for name in BLOCK_OPTIONS)
+    check_choice("normalize option", normalize, ("auto", True, False))
+    matrix, genes = get_matrix(adata, layer), gene_names(as_frame(adata.var), gene_symbols)
+    wanted, reference = wanted_genes(adata, genes, mask), None
+    rows = np.arange(adata.n_obs) if rows is None else rows
+    if len(rows) < 2:
+        raise ValueError(f"This needs at least 2 samples, and the data has {len(rows)}.")
+    way_out = "Subset the data to its variable genes, or pool cells with pygsa.pp.pseudobulk."
+    check_memory(3 * 8 * len(rows) * adata.n_vars, f"Working on {len(rows):,} × {adata.n_vars:,} values", way_out)
+    x, samples, positions = dense_rows(matrix, rows), text_index(adata.obs_names[rows]), np.arange(adata.n_vars)
+    if holds_counts(x) if normalize == "auto" else normalize:
+        if normalize == "auto" and looks_like_cells(matrix) and np.count_nonzero(x) < x.size / 2:
+            raise ValueError(
+                "The matrix holds counts of single cells, which TMM log-CPM does not suit. Normalise them first, as "
+                "with scanpy's normalize_total and log1p, or pool them with pygsa.pp.pseudobulk. normalize=True "
+                "uses log-CPM anyway, and normalize=False takes the values as they are."
+            )
+        # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
+        values, expressed, factors = normalize_counts(x, samples, max(2, len(x) // 10))
+        report_log_cpm(expressed, *(("The second block", "other_normalize") if second else ()))
+        reference = _count_reference(x[:, expressed], factors, text_index(adata.var_names[expressed]))
+        x, positions = values, positions[expressed]
+    if not (kept := wanted[positions]).all():
+        x, positions = np.ascontiguousarray(x[:, kept]), positions[kept]
+    if not positions.size:
+        raise ValueError("None of the genes in mask= is expressed. Choose others, or pass normalize=False.")
+    block = Block(x, samples, genes[positions], positions, reference)
+    check_finite(block)
+    return block
+
+
+def check_finite(block: Block) -> None:
+    """Refuse missing and infinite values, and say where they are."""
+    if not (finite := np.isfinite(block.values)).all():
+        raise ValueError(
+            f"There are {(~finite).sum():,} non-finite values (NaN or infinite), in the variables "
+            f"{examples(block.names[~finite.all(axis=0)])} and samples {examples(block.samples[~finite.all(axis=1)])}. "
+            "Impute them, or leave those variables out."
+        )
+
+
+def _count_reference(counts: Floats, factors: Floats, genes: pd.Index) -> pd.DataFrame:
+    libraries, typical = counts.sum(axis=1) * factors, normalization.tmm_reference(counts)
+    return pd.DataFrame(
+        {"counts": counts[typical], "factor": factors[typical], "mean_library": libraries.mean()}, genes
+    )
+
+
+def text_index(names: Iterable[Any]) -> pd.Index:
+    """Names as plain text, in an index that h5ad can hold."""
+    return pd.Index(np.fromiter(map(str, names), object), dtype=object, copy=False)

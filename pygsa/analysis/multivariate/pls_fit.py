@@ -1,0 +1,95 @@
+"""A fitted PLS model, and its predictions for new samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import examples
+from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, check_finite, is_mudata, text_index
+from pygsa.analysis.multivariate.fits import PairedComponents, by_component
+from pygsa.matrix.access import dense_rows, get_matrix, holds_counts
+from pygsa.sets.identifiers import gene_names
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.per_gene import normalization
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class PLSFit(PairedComponents):
+    """What :func:`pls` returns."""
+
+    #: A row per gene: its importance in projection with 1, 2, … components. Above 1 is above average.
+    vip: pd.DataFrame
+    #: A row per gene: what turns standardised values into scores.
+    rotation: pd.DataFrame
+    #: A row per response: its regression on the scores, in its own units.
+    slopes: pd.DataFrame
+    #: The ``mean`` and ``unit`` of each variable in the training samples.
+    scaling: pd.DataFrame
+    other_scaling: pd.DataFrame
+    #: The share of folds in which each component used the variable. For sparse fits.
+    stability: pd.DataFrame | None = None
+    other_stability: pd.DataFrame | None = None
+    #: Each sample's ``observed`` and ``predicted`` value while its ``fold`` was held out: a row per sample for classes,
+    #: and a row per sample and ``response`` otherwise.
+    held_out: pd.DataFrame | None = None
+    #: For a model of counts: the sample against which new ones are normalised.
+    count_reference: pd.DataFrame | None = None
+
+    @property
+    def performance(self) -> pd.Series:
+        """The held-out ``q2`` of the whole procedure, and for classes ``error_rate`` and ``balanced_error_rate``."""
+        if self.held_out is None:
+            raise ValueError("The model was not cross-validated. Fit it with folds=10.")
+        return pd.Series(self.params["performance"], dtype=float)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Genes × responses: the change in the prediction per unit of each gene."""
+        return self.rotation.div(self.scaling["unit"], axis=0) @ self.slopes.T
+
+    def transform(self, data: Data, *, layer: str | None = None) -> pd.DataFrame:
+        """The scores of new samples, whose genes are matched by name. The layer is by default the one fitted."""
+        adata = as_adata(data, self.params["modality"] if is_mudata(data) else None)
+        frame = isinstance(data, pd.DataFrame)
+        matrix = get_matrix(adata, layer or (None if frame else self.params["layer"]))
+        values, genes = dense_rows(matrix, np.arange(adata.n_obs)), self.scaling.index
+        columns = _find(genes, gene_names(adata.var, None if frame else self.params["gene_symbols"]))
+        block = Block(values[:, columns], text_index(adata.obs_names), genes, columns)
+        check_finite(block)
+        x = block.values if self.count_reference is None else self._log_cpm(adata, values, columns)
+        standardized = (x - self.scaling["mean"].to_numpy()) / self.scaling["unit"].to_numpy()
+        return by_component(standardized @ self.rotation.to_numpy(), block.samples)
+
+    def predict(self, data: Data, *, layer: str | None = None, classes: bool = True) -> pd.DataFrame | pd.Series:
+        """The responses of new samples: a frame, or for PLS-DA a Series of classes.
+
+        ``classes=False`` gives the predicted indicator of each class instead, of which the largest wins.
+        """
+        predicted = self.transform(data, layer=layer) @ self.slopes.T + self.other_scaling["mean"]
+        if not (classes and self.params["discriminant"]):
+            return predicted
+        winners = pd.Categorical.from_codes(predicted.to_numpy().argmax(axis=1), predicted.columns)
+        return pd.Series(winners, predicted.index, name="predicted")
+
+    def _log_cpm(self, adata: AnnData, values: Floats, columns: Ints) -> Floats:
+        """Each sample is normalised alone, so its prediction does not depend on those that come with it."""
+        assert self.count_reference is not None
+        counts = values[:, _find(self.count_reference.index, adata.var_names)]
+        is_counts = holds_counts(counts) if self.params["normalize"] == "auto" else (counts >= 0).all()
+        if not (is_counts and counts.any(axis=1).all()):
+            raise ValueError("The model was fitted to counts, so every new sample must hold counts too.")
+        typical, factor, mean_library = self.count_reference.to_numpy().T
+        factors = factor[0] * np.array([normalization.tmm_factor(sample, typical) for sample in counts])
+        return normalization.log_cpm(values[:, columns], counts.sum(axis=1) * factors, mean_library=mean_library[0])
+
+
+def _find(wanted: pd.Index, present: pd.Index) -> Ints:
+    once = np.flatnonzero(~present.duplicated(keep=False))
+    if (missing := (found := present[once].get_indexer(wanted)) < 0).any():
+        raise ValueError(
+            f"The new samples lack {missing.sum():,} of the model's {len(wanted):,} genes, or have them twice: "
+            f"{examples(wanted[missing])}. Fit the model on the genes that both data sets have."
+        )
+    return once[found]

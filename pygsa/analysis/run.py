@@ -1,0 +1,191 @@
+"""The path that every set test takes: prepare, match the sets, compute, build the table, record, store."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import pandas as pd
+from anndata import AnnData
+
+from pygsa import io
+from pygsa._messages import NotTestableError, check_numbers, examples, option
+from pygsa.analysis.background import with_whole_sizes, without_silent_genes
+from pygsa.analysis.gene_tables import gene_tables
+from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, by_keyword
+from pygsa.analysis.stored import check_key, describe_run
+from pygsa.analysis.study import Study, studies
+from pygsa.analysis.table import Rows, finish
+from pygsa.design import Design
+from pygsa.methods import KINDS, METHODS, Method
+from pygsa.record import Record, recording, warn
+from pygsa.sets.gene_sets import GeneSets
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.model import Model
+from pygsa.stats.per_gene.gene_scores import gene_scorer
+from pygsa.stats.threads import serial_blas
+
+Own = ParamSpec("Own")
+Result = TypeVar("Result")
+#: The level of ``by`` that an analysis is for, or ``None`` where there is only one.
+Level = str | None
+
+
+@dataclass(eq=False)
+class Run:
+    """Data on its way to a result, and what was done to it.
+
+    Every test takes a run in place of its data. The first prepares it, and later ones share what that one prepared.
+    """
+
+    data: Any
+    record: Record = field(default_factory=Record)
+    design: Design | None = None
+    shared: Shared = field(default_factory=Shared)
+    sets: GeneSets | None = None
+    #: The column that tells the analyses apart, if there are several.
+    by: str | None = None
+    #: For each analysis, its samples or its gene table.
+    inputs: dict[Level, Any] = field(default_factory=dict)
+    #: Why each of the others could not be tested.
+    skipped: dict[str, str] = field(default_factory=dict)
+    #: What repeats the last test, and its record.
+    params: dict[str, Any] = field(default_factory=dict)
+    _matched: dict[Level, MatchedSets] = field(default_factory=dict)
+
+    def each(self, analyse: Callable[[Any], Result]) -> dict[Level, Result]:
+        """The result for each analysis's input. One that cannot be tested is skipped, if others can."""
+        return self._attempt({level: partial(analyse, given) for level, given in self.inputs.items()})
+
+    def each_with_sets(self, analyse: Callable[[Any, MatchedSets], Result]) -> dict[Level, Result]:
+        """Likewise, for each input and the sets over its genes."""
+
+        def with_sets(level: Level) -> Result:
+            return analyse(self.inputs[level], self.matched(level))
+
+        return self._attempt({level: partial(with_sets, level) for level in self.inputs})
+
+    def matched(self, level: Level) -> MatchedSets:
+        """The sets over one analysis's genes, within the size limits."""
+        if level not in self._matched:
+            assert self.sets is not None
+            given, data = self.inputs[level], self.data
+            genes = given.genes if isinstance(given, Study) else given.index
+            var = data.var if isinstance(data, AnnData) else data if isinstance(data, pd.DataFrame) else None
+            self._matched[level] = self.sets.match(genes, self.shared.min_size, self.shared.max_size, var=var)
+        return self._matched[level]
+
+    def only_study(self) -> Study:
+        """The prepared samples, for a tool that answers one question at a time."""
+        if self.by is not None:
+            raise ValueError(
+                f"This works on one level of {self.by!r} at a time. Subset the data to it, and drop {option('by')}."
+            )
+        return self.inputs[None]
+
+    def of_one(self, study: Study, sets: MatchedSets) -> "Run":
+        """A run of just these samples and sets, for a tool that calls tests. It adds to the same record."""
+        return replace(self, by=None, inputs={None: study}, _matched={None: sets})
+
+    def keep(self, table: pd.DataFrame, method: str, shared: Shared, own: Mapping[str, Any]) -> pd.DataFrame:
+        """Describe the run that made this table, store both if ``key_added`` is set, and return the table."""
+        options = by_keyword(self.shared, own)
+        self.params = describe_run(method, self.design, options, self.sets, self.skipped, self.record)
+        if shared.key_added is not None:
+            self.data.uns[shared.key_added] = {"table": table.copy(), "params": self.params}
+        return table
+
+    def prepare(self, method: Method | None = None) -> None:
+        """Turn the data into each analysis's input. Without a design, that needs a method that takes gene tables."""
+        with recording(self.record):
+            if self.design is None and method is not None and method.takes:
+                if isinstance(self.data, str | PathLike) and self.shared.gene_symbols is None:
+                    self.data = io.read_ranking(self.data)  # here, so that a poor match can point to another column
+                self.by, makers = gene_tables(self.data, method, self.shared)
+            else:
+                makers = studies(self.data, self.design, self.shared)
+                self.by = self.design.by if self.design else None
+        self.inputs = self._attempt(makers)
+
+    def _attempt(self, tasks: Mapping[Level, Callable[[], Result]]) -> dict[Level, Result]:
+        results = {}
+        for level, task in tasks.items():
+            try:
+                with recording(self.record, level):
+                    results[level] = task()
+            except NotTestableError as error:
+                if level is None:
+                    raise
+                self.skipped[level] = str(error)
+                with recording(self.record):
+                    warn("skipped", f"Skipped {level!r}. {error}", level=level)
+        if not results:
+            reasons = " ".join(f"{level!r}: {reason}" for level, reason in list(self.skipped.items())[:3])
+            raise NotTestableError(f"No level could be tested. {reasons or 'Every row has a missing value.'}")
+        return results
+
+
+def begin(data: Any, sets: SetsLike | None, design: Design | None, shared: Shared, method: Method | None = None) -> Run:
+    """The prepared run for this data, which may be one already."""
+    run = data if isinstance(data, Run) else Run(data)
+    check_key(run.data, shared.key_added)
+    if not run.inputs:
+        run.design, run.shared = design, shared
+        with recording(run.record):
+            run.sets = None if sets is None and method is None else as_gene_sets(sets)
+        run.prepare(method)
+    return run
+
+
+def run_test(
+    method: Method,
+    compute: Callable[Concatenate[Any, MatchedSets, Own], Rows],
+    data: Any,
+    sets: SetsLike,
+    design: Design | None,
+    shared: Shared,
+    /,
+    *args: Own.args,
+    **own: Own.kwargs,
+) -> pd.DataFrame:
+    """The table of ``compute(fit, matched_sets, **own)`` for each analysis. Without samples, it gets a gene table."""
+    check_numbers(compute.__annotations__, own)
+    run, options = begin(data, sets, design, shared, method), by_keyword(shared, own)
+
+    def test(prepared: Study | pd.DataFrame, matched: MatchedSets) -> Rows:
+        given, tested = input_of(method, prepared, matched, options)
+        # Idle BLAS threads spin, and would take the cores from the thread pool.
+        with nullcontext() if isinstance(given, pd.DataFrame) else serial_blas():
+            rows = compute(given, tested, *args, **own)
+        return rows if tested is matched else with_whole_sizes(rows, matched)
+
+    return run.keep(finish(method, run.each_with_sets(test), run.by), method.name, shared, own)
+
+
+def input_of(
+    method: Method, prepared: Study | pd.DataFrame, sets: MatchedSets, options: Mapping[str, Any]
+) -> tuple[Any, MatchedSets]:
+    """The fit or gene table, and the sets, as the method sees them. One that takes only rankings gets moderated t."""
+    if isinstance(prepared, Study):
+        check_design_fits(method, prepared.model)
+    prepared, sets = without_silent_genes(method, prepared, sets, options)
+    if not isinstance(prepared, Study):
+        return prepared, sets
+    if method.kinds:
+        return prepared.fit, sets
+    return pd.DataFrame({"statistic": gene_scorer(prepared.fit, "moderated_t").observed}, sets.genes), sets
+
+
+def check_design_fits(method: Method, model: Model) -> None:
+    """Refuse a kind of question that the method cannot answer, and name those that can."""
+    if model.kind in method.kinds or (not method.kinds and model.signed):
+        return
+    fits = ", ".join(other.name for other in METHODS.values() if model.kind in other.kinds)
+    if model.kind == "classes":
+        raise ValueError(
+            f"{method.name} needs a direction. Name the comparison with {option('reference')} (and {option('group')}) "
+            f"from the levels {examples(model.levels, 30)}, or test for any difference among them with: {fits}."
+        )
+    raise ValueError(f"{method.name} is not defined for {KINDS[model.kind]}. These tests are: {fits}.")

@@ -1,0 +1,60 @@
+"""Reading what scanpy's ``rank_genes_groups`` stored, as a gene table."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import NoUniverseError, option
+from pygsa.matrix.access import as_frame
+from pygsa.sets.identifiers import gene_names
+
+_COLUMNS = {"scores": "statistic", "logfoldchanges": "effect", "pvals": "pval", "pvals_adj": "padj"}
+
+
+def scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_universe: bool) -> pd.DataFrame:
+    """Every group's genes in one frame, with the group in a column."""
+    if key not in adata.uns:
+        raise ValueError(
+            f"This AnnData has no uns[{key!r}], and no design was given. Pass a Design to a test that takes one, "
+            "or run scanpy's rank_genes_groups first."
+        )
+    stored = adata.uns[key]
+    if not (isinstance(stored, Mapping) and getattr(getattr(stored.get("names"), "dtype", None), "names", None)):
+        raise ValueError(f"uns[{key!r}] is not a result of scanpy's rank_genes_groups. Name one with {option('key')}.")
+    # scanpy tests .raw when there is one, and that often has more genes than are left in X.
+    var = adata.raw.var if stored.get("params", {}).get("use_raw") and adata.raw is not None else as_frame(adata.var)
+    present = {theirs: ours for theirs, ours in _COLUMNS.items() if theirs in stored}
+    table = pd.concat(
+        pd.DataFrame(
+            {"group": group} | {ours: stored[theirs][group] for theirs, ours in present.items()},
+            index=stored["names"][group],
+        )
+        for group in stored["names"].dtype.names
+    )
+    listed = len(stored["names"])
+    if table.index.isna().any() or (table.index == "").any():
+        raise ValueError(
+            f"uns[{key!r}] is filtered, so it no longer says which genes were tested. Use the unfiltered key."
+        )
+    # Groups that list different genes were cut short by n_genes; a lone group can only be compared with the data.
+    several = len(stored["names"].dtype.names) > 1
+    if (table.index.nunique() > listed if several else listed < len(var)) and not has_universe:
+        raise NoUniverseError(
+            f"uns[{key!r}] lists only {listed:,} genes per group, not all that were tested. Run rank_genes_groups "
+            f"without n_genes (and subset the genes instead of masking them), or give {option('universe')} to ora or "
+            "topgo."
+        )
+    if gene_symbols is not None:
+        table.index = _symbols(var, gene_symbols, table.index)
+    return table
+
+
+def _symbols(var: pd.DataFrame, column: str, tested: pd.Index) -> np.ndarray:
+    if var.index.has_duplicates or not tested.isin(var.index).all():
+        raise ValueError(
+            f"The tested genes no longer match var_names one to one, so var[{column!r}] cannot rename them. "
+            "Run rank_genes_groups again, after var_names_make_unique() and any subsetting."
+        )
+    return gene_names(var, column).to_numpy()[var.index.get_indexer(tested)]

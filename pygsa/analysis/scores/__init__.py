@@ -1,0 +1,1 @@
+"""What stands behind a score for every row and gene set: ``expression`` → ``scorers`` → ``stored``."""

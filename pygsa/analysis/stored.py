@@ -1,0 +1,75 @@
+"""Results kept in ``adata.uns``."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+import pygsa
+from pygsa.design import Design
+from pygsa.record import Record
+from pygsa.sets.gene_sets import GeneSets
+
+#: The layout of what is stored. A change needs a migration from every released number.
+FORMAT_VERSION = 1
+
+
+def check_key(data: Any, key: str | None) -> None:
+    """Refuse, before any work is done, a key that cannot be stored."""
+    if key is None:
+        return
+    if not isinstance(data, AnnData):
+        raise ValueError("key_added stores the result in an AnnData, and the data is not one. Keep the returned table.")
+    if not isinstance(key, str) or not key or "/" in key:
+        raise ValueError(f"key_added must be text without '/', which h5ad and zarr reserve, not {key!r}.")
+
+
+def check_format(key: str, params: Mapping[str, Any]) -> None:
+    """Refuse what a later release stored, which this one could misread."""
+    if params.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise ValueError(
+            f"uns[{key!r}] was stored by pygsa {params.get('pygsa_version')}, in a newer format than this release "
+            "reads. Upgrade pygsa."
+        )
+
+
+def describe_run(
+    method: str,
+    design: Design | None,
+    options: Mapping[str, Any],
+    sets: GeneSets | None = None,
+    skipped: Mapping[str, str] | None = None,
+    record: Record | None = None,
+) -> dict[str, Any]:
+    """The ``params`` of a stored result."""
+    params = {name: storable(value) for name, value in options.items() if name not in ("key_added", "n_jobs")}
+    params |= {"method": method, "pygsa_version": pygsa.__version__, "format_version": FORMAT_VERSION}
+    if design is not None:
+        params["design"] = design.to_dict()
+    if sets is not None:
+        params["sets"] = {"count": len(sets), "digest": sets.digest, "source": sets.source}
+    if skipped:
+        params["skipped"] = {"level": list(skipped), "reason": list(skipped.values())}
+    if record is not None:
+        params["record"] = record.to_dict()
+    return params
+
+
+def storable(value: Any) -> Any:
+    """An option in a form that h5ad and zarr can hold. A function is kept by name only."""
+    if value is None or isinstance(value, str | bool | int | float | np.generic):
+        return value
+    if isinstance(value, Mapping):
+        return {str(name): storable(item) for name, item in value.items()}
+    if (
+        isinstance(value, pd.Series)
+        and pd.api.types.is_bool_dtype(value)
+        and not isinstance(value.index, pd.RangeIndex)
+    ):
+        value = value.index[value]
+    if isinstance(value, Iterable):
+        values = np.array(value if isinstance(value, np.ndarray) else list(value))
+        return values.astype(str).astype(object) if values.dtype.kind in "OU" else values
+    return getattr(value, "__name__", str(value))

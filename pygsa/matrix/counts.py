@@ -1,0 +1,50 @@
+"""From counts to log expression."""
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import NotTestableError, examples, option
+from pygsa.record import warn
+from pygsa.stats.arrays import Bools, Floats
+from pygsa.stats.per_gene import normalization
+
+
+def normalize_counts(counts: Floats, samples: pd.Index, smallest_group: float | None) -> tuple[Floats, Bools, Floats]:
+    """Log-CPM of the expressed genes, which genes those are, and the samples' TMM factors."""
+    if not (np.isfinite(counts).all() and counts.min() >= 0):
+        raise ValueError(
+            f"Counts must be finite and not negative. For normalised data, use {option('normalize', False)}."
+        )
+    _check_libraries(counts, samples)
+    kept = np.ones(counts.shape[1], dtype=bool)
+    if smallest_group is not None:
+        kept = normalization.expressed(counts, smallest_group)
+        if not kept.any():
+            raise NotTestableError(
+                f"The matrix holds counts, but no gene has about 10 of them in {smallest_group:.0f} samples. If rows "
+                "are cells, pool them with Design(sample=...); to take the values as they are, pass "
+                f"{option('normalize', False)}."
+            )
+        counts = np.ascontiguousarray(counts[:, kept])
+        _check_libraries(counts, samples)
+    factors = normalization.tmm_factors(counts)
+    return normalization.log_cpm(counts, counts.sum(axis=1) * factors), kept, factors
+
+
+def report_log_cpm(expressed: Bools, matrix: str = "The matrix", option: str = "normalize") -> None:
+    """Say what :func:`normalize_counts` did unasked, and which option prevents it."""
+    warn(
+        "normalized",
+        f"{matrix} holds counts: kept {expressed.sum():,} of {len(expressed):,} genes as expressed, and turned them "
+        f"into TMM log-CPM. {option}=False takes values as they are.",
+        held="counts",
+        kept=int(expressed.sum()),
+    )
+
+
+def _check_libraries(counts: Floats, samples: pd.Index) -> None:
+    if (empty := ~counts.any(axis=1)).any():
+        raise NotTestableError(
+            f"The samples {examples(samples[empty])} have no counts in expressed genes. Remove them, or pass "
+            f"{option('normalize', False)} if the values are not counts."
+        )

@@ -1,0 +1,180 @@
+"""Canonical correlation analysis."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import check_choice, check_count
+from pygsa.analysis.multivariate.blocks import Block, Data, block_options
+from pygsa.analysis.multivariate.fits import PairedComponents, paired_tables, params_of
+from pygsa.analysis.multivariate.stored import check_free_key, store_components
+from pygsa.analysis.multivariate.tuning import check_tunable, found_count, keep_candidates
+from pygsa.analysis.multivariate.two_blocks import Blocks, Other, read_blocks
+from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.stats.multivariate import cca as numerics
+from pygsa.stats.multivariate.cca import Penalty
+from pygsa.stats.multivariate.cca_tests import permutation_test
+from pygsa.stats.multivariate.latent import standardize
+from pygsa.stats.threads import serial_blas, thread_count
+
+_OWN_OPTIONS = {"classical": (), "ridge": ("ridge", "other_ridge"), "sparse": ("ridge", "keep", "other_keep")}
+
+
+def cca(
+    adata: Data,
+    other: Other,
+    *,
+    method: str = "classical",
+    n_components: int | None = None,
+    ridge: Any = "auto",
+    other_ridge: Any = "auto",
+    keep: Any = "auto",
+    other_keep: Any = "auto",
+    scale: bool = True,
+    folds: int | str | None = 5,
+    block: str | None = None,
+    independent: bool = False,
+    modality: str | None = None,
+    other_layer: str | None = None,
+    other_normalize: Normalize | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    permutations: int = 1000,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> PairedComponents:
+    """Pairs of weighted sums, one from each block, that correlate as strongly as possible.
+
+    The null hypothesis for pair k is that the blocks are linked in fewer than k dimensions; the unit is the sample.
+    Each pair's largest weight in the second block is positive.
+
+    Parameters
+    ----------
+    adata, other
+        The blocks, as in :func:`pls`, which also describes ``folds``, ``block``, ``independent``, ``modality``,
+        ``other_layer``, ``other_normalize`` and ``key_added``.
+    method
+        ``"classical"`` needs more samples than variables. ``"ridge"`` shrinks each block's covariance. ``"sparse"``
+        selects variables by alternating elastic nets (Waaijenborg and Zwinderman 2009).
+    n_components
+        The number of pairs: by default, all of a classical fit and 2 of the others.
+    ridge, other_ridge
+        What is added to the diagonal of each block's covariance: a number, a list to tune over, or ``"auto"``.
+        In a sparse fit, ``ridge`` serves both blocks, and ``"auto"`` means infinity, which is soft thresholding.
+    keep, other_keep
+        For a sparse fit, the variables of each block in each pair: a number, a list to tune over, ``"auto"`` or
+        ``None`` for all.
+    scale
+        Give each variable variance 1 first.
+    permutations
+        The number of permutations; 0 skips the test. Rows are shuffled within ``block``, or, where one side is
+        constant in each block, the blocks' means are shuffled. So that tuning cannot bias it, the test always uses the
+        middle of the candidate penalties. After a p-value above 0.5, the later pairs get 1.
+
+    Returns
+    -------
+    The pairs. ``summary`` has the ``correlation`` in the fitted samples, which is near 1 whenever variables outnumber
+    them; ``cv_correlation`` in held-out samples; ``pval``; and the share of each block's variance that its scores
+    carry. ``tuning`` has each candidate's held-out correlation of the first pair.
+    """
+    options = block_options(layer, mask, gene_symbols, normalize)
+    options |= {"method": method, "n_components": n_components, "ridge": ridge, "other_ridge": other_ridge}
+    options |= {"keep": keep, "other_keep": other_keep, "scale": scale, "folds": folds, "block": block}
+    options |= {"independent": independent, "modality": modality, "other_layer": other_layer}
+    options |= {"other_normalize": other_normalize, "permutations": permutations, "rng": as_seed(rng), "n_jobs": n_jobs}
+    options |= {"key_added": key_added}
+    check_free_key(adata, modality, key_added)
+    _check_options(options)
+    blocks = read_blocks(adata, other, options, resampled=folds is not None or permutations > 0)
+    sparse, grid = method == "sparse", _penalty_grid(blocks, options)
+    threads = blocks.threads(n_jobs, sparse=sparse)
+    candidates = [Penalty(*values) for values in product(*grid)]
+    if len(candidates) > 1:
+        check_tunable(blocks)
+    count = n_components or (min(len(blocks.x.names), len(blocks.y.names)) if method == "classical" else 2)
+    x, y = (standardize(side.values, scale)[0] for side in (blocks.x, blocks.y))
+    penalty, tuning = candidates[0], None
+    problem = numerics.Problem(
+        blocks.x.values, blocks.y.values, blocks.units, candidates, sparse, min(count, len(x)), scale, options["rng"]
+    )
+    with serial_blas():
+        if len(candidates) > 1:
+            held_out = numerics.tune(problem, np.arange(len(x)), threads)
+            penalty = candidates[np.argmax(held_out)]
+            sizes = [(*each[:2], each.keep or x.shape[1], each.other_keep or y.shape[1]) for each in candidates]
+            tuning = pd.DataFrame(sizes, columns=Penalty._fields)[list(_OWN_OPTIONS[method])]
+            tuning = tuning.assign(cv_correlation=held_out, chosen=tuning.index == np.argmax(held_out))
+        variates = numerics.fit(x, y, problem.count, penalty, sparse)
+        count = found_count(variates.x_weights, n_components, variates.converged)
+        a, b, x_rotation, y_rotation = (columns[:, :count] for columns in variates[:4])
+        tables = paired_tables((blocks.x, blocks.y), (x, y), (a, b), (x @ x_rotation, y @ y_rotation))
+        problem = replace(problem, count=count)
+        if permutations:
+            untuned = Penalty(*(values[len(values) // 2] for values in grid))
+            # A block of permutations is enough work for a thread, however small the data.
+            pvals = permutation_test(problem, untuned, permutations, blocks.threads(thread_count(n_jobs)))
+            tables["summary"].insert(1, "pval", pvals)
+        if blocks.folds is not None:
+            tables["summary"].insert(1, "cv_correlation", numerics.cross_validate(problem, blocks.folds, threads))
+    params = params_of("cca", options, variant=method, chosen=penalty._asdict(), keep=keep if sparse else None)
+    fit = PairedComponents(params=params, tuning=tuning, **tables)
+    store_components(blocks.adata, key_added, fit, blocks.x)
+    return fit
+
+
+def _check_options(options: Mapping[str, Any]) -> None:
+    method = options["method"]
+    check_choice("method", method, _OWN_OPTIONS)
+    check_count("permutations", options["permutations"], minimum=0)
+    if options["n_components"] is not None:
+        check_count("n_components", options["n_components"])
+    for name in Penalty._fields:
+        if name not in _OWN_OPTIONS[method] and not _is_auto(options[name]):
+            fits = " or ".join(f"method={other!r}" for other, names in _OWN_OPTIONS.items() if name in names)
+            raise ValueError(f"{name}= has no meaning for method={method!r}. It goes with {fits}.")
+
+
+def _penalty_grid(blocks: Blocks, options: Mapping[str, Any]) -> list[list[Any]]:
+    """The candidates for each field of a ``Penalty``, rising."""
+    n, p, q = len(blocks.units), len(blocks.x.names), len(blocks.y.names)
+    if options["method"] == "sparse":
+        ridges = [np.inf] if _is_auto(options["ridge"]) else _ridges("ridge", options, blocks.x)
+        if 0 in ridges:
+            raise ValueError("The elastic net needs a ridge above 0. Leave ridge= out for soft thresholding.")
+        keeps = [keep_candidates(name, options[name], count) for name, count in (("keep", p), ("other_keep", q))]
+        return [ridges, [0], *keeps]
+    grid = [[0.0], [0.0]]
+    if options["method"] == "ridge":
+        grid = [_ridges("ridge", options, blocks.x), _ridges("other_ridge", options, blocks.y)]
+        if np.inf in grid[0] + grid[1]:
+            raise ValueError("Ridge CCA needs a finite ridge. Its limit is tl.pls with mode='canonical'.")
+    if (free := p * (0 in grid[0]) + (q - (blocks.classes is not None)) * (0 in grid[1])) >= n:
+        raise ValueError(
+            f"With {free:,} unpenalised variables on {n} samples, classical CCA finds correlations of 1 in any data. "
+            "Use a penalised form, method='ridge' (with a ridge above 0) or method='sparse', or fewer variables."
+        )
+    return [*grid, [None], [None]]
+
+
+def _ridges(name: str, options: Mapping[str, Any], side: Block) -> list[float]:
+    given, (n, count) = options[name], side.values.shape
+    if _is_auto(given):
+        # In units of the mean non-zero eigenvalue, these run from nearly classical to nearly PLS.
+        total = count if options["scale"] else side.values.var(axis=0, ddof=1).sum()
+        return [float(total / min(count, n - 1) * 10.0**power) for power in range(-2, 3)]
+    values = list(given) if np.ndim(given) else [given]
+    if not values or not all(isinstance(value, Real) and float(value) >= 0 for value in values):
+        raise ValueError(f"{name} must be a number of at least 0, a list of them or 'auto', not {given!r}.")
+    return sorted({float(value) for value in values})
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"

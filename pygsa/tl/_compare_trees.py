@@ -1,0 +1,91 @@
+"""Several hierarchical clusterings of the same data, side by side."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import squareform
+
+from pygsa._messages import check_count
+from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options
+from pygsa.analysis.multivariate.fits import Tree
+from pygsa.analysis.multivariate.trees import grow, items_for_trees
+from pygsa.analysis.options import Mask, Normalize
+from pygsa.stats.arrays import Floats
+from pygsa.stats.multivariate import trees
+from pygsa.stats.multivariate.distances import DISTANCES
+from pygsa.stats.multivariate.distances import distances as condensed_distances
+from pygsa.stats.multivariate.partitions import adjusted_rand, silhouette
+
+
+class TreeComparison(NamedTuple):
+    """What :func:`compare_trees` returns. Each choice is named like ``"euclidean, ward"``."""
+
+    #: A row per choice, best silhouette first.
+    summary: pd.DataFrame
+    #: The adjusted Rand index between the clusters of each two choices.
+    agreement: pd.DataFrame
+    trees: dict[str, Tree]
+
+
+def compare_trees(
+    adata: Data,
+    *,
+    k: int = 2,
+    axis: str = "samples",
+    distances: Sequence[str] = DISTANCES,
+    linkages: Sequence[str] = trees.LINKAGES,
+    scale: bool = False,
+    influence: bool = False,
+    max_memory: float | None = None,
+    modality: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    n_jobs: int | None = None,
+) -> TreeComparison:
+    """Run :func:`hclust` with every pair of distance and linkage, cut each tree into ``k`` clusters, and compare them.
+
+    Returns
+    -------
+    The trees, their agreement, and a ``summary`` with the ``cophenetic`` correlation of heights with distances, the
+    mean ``silhouette`` under the choice's own distance, the size of the ``smallest`` cluster, and the mean
+    ``agreement`` with the other choices. ``influence`` adds ``swayed_by``: the items that sway it, joined by ";".
+    """
+    options = block_options(layer, mask, gene_symbols, normalize)
+    options |= {"k": k, "axis": axis, "distances": distances, "linkages": linkages, "scale": scale}
+    options |= {"influence": influence, "max_memory": max_memory, "modality": modality, "n_jobs": n_jobs}
+    check_count("k", k, minimum=2)
+    distances, linkages = ([given] if isinstance(given, str) else list(given) for given in (distances, linkages))
+    if len(set(distances)) * len(set(linkages)) < 2:
+        raise ValueError("Give at least two distances or linkages to compare. tl.hclust builds one tree.")
+    block, items = items_for_trees(as_adata(adata, modality), options, distances, linkages)
+    shared = {name: value for name, value in options.items() if name not in ("distances", "linkages")}
+    grown: dict[str, Tree] = {}
+    rows: dict[str, dict[str, object]] = {}
+    for distance in dict.fromkeys(distances):
+        pairs = condensed_distances(items, distance, n_jobs)
+        choices = {f"{distance}, {linkage}": {"distance": distance, "linkage": linkage} for linkage in linkages}
+        grown |= {name: grow(pairs, block, shared | choice) for name, choice in choices.items()}
+        square = squareform(pairs)
+        rows |= {name: choice | _describe(grown[name], square) for name, choice in choices.items()}
+        del square
+    rand = adjusted_rand([tree.labels.array.codes for tree in grown.values()])
+    summary = pd.DataFrame.from_dict(rows, orient="index").assign(agreement=(rand.sum(axis=0) - 1) / (len(rand) - 1))
+    agreement = pd.DataFrame(rand, list(grown), list(grown))
+    return TreeComparison(summary.sort_values("silhouette", ascending=False, kind="stable"), agreement, grown)
+
+
+def _describe(tree: Tree, square: Floats) -> dict[str, object]:
+    codes = tree.labels.array.codes
+    row = {
+        "cophenetic": tree.params["cophenetic"],
+        "silhouette": silhouette(square, codes),
+        "smallest": np.bincount(codes).min(),
+    }
+    if "sways" in tree.items:
+        strongest = tree.items.query("sways").sort_values(["moved", "tree_change"], ascending=False)
+        row["swayed_by"] = ";".join(strongest.index)
+    return row

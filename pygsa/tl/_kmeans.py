@@ -1,0 +1,150 @@
+"""k-means clustering."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import check_choice, check_count, examples, log
+from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
+from pygsa.analysis.multivariate.fits import AXES, Clusters, check_k, cluster_labels, params_of
+from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
+from pygsa.analysis.multivariate.trees import oriented
+from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.stats.arrays import Floats
+from pygsa.stats.draws import renumber
+from pygsa.stats.model import sum_squares
+from pygsa.stats.multivariate import kmeans as numerics
+from pygsa.stats.multivariate.latent import row_coordinates, standardize
+from pygsa.stats.multivariate.partitions import cluster_sums
+from pygsa.stats.threads import map_blocks, serial_blas, thread_count, threads_for
+
+RULES = ("elbow", "aic", "bic", "gmeans")
+
+
+def kmeans(
+    adata: Data,
+    k: int | str,
+    *,
+    axis: str = "samples",
+    max_k: int = 10,
+    restarts: int = 10,
+    start: Sequence[str] | None = None,
+    scale: bool = False,
+    modality: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> Clusters:
+    """Split samples or genes into k clusters, by Lloyd's algorithm.
+
+    Parameters
+    ----------
+    adata
+        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
+    k
+        The number of clusters, or the rule that chooses it: ``"bic"`` or ``"aic"`` of round normal clusters, the
+        ``"elbow"`` of the log within-cluster sum of squares, or ``"gmeans"``, which splits clusters until each looks
+        normal (Hamerly and Elkan 2003). No rule is the default: BIC and AIC cut one cloud of correlated genes into
+        several clusters, and G-means needs many items to see any.
+    axis
+        What to cluster: ``"samples"`` or ``"genes"``.
+    max_k
+        The most clusters that a rule may choose. It never chooses more than half the number of items.
+    restarts
+        The best of this many k-means++ starts is kept.
+    start
+        The names of k items to start from instead.
+    scale
+        Give each gene mean 0 and variance 1 first.
+    key_added
+        Keep the result in ``uns``, and the clusters in ``obs`` or ``var``.
+
+    Returns
+    -------
+    The clusters. ``items`` has each item's ``cluster`` and its ``distance`` from the centre. ``diagnostics`` has a row
+    per k tried: ``within_ss``, the share of the total that is ``explained``, ``aic``, ``bic`` and ``chosen``. G-means
+    adds the largest ``anderson_darling`` statistic among the clusters; one above 1.8692 is split.
+    """
+    options = block_options(layer, mask, gene_symbols, normalize)
+    options |= {"k": k, "axis": axis, "max_k": max_k, "restarts": restarts, "start": start, "scale": scale}
+    options |= {"modality": modality, "rng": as_seed(rng), "n_jobs": n_jobs, "key_added": key_added}
+    source = as_adata(adata, modality)
+    check_free_key(adata, modality, key_added)
+    check_choice("axis", axis, AXES)
+    check_count("max_k", max_k)
+    check_count("restarts", restarts)
+    thread_count(n_jobs)
+    block = read_block(source, options)
+    names, variables = (block.samples, block.names) if axis == "samples" else (block.names, block.samples)
+    items = oriented(block, options)
+    centred = standardize(items, False)[0]
+    with serial_blas():
+        partitions, tests, best = _partitions(centred, names, options)
+    squares = sum_squares(centred)
+    dimensions, total = int(np.count_nonzero(squares)) or 1, squares.sum()
+    diagnostics = pd.DataFrame(
+        [(len(p.centers), p.within_ss, *numerics.information_criteria(p, dimensions)) for p in partitions],
+        columns=["k", "within_ss", "aic", "bic"],
+    )
+    diagnostics.insert(2, "explained", np.maximum(1 - diagnostics["within_ss"] / total, 0) if total else 0.0)
+    if k in ("aic", "bic"):
+        best = int(diagnostics[k].argmin())
+    if isinstance(k, str) and diagnostics["k"][best] == max_k:
+        log.warning(
+            f"The rule {k!r} chose the most clusters that it may, {max_k}. Raise max_k to see whether it goes on."
+        )
+    codes = renumber(partitions[best].labels)
+    labels, centers = cluster_labels(codes), cluster_sums(items, codes) / np.bincount(codes)[:, None]
+    fit = Clusters(
+        params=params_of("kmeans", options),
+        items=pd.DataFrame({"cluster": labels, "distance": np.sqrt(sum_squares((items - centers[codes]).T))}, names),
+        centers=pd.DataFrame(centers.T, variables, labels.categories),
+        diagnostics=diagnostics.assign(**tests, chosen=diagnostics.index == best),
+    )
+    store_clusters(source, key_added, fit, block)
+    return fit
+
+
+def _partitions(
+    centred: Floats, names: pd.Index, options: dict[str, Any]
+) -> tuple[list[numerics.Partition], dict[str, Any], int]:
+    """The partitions tried, the rule's own columns, and the one that it chose unless the choice is by AIC or BIC."""
+    k, start, points = options["k"], options["start"], row_coordinates(centred)
+
+    def best_of_restarts(count: int) -> numerics.Partition:
+        return numerics.lloyd(points, int(count), options["restarts"], options["rng"])
+
+    if start is not None:
+        if not all(isinstance(name, str) and name in names for name in start) or len(set(start)) != k:
+            raise ValueError(
+                f"start must name k different {options['axis']}, such as {examples(names, 3)}, with k given."
+            )
+        return [numerics.lloyd(points, points[names.get_indexer_for(list(dict.fromkeys(start)))])], {}, 0
+    if not isinstance(k, str):
+        check_count("k", k)
+        check_k(k, _distinct(centred, k))
+        return [best_of_restarts(k)], {}, 0
+    check_choice("rule for k", k, RULES)
+    most = _distinct(centred, max(min(options["max_k"], len(centred) // 2), 1))
+    if k == "gmeans":
+        partitions, statistics = zip(*numerics.g_means(points, most), strict=True)
+        return list(partitions), {"anderson_darling": [values.max() for values in statistics]}, len(partitions) - 1
+    threads = threads_for(points.size, options["n_jobs"])
+    tried = list(map_blocks(best_of_restarts, range(1, most + 1), threads, "Trying each k"))
+    return tried, {}, numerics.elbow(np.array([partition.within_ss for partition in tried]))
+
+
+def _distinct(items: Floats, most: int) -> int:
+    """The number of different rows, counted no further than ``most``."""
+    seen = set()
+    for row in items:
+        seen.add(row.tobytes())
+        if len(seen) == most:
+            break
+    return len(seen)

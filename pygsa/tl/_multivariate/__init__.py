@@ -1,1 +1,0 @@
-"""Clustering, PCA, CCA and PLS: ``blocks`` → a file per tool → ``fits`` → ``stored``."""

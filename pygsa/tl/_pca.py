@@ -1,0 +1,96 @@
+"""Principal component analysis."""
+
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.linalg import svds
+
+from pygsa._messages import log
+from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
+from pygsa.analysis.multivariate.fits import Components, by_component, component_names, params_of
+from pygsa.analysis.multivariate.stored import check_free_key, store_components
+from pygsa.analysis.options import Mask, Normalize
+from pygsa.stats.arrays import Floats
+from pygsa.stats.model import sum_squares
+from pygsa.stats.multivariate.latent import principal_axes, signs, standardize
+from pygsa.stats.quadratic.components import Rule, check_rule, component_count
+
+_DEFAULT_COUNT = 50
+# From this many rows and columns on, a few components are found without the rest; and without the matrix of products.
+_LARGE, _HUGE = 500, 5000
+
+
+def pca(
+    adata: Data,
+    n_components: Rule | None = None,
+    *,
+    scale: bool = False,
+    modality: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    key_added: str | None = None,
+) -> Components:
+    """Principal components of the samples. Each one's largest loading is positive.
+
+    Parameters
+    ----------
+    adata
+        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
+    n_components
+        As in :func:`pca_test`: a count, a share of the variance such as 0.7, ``"threshold:VALUE"``, ``"kaiser"``,
+        ``"jolliffe"``, ``"elbow"`` or ``"bartlett"``. By default, up to 50.
+    scale
+        Give each gene variance 1 first.
+    key_added
+        ``"pca"`` writes what scanpy reads: ``obsm["X_pca"]``, ``varm["PCs"]`` and ``uns["pca"]``. Any other key is
+        used as it is in all three.
+
+    Returns
+    -------
+    The components. ``summary`` has the ``variance`` and ``variance_ratio`` of each.
+    """
+    options = block_options(layer, mask, gene_symbols, normalize)
+    options |= {"n_components": n_components, "scale": scale, "modality": modality, "key_added": key_added}
+    source = as_adata(adata, modality)
+    key = "pca" if key_added == "X_pca" else key_added
+    check_free_key(adata, modality, key, as_scanpy=key == "pca")
+    rule = _DEFAULT_COUNT if n_components is None else n_components
+    check_rule(rule)
+    block = read_block(source, options)
+    x = standardize(block.values, scale, copy=False)[0]
+    if not (squares := sum_squares(x)).any():
+        raise ValueError("Every gene is constant, so there are no components.")
+    left, values, axes = _decompose(x, rule)
+    variances = values**2 / (len(x) - 1)
+    # A count is met even by components too small for the rules to look at.
+    count = min(int(rule), len(values)) if isinstance(rule, Integral) else component_count(variances, len(x), rule)
+    if isinstance(n_components, Integral) and count < n_components:
+        log.warning(f"The data has only {count} components, not {n_components}.")
+    flip = signs(axes[:, :count])
+    loadings, scores = axes[:, :count] * flip, left[:, :count] * (flip * values[:count])
+    correlations = loadings * values[:count] / np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]
+    shares = values**2 / squares.sum()
+    spectrum = pd.DataFrame({"variance": variances, "variance_ratio": shares}, component_names(len(values)))
+    fit = Components(
+        params=params_of("pca", options, zero_center=True, use_highly_variable=False),
+        summary=spectrum.iloc[:count].copy(),
+        scores=by_component(scores, block.samples),
+        loadings=by_component(loadings, block.names),
+        correlations=by_component(correlations, block.names),
+        spectrum=spectrum,
+    )
+    store_components(source, key, fit, block)
+    return fit
+
+
+def _decompose(x: Floats, rule: Rule) -> tuple[Floats, Floats, Floats]:
+    if not isinstance(rule, Integral) or min(x.shape) < _LARGE:
+        return principal_axes(x)
+    if min(x.shape) < max(_HUGE, 10 * int(rule)):
+        return principal_axes(x, int(rule))
+    left, values, axes = svds(x, int(rule), v0=np.random.default_rng(0).normal(size=min(x.shape)))
+    order = np.argsort(-values)[: np.count_nonzero(values > 1e-7 * values.max())]
+    return left[:, order], values[order], axes[order].T

@@ -1,0 +1,197 @@
+"""Partial least squares: regression, canonical and discriminant, dense or sparse."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import check_choice, check_count
+from pygsa.analysis.multivariate.blocks import Data, block_options
+from pygsa.analysis.multivariate.fits import by_component, paired_tables, params_of
+from pygsa.analysis.multivariate.pls_fit import PLSFit
+from pygsa.analysis.multivariate.stored import check_free_key, store_components
+from pygsa.analysis.multivariate.tuning import check_tunable, found_count, keep_candidates
+from pygsa.analysis.multivariate.two_blocks import Blocks, Other, read_blocks
+from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.stats.multivariate import pls as numerics
+from pygsa.stats.multivariate.latent import standardize
+from pygsa.stats.threads import serial_blas
+
+_MOST_CHOSEN = 8
+
+
+def pls(
+    adata: Data,
+    other: Other,
+    *,
+    n_components: int | str | None = None,
+    keep: Any = None,
+    other_keep: Any = None,
+    mode: str = "regression",
+    algorithm: str = "nipals",
+    scale: bool = True,
+    folds: int | str | None = 10,
+    block: str | None = None,
+    independent: bool = False,
+    modality: str | None = None,
+    other_layer: str | None = None,
+    other_normalize: Normalize | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> PLSFit:
+    """Components of the genes that covary most with a second block, and predict it.
+
+    A second block of one categorical column makes this PLS-DA, and ``keep`` makes it sparse (Lê Cao et al. 2008, 2009,
+    2011). Each component's largest weight in the second block is positive; of two classes, the later one is.
+
+    Parameters
+    ----------
+    adata
+        The first block: an AnnData, a frame of samples × variables, or a MuData with ``modality``.
+    other
+        The second block: an AnnData, a frame or Series, one or more ``obs`` columns, an ``obsm`` key, or a modality.
+        Samples are aligned by name; those that one block lacks, or with a missing value in a table, are left out.
+    n_components
+        A number, or ``"auto"`` to tune up to 8. By default 2, or the number of classes less one if that is more.
+    keep, other_keep
+        The variables of each block in each component: a number, a list to tune over, ``"auto"``, or ``None`` for all.
+    mode
+        ``"regression"`` predicts the second block from the first. ``"canonical"`` treats them alike.
+    algorithm
+        ``"nipals"``, or ``"simpls"`` (de Jong 1993) for dense regression. They agree for one response.
+    scale
+        Give each variable of both blocks variance 1 first.
+    folds
+        The number of folds, an ``obs`` column that assigns them, or ``None`` for no cross-validation. Scaling,
+        selection and tuning are all redone inside each fold.
+    block
+        An ``obs`` column, such as the subject, whose samples are always held out together.
+    independent
+        Says that each of many rows is its own subject, and not a cell.
+    other_layer, other_normalize
+        ``layer`` and ``normalize`` for a second block that is an AnnData. Tables are taken as they are, and
+        ``normalize=False`` holds for both blocks unless ``other_normalize`` is given.
+    key_added
+        Keep the fit in ``uns[key]``, the scores in ``obsm[key]`` and ``obsm[key + "_other"]``, and the genes' loadings
+        and weights in ``varm[key]`` and ``varm[key + "_weights"]``. The second block is never changed.
+
+    Returns
+    -------
+    The model. ``summary`` has each pair's ``correlation`` and share of each block's variance, and, for the model up
+    to that component, ``r2`` and the held-out ``q2`` (1 − PRESS over the error of predicting the training mean),
+    ``error_rate`` and ``balanced_error_rate``. Quote ``performance``, which also covers the choice of components.
+    """
+    options = block_options(layer, mask, gene_symbols, normalize)
+    options |= {"n_components": n_components, "keep": keep, "other_keep": other_keep, "mode": mode}
+    options |= {"algorithm": algorithm, "scale": scale, "folds": folds, "block": block, "independent": independent}
+    options |= {"modality": modality, "other_layer": other_layer, "other_normalize": other_normalize}
+    options |= {"rng": as_seed(rng), "n_jobs": n_jobs, "key_added": key_added}
+    check_free_key(adata, modality, key_added)
+    blocks = read_blocks(adata, other, options, resampled=folds is not None)
+    problem = _problem(blocks, options)
+    n_jobs = blocks.threads(n_jobs, sparse=problem.candidates != [(None, None)])
+    (x, x_scaling), (y, y_scaling) = (standardize(side.values, scale) for side in (blocks.x, blocks.y))
+    choice, last, tuning = 0, problem.count - 1, None
+    with serial_blas():
+        if problem.tuned:
+            check_tunable(blocks)
+            errors = numerics.tune(problem, np.arange(len(x)), n_jobs)
+            choice, last = errors.best(problem.choose_count)
+            tuning = _tuning_table(problem, errors, choice, last)
+        latent = problem.fit(x, y, problem.candidates[choice])
+        count = found_count(latent.x_weights[:, : last + 1], n_components, latent.converged)
+        a, b, t, u, rotation, slopes = (columns[:, :count] for columns in latent[:6])
+        tables = paired_tables((blocks.x, blocks.y), (x, y), (a, b), (t, u))
+        tables["summary"]["r2"] = np.cumsum(np.sum(slopes**2, axis=0) * np.sum(t**2, axis=0)) / np.sum(y**2)
+        performance = {} if blocks.folds is None else _cross_validate(problem, blocks, tables, n_jobs)
+    chosen = dict(zip(("keep", "other_keep"), problem.candidates[choice], strict=True), n_components=count)
+    fit = PLSFit(
+        params=params_of(
+            "pls", options, discriminant=blocks.classes is not None, chosen=chosen, performance=performance
+        ),
+        vip=by_component(numerics.vip(latent)[:, :count], blocks.x.names),
+        rotation=by_component(rotation, blocks.x.names),
+        slopes=by_component(slopes * y_scaling.unit[:, None], blocks.y.names),
+        scaling=pd.DataFrame(x_scaling._asdict(), blocks.x.names),
+        other_scaling=pd.DataFrame(y_scaling._asdict(), blocks.y.names),
+        count_reference=blocks.x.count_reference,
+        tuning=tuning,
+        **tables,
+    )
+    store_components(blocks.adata, key_added, fit, blocks.x)
+    return fit
+
+
+def _problem(blocks: Blocks, options: dict[str, Any]) -> numerics.Problem:
+    check_choice("mode", options["mode"], ("regression", "canonical"))
+    check_choice("algorithm", options["algorithm"], ("nipals", "simpls"))
+    simpls, canonical, count = options["algorithm"] == "simpls", options["mode"] == "canonical", options["n_components"]
+    if simpls and (canonical or options["keep"] is not None or options["other_keep"] is not None):
+        raise ValueError("SIMPLS is defined for dense regression only. Use algorithm='nipals'.")
+    if blocks.classes is not None and (canonical or options["other_keep"] is not None):
+        raise ValueError("PLS-DA predicts every class, so it takes neither mode='canonical' nor other_keep=.")
+    (n, p), q = blocks.x.values.shape, len(blocks.y.names)
+    if choose_count := isinstance(count, str):
+        check_choice("n_components", count, ["auto"])
+    if count is None or choose_count:
+        count = max(_MOST_CHOSEN if choose_count else 2, 0 if blocks.classes is None else q - 1)
+    check_count("n_components", count)
+    keeps = (keep_candidates(name, options[name], size) for name, size in (("keep", p), ("other_keep", q)))
+    return numerics.Problem(
+        x=blocks.x.values,
+        y=blocks.y.values,
+        classes=blocks.classes,
+        blocks=blocks.units,
+        candidates=list(product(*keeps)),  # type: ignore[arg-type]
+        count=min(count, n - 1, p),
+        choose_count=choose_count,
+        scale=options["scale"],
+        simpls=simpls,
+        canonical=canonical,
+        seed=options["rng"],
+    )
+
+
+def _tuning_table(problem: numerics.Problem, errors: numerics.Errors, choice: int, last: int) -> pd.DataFrame:
+    sizes = [(keep or problem.x.shape[1], other_keep or problem.y.shape[1]) for keep, other_keep in problem.candidates]
+    rows = [(*size, count + 1) for size in sizes for count in range(problem.count)]
+    table = pd.DataFrame(rows, columns=["keep", "other_keep", "n_components"])
+    table["squared_error"] = errors.squared.ravel()
+    if problem.classes is not None:
+        table["balanced_error_rate"] = errors.balanced_rate.ravel()
+    return table.assign(chosen=table.index == choice * problem.count + last)
+
+
+def _cross_validate(
+    problem: numerics.Problem, blocks: Blocks, tables: dict[str, Any], n_jobs: int | None
+) -> dict[str, float]:
+    """Add what the folds show to the tables, and return the performance of the whole procedure."""
+    assert blocks.folds is not None
+    held_out, count = numerics.cross_validate(problem, blocks.folds, n_jobs), len(tables["summary"])
+    errors = held_out.errors
+    measures = {"q2": 1 - errors.squared / errors.squared[0]}
+    samples, responses = blocks.x.samples, blocks.y.names
+    if blocks.classes is None:
+        rows = {
+            "sample": pd.Categorical(samples).repeat(len(responses)),
+            "response": pd.Categorical.from_codes(np.tile(range(len(responses)), len(samples)), responses),
+            "observed": problem.y.ravel(),
+            "predicted": held_out.predicted.ravel(),
+        }
+        tables["held_out"] = pd.DataFrame(rows | {"fold": blocks.folds.repeat(len(responses)) + 1})
+    else:
+        measures |= {"error_rate": errors.rate, "balanced_error_rate": errors.balanced_rate}
+        codes = {"observed": blocks.classes, "predicted": held_out.predicted.argmax(axis=1)}
+        classes = {name: pd.Categorical.from_codes(values, responses) for name, values in codes.items()}
+        tables["held_out"] = pd.DataFrame(classes | {"fold": blocks.folds + 1}, samples)
+    tables["summary"] = tables["summary"].assign(**{name: values[1 : count + 1] for name, values in measures.items()})
+    if any(keep != (None, None) for keep in problem.candidates):
+        tables["stability"] = by_component(held_out.x_stability[:, :count], blocks.x.names)
+        tables["other_stability"] = by_component(held_out.y_stability[:, :count], responses)
+    return {name: float(values[-1]) for name, values in measures.items()}

@@ -1,0 +1,201 @@
+"""A score for every row and gene set."""
+
+import inspect
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.io import write_elem
+
+from pygsa._messages import check_choice, check_count, examples
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, as_seed, by_keyword, pick
+from pygsa.analysis.scores.expression import Reader, expression
+from pygsa.analysis.scores.scorers import RANKS_ONLY, SCORERS, Scorer
+from pygsa.analysis.scores.stored import check_room, set_table, store_scores
+from pygsa.analysis.stored import check_key, describe_run
+from pygsa.matrix.access import as_frame, read_rows, spans
+from pygsa.matrix.streaming import map_rows, rows_per_block
+from pygsa.record import Record, recording
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
+from pygsa.stats.threads import serial_blas
+
+_OWN_OPTIONS = ("max_rank", "weight", "control_size", "bins")
+
+
+def score(
+    adata: AnnData,
+    sets: SetsLike,
+    *,
+    method: str = "aucell",
+    max_rank: int | None = None,
+    weight: float | None = None,
+    rescale: bool = True,
+    control_size: int | None = None,
+    bins: int | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    rng: Rng = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Score every cell or sample for every gene set.
+
+    The matrix may be in memory, on disk or a Dask array, and is read a block of rows at a time. Tied values are
+    treated alike, so no score depends on the order of the genes.
+
+    Parameters
+    ----------
+    method
+        From the ranks within one row: ``"aucell"`` (Aibar 2017), ``"ucell"`` (Andreatta and Carmona 2021) and
+        ``"ssgsea"`` (Barbie 2009). Relative to the other rows: ``"gsva"`` (Hänzelmann 2013), ``"zscore"``
+        (Lee 2008), ``"plage"`` (Tomfohr 2005; the first component, signed to rise with the set's mean) and
+        ``"control"`` (Satija 2015; the mean less that of control genes, as in scanpy's ``score_genes``).
+    max_rank
+        How many of a row's top genes count: 5% of the genes for ``"aucell"``, and 1,500 for ``"ucell"``.
+    weight
+        The power of the ranks in the running sum: 0.25 for ``"ssgsea"``, and 1 for ``"gsva"``.
+    rescale
+        Whether ``"ssgsea"`` divides by the range of all its scores. Without it, a score depends on no other row or set.
+    control_size, bins
+        ``"control"`` cuts the genes into 25 ``bins`` by mean expression, and draws 50 from each that the set has.
+    normalize
+        Methods that compare rows turn counts into log expression first: TMM log-CPM for bulk samples, and log1p of
+        counts per 10,000 for cells. Ranks within a row need neither.
+    key_added
+        Also keep the scores in ``adata.obsm``, where :func:`get_scores` finds them.
+
+    Returns
+    -------
+    A frame of observations × sets, in the order of the data and of the collection.
+    """
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    own = {"max_rank": max_rank, "weight": weight, "rescale": rescale, "control_size": control_size, "bins": bins}
+    options = by_keyword(shared, own | {"method": method, "rng": as_seed(rng)})
+    check_key(adata, key_added)
+    check_room(adata, key_added)
+    scorer, params = _ready(adata, sets, options)
+    values = np.empty((adata.n_obs, len(scorer.sets)))
+    for rows, part in _each_block(scorer, lambda scores, _: scores):
+        values[rows] = part
+    if _rescales(options) and values.size:
+        values /= np.ptp(values) or 1
+    scores = pd.DataFrame(values, index=adata.obs_names, columns=list(scorer.sets.names), copy=False)
+    if key_added is not None:
+        store_scores(adata, key_added, scores, scorer.sets, params)
+    return scores
+
+
+def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **options: Any) -> Path:
+    """Write the scores of :func:`score` to a new zarr store, without ever holding them all.
+
+    Parameters
+    ----------
+    path
+        A folder that does not exist yet. It appears only when it is complete. On a cluster, every worker must see it.
+    options
+        The keywords of :func:`score`, but for ``key_added``.
+
+    Returns
+    -------
+    The path. It holds an AnnData of observations × sets with the data's ``obs``, for ``anndata.read_zarr``.
+    """
+    import zarr
+
+    defaults = {name: value for name, value in (score.__kwdefaults__ or {}).items() if name != "key_added"}
+    for name in options:
+        check_choice("option", name, defaults)
+    path, options = Path(path).expanduser().absolute(), defaults | options
+    options["rng"] = as_seed(options["rng"])
+    if path.exists() or not path.parent.is_dir():
+        raise ValueError(f"Cannot write {path}: give a new name, in a folder that exists.")
+    scorer, params = _ready(adata, sets, options)
+    shape = adata.n_obs, len(scorer.sets)
+    divisor = 1.0
+    if _rescales(options) and shape[1]:
+        divisor = np.ptp([ends for _, ends in _each_block(scorer, lambda part, _: (part.min(), part.max()))]) or 1.0
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        root = zarr.open_group(draft, mode="w", zarr_format=2)  # the format that every AnnData reader knows
+        write_elem(root, "/", AnnData(obs=as_frame(adata.obs), var=set_table(scorer.sets), uns={"params": params}))
+        # A block is one chunk, so no two workers write to the same file, and a retried block rewrites only its own.
+        chunks = min(rows_per_block(scorer.data.matrix, _width(scorer)), shape[0]), max(shape[1], 1)
+        # Early versions of anndata 0.12 write an array for a missing X.
+        x = root.create_array(
+            "X", shape=shape, chunks=chunks, dtype=float, config={"write_empty_chunks": True}, overwrite=True
+        )
+        x.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+        for _ in _each_block(scorer, lambda part, rows: x.set_basic_selection(rows, part / divisor)):
+            pass
+        if shape[1] and x.nchunks_initialized < x.nchunks:
+            raise ValueError(f"Not all scores arrived in {path.parent}. Choose a folder that every worker shares.")
+        zarr.consolidate_metadata(draft)
+        draft.rename(path)
+    return path
+
+
+def _ready(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> tuple[Scorer, dict[str, Any]]:
+    """The method, fitted to the data, and the record of the run."""
+    method = options["method"]
+    check_choice("scoring method", method, SCORERS)
+    own, collection = _own_options(method, options), as_gene_sets(sets)
+    record = Record()
+    with recording(record):
+        data = expression(adata, Shared.among(options), ranks_only=method in RANKS_ONLY)
+
+    def match(genes: pd.Index) -> MatchedSets:
+        return collection.match(genes, options["min_size"], options["max_size"], var=as_frame(adata.var))
+
+    with recording(record), serial_blas():
+        return SCORERS[method](data, match, **own), describe_run(method, None, options, collection, record=record)
+
+
+def _own_options(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: options[name] for name in _OWN_OPTIONS if options[name] is not None}
+    for name, value in given.items():
+        users = [other for other, scorer in SCORERS.items() if name in inspect.signature(scorer).parameters]
+        if method not in users:
+            raise ValueError(
+                f"{name}= is an option of {examples(users)}, not of {method!r}. Drop it, or change method=."
+            )
+        if name != "weight":
+            check_count(name, value, minimum=1 if name == "control_size" else 2)
+        elif not (isinstance(value, Real) and 0 <= float(value) <= 10):
+            raise ValueError(f"weight must be a number from 0 to 10, not {value!r}.")
+    return given | pick(options, ("rng",) if method == "control" else ())
+
+
+def _rescales(options: Mapping[str, Any]) -> bool:
+    return options["method"] == "ssgsea" and bool(options["rescale"])
+
+
+def _width(scorer: Scorer) -> int:
+    return scorer.width + len(scorer.sets)
+
+
+def _each_block(scorer: Scorer, use: Callable[[Floats, slice], Any]) -> Iterator[tuple[slice, Any]]:
+    """Each block's rows and ``use(scores, rows)``, which runs where the scores are made."""
+    work = partial(_score_block, scorer.data.read, scorer.score, _width(scorer), use)
+    return map_rows(scorer.data.matrix, work, scorer.data.n_jobs, "Scoring", width=_width(scorer))
+
+
+def _score_block(
+    read: Reader, score: Callable[..., Floats], width: int, use: Callable[[Floats, slice], Any], block: Any, rows: slice
+) -> Any:
+    # A Dask chunk may be far larger than a block should be.
+    parts = [
+        score(read(read_rows(block, some)), slice(rows.start + some.start, rows.start + some.stop))
+        for some in spans(block.shape[0], 2 * rows_per_block(block, width))
+    ]
+    return use(np.vstack(parts), rows)

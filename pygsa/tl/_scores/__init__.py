@@ -1,1 +1,0 @@
-"""A score for every row and gene set: ``expression`` → ``scorers`` → ``score`` → ``stored``."""

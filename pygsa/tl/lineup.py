@@ -1,0 +1,73 @@
+"""Methods that the user names in text: for ``compare``, ``calibrate``, ``repeat`` and the command line."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+import pygsa
+from pygsa._messages import examples, option
+from pygsa.design import Design
+from pygsa.methods import METHODS, Method, get_method
+
+#: Method names, or a dict from each label to a name or options. Options hold it under "method", unless the label does.
+Methods = Iterable[str] | Mapping[str, str | Mapping[str, Any]] | None
+
+_USUAL = ("ora", "gsea", "gsa", "camera", "global_test", "fry", "pca_test")
+_GENE_RULES = ("top", "fraction", "padj", "lfc")
+# Every method must see the same samples and genes.
+_FIXED_FOR_ALL = {"layer", "mask", "gene_symbols", "normalize", "universe", "min_size", "max_size", "key_added"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A method that was chosen by name, and the options given for it."""
+
+    method: Method
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.options if name not in self.defaults]:
+            known = examples(self.defaults, 40)
+            raise ValueError(f"{self.method.name} has no option {examples(unknown)}. Its options are {known}.")
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Every keyword of the public function, with its default."""
+        return getattr(pygsa.tl, self.method.name).__kwdefaults__
+
+    def run(self, data: Any, sets: Any, design: Design | None) -> pd.DataFrame:
+        """Call the public function."""
+        return getattr(pygsa.tl, self.method.name)(data, sets, *[design] * bool(self.method.kinds), **self.options)
+
+
+def lineup(methods: Methods, kind: str, shared: Mapping[str, Any]) -> dict[str, Entry]:
+    """Each label's method and options. ``shared`` options go to every method that has them."""
+    if methods is None:
+        methods = [name for name in _USUAL if kind in METHODS[name].kinds]
+    if not isinstance(methods, Mapping):
+        methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
+    if not methods:
+        raise ValueError(f"methods is empty. Name some of: {examples(METHODS, 30)}.")
+    entries = {}
+    for label, given in methods.items():
+        own: dict[str, Any] = {"method": given} if isinstance(given, str) else dict(given)
+        if "method" not in own and label not in METHODS and own:
+            raise ValueError(f"The options of {label!r} name no method. Add one, such as 'method': 'ora'.")
+        method = get_method(own.pop("method", label))
+        defaults = Entry(method).defaults
+        if fixed := _FIXED_FOR_ALL.intersection(own):
+            raise ValueError(
+                f"{examples(sorted(fixed))} must be the same for all methods: pass it outside {option('methods')}."
+            )
+        if "fraction" in defaults and not any(rule in own for rule in _GENE_RULES):
+            # An FDR cut often picks no gene, and under a permuted outcome nearly never any.
+            own["fraction"] = 0.05
+        inherited = {name: value for name, value in shared.items() if name in defaults}
+        if "permutations" in own:
+            inherited.pop("max_permutations", None)
+        if defaults.get("permutations") == 0 and "permutations" not in own:
+            inherited = {name: value for name, value in inherited.items() if not name.endswith("permutations")}
+        entries[label] = Entry(method, inherited | own)
+    return entries
