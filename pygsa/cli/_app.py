@@ -92,7 +92,7 @@ def analyse(
 ) -> None:
     from pygsa.cli import _commands
 
-    flags = {name: value for name, value in context.params.items() if value is not None and value != ()}
+    flags = {name: value for name, value in context.params.items() if value not in (None, (), [])}
     request = _commands.request_for(str(context.info_name), flags)
     raise typer.Exit(getattr(_commands, str(context.info_name))(request))
 

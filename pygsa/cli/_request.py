@@ -188,4 +188,4 @@ def _split(items: Iterable[str]) -> list[str]:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, tuple) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -201,4 +201,5 @@ def _rows(data: Fit | pd.DataFrame, space: Namespace, genes: GeneValues, method:
         expected=expected,
         pval_classic=np.maximum(classic, TINY),
         pval_genes=np.maximum(pvals, TINY),
+        at_floor=False,
     )
