@@ -89,7 +89,7 @@ def test_cells_are_pooled_from_a_file_left_on_disk(pygsa, sets):
     cells.write_h5ad("cells.h5ad")
     line = "run cells.h5ad --sets sets.gmt --outcome group --reference control -m fry -o out"
     status, printed = pygsa(line)
-    assert status == 2 and "not replicates" in printed and "--sample 'donor'" in printed
+    assert status == 2 and "not replicates" in printed and "--sample donor" in printed
     assert pygsa(f"{line} --sample donor")[0] == 0
     same_as(tl.fry(cells, sets, Design("group", reference="control", sample="donor")))
 

@@ -17,7 +17,7 @@ import typer
 
 import pygsa
 from pygsa import io, tl
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
 from pygsa.analysis.findings import as_results, level_columns, titles
 from pygsa.analysis.run import Run
 from pygsa.cli._process import interruptible
@@ -57,8 +57,8 @@ def request_for(command: str, flags: Flags) -> Request:
 
 def run(request: Request) -> int:
     given = Run(request.data, request.record)
-    entry, asked = _one_method(replace(request, data=given))
-    tested = given if asked.data is given else Run(asked.data, request.record)
+    entry, asked = _one_method(request, given)
+    tested = given if asked is request else Run(asked.data, request.record)
     table = entry.run(tested, asked.sets, asked.design)
     params = tested.params
     if tested is not given:
@@ -80,7 +80,7 @@ def demo(output: Path) -> None:
 
 
 def validate(request: Request) -> int:
-    entry, asked = _one_method(request)
+    entry, asked = _one_method(request, Run(request.data))
     try:
         result = pygsa.r.validate(entry.method.name, asked.data, asked.sets, asked.design, **asked.options)
     except (pygsa.r.RMissingError, pygsa.r.RError) as error:
@@ -116,7 +116,7 @@ def _check_folder(folder: Path) -> None:
         raise ValueError(f"You may not write to {existing}. Name another folder with -o FOLDER.")
 
 
-def _one_method(request: Request) -> tuple[Entry, Request]:
+def _one_method(request: Request, given: Run) -> tuple[Entry, Request]:
     """The method, and the request as it takes it: with expression ranked, if it takes only a ranking."""
     if len(request.methods) > 1:
         raise ValueError("This command takes one --method. 'pygsa compare' runs several.")
@@ -128,7 +128,7 @@ def _one_method(request: Request) -> tuple[Entry, Request]:
         return _checked(method, request.options), request
     options = dict(request.options)
     own = {name: options.pop(name) for name in _RANKING_OPTIONS if name in options}
-    ranking = tl.gene_stats(request.data, request.design, **own)
+    ranking = tl.gene_stats(given, request.design, **own)
     return _checked(method, options), replace(request, data=ranking, design=None, options=options)
 
 
@@ -141,13 +141,15 @@ def _checked(method: Method, options: Mapping[str, Any]) -> Entry:
 
 def _check_used(options: Iterable[str], methods: list[Method]) -> None:
     """Refuse an option that none of the methods has, and name those that have it."""
-    known = dict.fromkeys(option for method in methods for option in Entry(method).defaults)
-    for option in options:
-        if option not in known and (
-            others := [name for name, other in METHODS.items() if option in Entry(other).defaults]
+    known = dict.fromkeys(given for method in methods for given in Entry(method).defaults)
+    for given in options:
+        if given not in known and (
+            others := [name for name, other in METHODS.items() if given in Entry(other).defaults]
         ):
-            raise ValueError(f"{option}= is an option of {', '.join(others)}. Name one with --method, or drop it.")
-        check_choice("option", option, known)
+            raise ValueError(
+                f"{option(given)} is an option of {', '.join(others)}. Name one with --method, or drop it."
+            )
+        check_choice("option", given, known)
 
 
 def _several(tool: Callable[..., Any], request: Request, shared: tuple[str, ...]) -> Any:

@@ -79,7 +79,7 @@ def two_stage(
         # A stage may leave out a set that has only constant genes, and topgo tests terms of its own.
         second = second[second["gene_set"].isin(first["gene_set"])]
         first = first.set_index("gene_set").loc[second["gene_set"]].set_axis(second.index)
-        return second[[column for column in COLUMNS if column in second]].assign(
+        return second[[column for column in COLUMNS if column != "method"]].assign(
             pval=np.maximum(first["pval"], second["pval"]),
             note=notes(np.where(first["pval"] > second["pval"], first["note"], second["note"])),
             pval_screen=first["pval"],

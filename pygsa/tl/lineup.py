@@ -1,5 +1,6 @@
 """Methods that the user names in text: for ``compare``, ``calibrate``, ``repeat`` and the command line."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,7 +36,8 @@ class Entry:
     @property
     def defaults(self) -> dict[str, Any]:
         """Every keyword of the public function, with its default."""
-        return getattr(pygsa.tl, self.method.name).__kwdefaults__
+        parameters = inspect.signature(getattr(pygsa.tl, self.method.name)).parameters.values()
+        return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
 
     def run(self, data: Any, sets: Any, design: Design | None) -> pd.DataFrame:
         """Call the public function."""

@@ -88,7 +88,7 @@ def test_only_promising_sets_go_on_and_until_they_can_pass_the_fdr():
     tally = against_normal([9, *[0] * 1999])
     assert set(tally.drawn[1:]) == {1000}
     assert tally.pval[0] * 2000 <= 0.05 < 2 * tally.pval[0] * 2000
-    assert list(tally.notes[:2]) == ["p is at its floor: raise max_permutations", ""]
+    assert list(tally.notes[:2]) == ["p is at its floor: more permutations could lower it", ""]
 
 
 @pytest.mark.parametrize(("exceedances", "goes_on"), [(2, True), (3, False)])

@@ -33,12 +33,11 @@ def test_sets_that_tie_on_p_are_ordered_by_effect():
 
 
 def test_noise_at_the_floor_of_p_does_not_decide_the_order():
-    floor = "p is at its floor: raise max_permutations"
     table = results.table(
         dict.fromkeys("ABCD", "x"),
         pval=[1.90e-4, 1.98e-4, 3.9e-4, 0.01],
         effect=[1.6, -2.3, 2.5, 3],
-        note=[floor, floor, "", floor],
+        at_floor=[True, True, False, True],
     )
     assert list(tl.leading_edge(table).matrix) == list("BACD")
 

@@ -83,7 +83,7 @@ def test_a_set_at_the_floor_tells_its_asymptotic_pvalue():
     adata.X[:2] *= 3
     row, asymptotic = (tl.global_test(adata, sets, UNEVEN, model=model).iloc[0] for model in ("auto", "linear"))
     assert row["pval"] == 1 / 100_001 > 1000 * asymptotic["pval"]
-    assert row["note"].endswith(f"floor; the asymptotic p, which may be far too small, is {asymptotic['pval']:.1e}")
+    assert row["note"].endswith(f"lower it; the asymptotic p, which may be far too small, is {asymptotic['pval']:.1e}")
 
 
 def test_omnibus_on_tied_genes_depends_on_neither_order_nor_seed():
