@@ -12,13 +12,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import examples, log, option
+from pygsa._messages import examples, option
 from pygsa.io._blocks import fitted
 from pygsa.io._numbers import MISSING
 from pygsa.io._rows import MOST_ROWS, Row, Rows, open_rows
 from pygsa.io._table import whole_ids
 from pygsa.io.columns import plain_name
 from pygsa.io.text import MOST_BYTES, FilePath
+from pygsa.record import mention
 from pygsa.sets.identifiers import report_damaged
 from pygsa.sets.ontology import annotation_table
 
@@ -72,7 +73,7 @@ def read_annotations(
             text for text in table["qualifier"].dropna().unique() if "NOT" in re.split(r"[\W_]", str(text).upper())
         ]
         negated = table["qualifier"].isin(qualifiers)
-        log.info(f"Left out {negated.sum():,} NOT annotations.")
+        mention("negated_annotations", f"Left out {negated.sum():,} NOT annotations.")
         table = table[~negated]
     table = table.reindex(columns=["gene", "term", "evidence"], fill_value="")
     return table.assign(evidence=table["evidence"].astype("category").map(lambda code: str(code).upper(), "ignore"))

@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
 from pygsa.io._numbers import to_number
 from pygsa.io._table import MOST_TABLE_BYTES
 from pygsa.io.text import FilePath, open_text
+from pygsa.record import mention
 
 
 def read_cls(path: FilePath) -> pd.DataFrame:
@@ -37,7 +38,7 @@ def read_cls(path: FilePath) -> pd.DataFrame:
         )
     meaning = _meanings(path, list(dict.fromkeys(labels)), names)
     if any(label != name for label, name in meaning.items()):
-        log.info(f"{path}: " + ", ".join(f"{label} is {name}" for label, name in meaning.items()) + ".")
+        mention("class_labels", f"{path}: " + ", ".join(f"{label} is {name}" for label, name in meaning.items()) + ".")
     return pd.DataFrame({"class": pd.Categorical([meaning[label] for label in labels], categories=names)})
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples, log, option
+from pygsa._messages import check_choice, examples, option
 from pygsa.io._cls import read_cls
 from pygsa.io._gct import is_gct, read_gct, read_res
 from pygsa.io._matrix import Matrix, read_matrix
@@ -18,6 +18,7 @@ from pygsa.io._samples import SampleSheet
 from pygsa.io._table import real_genes
 from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
 from pygsa.io.text import R_SUFFIXES, FilePath, suffix_of
+from pygsa.record import mention, warn
 
 
 def read_expression(
@@ -124,7 +125,7 @@ def _read_table(
     adata = anndata.AnnData(np.ascontiguousarray(x), obs.rename_axis(None), var.rename_axis(None), layers=layers)
     if not (kept := real_genes(adata.var_names, path)).all():
         adata = adata[:, kept].copy()
-    log.info(f"{path}: read {adata.n_obs:,} samples and {adata.n_vars:,} genes.")
+    mention("read", f"{path}: read {adata.n_obs:,} samples and {adata.n_vars:,} genes.")
     return adata
 
 
@@ -148,7 +149,7 @@ def _annotated(adata: AnnData, columns: pd.DataFrame) -> AnnData:
     if len(columns) < adata.n_obs:
         adata = adata[adata.obs_names.isin(columns.index)].copy()
     if replaced := [column for column in columns if column in adata.obs]:
-        log.warning(f"The sample sheet replaces the data's own {examples(replaced, 10)}.")
+        warn("columns_replaced", f"The sample sheet replaces the data's own {examples(replaced, 10)}.")
     for column, values in columns.items():
         adata.obs[column] = (
             values.array if isinstance(values.dtype, pd.api.extensions.ExtensionDtype) else values.to_numpy()

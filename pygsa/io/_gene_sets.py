@@ -9,12 +9,13 @@ from itertools import dropwhile
 from os import PathLike
 from pathlib import Path
 
-from pygsa._messages import check_choice, examples, log, option, tool
+from pygsa._messages import check_choice, examples, option, tool
 from pygsa.io._named_sets import NamedSet, as_collection
 from pygsa.io._rows import Rows, open_rows
 from pygsa.io._set_tables import sets_in_table
 from pygsa.io._table import MOST_TABLE_BYTES, read_table
 from pygsa.io.text import R_SUFFIXES, FilePath, open_bytes, stem_of, suffix_of
+from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 
 _WEIGHT = re.compile(r", *-?\d*\.?\d+([eE][-+]?\d+)? *(?=\t|$)")
@@ -56,7 +57,7 @@ def read_gene_sets(
         return next(iter(parts.values()))
     uses = Counter(title for part in parts.values() for title in part)
     if shared := [title for title, count in uses.items() if count > 1]:
-        log.warning(f"Several files have sets called {examples(shared)}. Each gets its file's name in front.")
+        warn("set_names", f"Several files have sets called {examples(shared)}. Each gets its file's name in front.")
     found = (
         NamedSet(f"{label}:{title}" if uses[title] > 1 else title, part.descriptions[title], list(genes))
         for label, part in parts.items()

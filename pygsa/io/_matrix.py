@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
 from pygsa.io._blocks import is_note
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._rows import Rows
 from pygsa.io._table import are_row_numbers, counts_up, read_header, whole_ids
 from pygsa.io._values import read_values
 from pygsa.io.columns import ANNOTATIONS, GENE_COLUMNS, KEY_COLUMNS, ROW_COLUMNS, plain_name
+from pygsa.record import mention
 from pygsa.stats.arrays import Floats
 
 _WORD = re.compile(r"(?!#|\W?[\d.,]+ \S+$).*[^\W\d]")  # Has a letter, and is no Excel error or number with a unit.
@@ -64,7 +65,10 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
     key = next((i for i in texts if plain_name(names[i]) not in ANNOTATIONS.difference(KEY_COLUMNS)), texts[0])
     described = annotations(notes, names, key, [i for i in texts if i != key])
     if described.shape[1]:
-        log.info(f"{rows.path}: the columns {examples(described.columns, 10)} are annotations, not values.")
+        mention(
+            "annotation_columns",
+            f"{rows.path}: the columns {examples(described.columns, 10)} are annotations, not values.",
+        )
     return Matrix(values, described, pd.DataFrame(index=pd.Index(labels, dtype=object)))
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
+from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import excel_dates, report_damaged
 
@@ -31,7 +32,10 @@ def as_collection(found: Iterable[NamedSet], source: str) -> GeneSets:
             name = known.setdefault(frozenset(map(str.strip, genes)) - {""}, label)
         sets[name], descriptions[name] = genes, "" if description.lower() == "na" else description
     if numbered := [name for name, known in versions.items() if len(known) > 1]:
-        log.warning(f"{source} has different sets under one name: {examples(numbered)}. The later ones are numbered.")
+        warn(
+            "set_names",
+            f"{source} has different sets under one name: {examples(numbered)}. The later ones are numbered.",
+        )
     collection = GeneSets(sets, descriptions, source=source)
     if collection.genes.empty:
         raise ValueError(f"{source} has no gene sets. The file is empty, truncated or in another format.")

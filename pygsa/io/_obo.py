@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
 from pygsa.io._table import MOST_TABLE_BYTES
 from pygsa.io.text import FilePath, open_text
+from pygsa.record import mention
 
 _TAGS = {"id", "name", "namespace", "is_a", "relationship", "alt_id", "is_obsolete", "replaced_by"}
 _HEADER_TAGS = {"default-namespace", "data-version"}
@@ -123,5 +124,8 @@ def _edges(
             "copy or download it again, or add those terms."
         )
     if missing:
-        log.info(f"{path}: left out the edges to {len(missing):,} terms that are obsolete or of another ontology.")
+        mention(
+            "edges_left_out",
+            f"{path}: left out the edges to {len(missing):,} terms that are obsolete or of another ontology.",
+        )
     return pd.DataFrame(edges, columns=["child", "parent", "relation"])

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from pygsa._messages import check_choice, log
+from pygsa._messages import check_choice
 from pygsa.io._annotations import Annotations, read_annotations
 from pygsa.io._obo import read_obo
 from pygsa.io.text import FilePath
+from pygsa.record import mention
 from pygsa.sets.ontology import RELATIONS, Names, Ontology
 
 
@@ -80,6 +81,8 @@ def _with_successors(table: pd.DataFrame, successors: dict[str, list[str]]) -> p
     old = table["term"].isin(successors)
     if not old.any():
         return table
-    log.info(f"Moved {old.sum():,} annotations from alternative or replaced ids to their current terms.")
+    mention(
+        "replaced_terms", f"Moved {old.sum():,} annotations from alternative or replaced ids to their current terms."
+    )
     moved = table[old].assign(term=[successors[term] for term in table["term"][old]]).explode("term")
     return pd.concat([table[~old], moved], ignore_index=True)

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples
 from pygsa.io._diagram import Diagram
 from pygsa.io._numbers import to_number
 from pygsa.io._pathway_xml import read_xml_pathway
 from pygsa.io._table import MOST_TABLE_BYTES, read_table
 from pygsa.io.columns import plain_name
 from pygsa.io.text import FilePath, open_text, stem_of, suffix_of
+from pygsa.record import warn
 from pygsa.sets.pathways import Pathways
 
 _XML_SUFFIXES = (".xml", ".kgml", ".gpml")
@@ -73,7 +74,10 @@ def _diagrams(path: Path, identifiers: str) -> Iterable[Diagram]:
             sign = signs[kind] if kind in signs else signs.setdefault(kind, _sign(kind))
             diagram.arrows += [(source, target, sign) for target in targets]
     if unsigned := [kind for kind, sign in signs.items() if sign == 0 and kind != "0"]:
-        log.warning(f"{path.name}: edges of the kind {examples(unsigned)} have no sign, and pass no signal in spia.")
+        warn(
+            "unsigned_edges",
+            f"{path.name}: edges of the kind {examples(unsigned)} have no sign, and pass no signal in spia.",
+        )
     return diagrams.values()
 
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice, examples, log, option
+from pygsa._messages import check_choice, examples, option
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._table import Table, are_row_numbers, counts_up, read_table, real_genes, whole_ids
 from pygsa.io.columns import GENE_COLUMNS, plain_name
 from pygsa.io.gene_table import as_gene_table, score_columns
 from pygsa.io.text import FilePath, suffix_of
+from pygsa.record import mention
 
 
 def read_ranking(
@@ -67,9 +68,10 @@ def read_ranking(
         if plain_name(name) in GENE_COLUMNS and name != "gene" and frame[name].tolist() != result.index.tolist()
     }
     if identifiers:
-        log.info(
+        mention(
+            "other_identifiers",
             f"{path}: genes are named like {examples(result.index, 2)}. {option('gene')} can choose "
-            f"{examples(identifiers)}."
+            f"{examples(identifiers)}.",
         )
     return result.assign(**identifiers)[kept]
 
@@ -96,7 +98,7 @@ def _gene_list(genes: list[str], path: FilePath) -> list[str]:
     if start is None:
         raise ValueError(f"{path} has no genes. Put one on each line, with no spaces in it.")
     if start:
-        log.info(f"{path}: {examples(genes[:start])} is read as a heading.")
+        mention("heading", f"{path}: {examples(genes[:start])} is read as a heading.")
     names = pd.Index(whole_ids(genes[start:]), dtype=object)
     return names[real_genes(names, path)].tolist()
 

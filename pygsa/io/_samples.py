@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 
-from pygsa._messages import examples, log, option
+from pygsa._messages import examples, option
 from pygsa.io._table import Table, read_table, typed
 from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
 from pygsa.io.text import FilePath
+from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers
 
 
@@ -48,9 +49,15 @@ class SampleSheet:
         if len(unknown) == len(names) or (len(unknown) and not drop):
             raise ValueError(self._mismatch(names, unknown, unused))
         if len(unknown):
-            log.warning(f"Left out {len(unknown):,} samples that the sheet does not list: {examples(unknown, 20)}.")
+            warn(
+                "unlisted_samples",
+                f"Left out {len(unknown):,} samples that the sheet does not list: {examples(unknown, 20)}.",
+            )
         if len(unused):
-            log.warning(f"{self._title} lists {len(unused):,} samples that the data lacks: {examples(unused, 20)}.")
+            warn(
+                "absent_samples",
+                f"{self._title} lists {len(unused):,} samples that the data lacks: {examples(unused, 20)}.",
+            )
         used = key.isin(names)
         frame = self._typed(table.where(used), position) if isinstance(table, Table) else table[used]
         # The names stay as a column too, for a design to name as its sample= or block=.

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import repeat
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples
 from pygsa.io._named_sets import NamedSet
 from pygsa.io._table import Table, are_row_numbers, spelled_alike, whole_ids
 from pygsa.io.columns import GENE_COLUMNS, plain_name
+from pygsa.record import warn
 
 _SET_COLUMNS = (
     *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),
@@ -35,7 +36,7 @@ def sets_in_table(table: Table, columns: tuple[str, str] | None) -> Iterator[Nam
         for name in _GO_TERM.findall(title) if _GO_TERMS.fullmatch(title) else filter(None, [title]):
             sets.setdefault(name, (description, []))[1].extend(genes)
     if alike := spelled_alike(sets):
-        log.warning(f"{table.source.path} has {examples(alike)}, which are read as different sets.")
+        warn("spelled_alike", f"{table.source.path} has {examples(alike)}, which are read as different sets.")
     yield from (NamedSet(name, *entry) for name, entry in sets.items())
 
 

@@ -9,12 +9,13 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples
 from pygsa.io._blocks import blocks
 from pygsa.io._numbers import MISSING, decimal_mark, is_number, numbers_at, to_number
 from pygsa.io._rows import Row, Rows, open_rows
 from pygsa.io.columns import KEY_COLUMNS, ROW_COLUMNS, TALLIES, plain_name
 from pygsa.io.text import FilePath
+from pygsa.record import warn
 from pygsa.sets.identifiers import report_damaged
 from pygsa.stats.arrays import Bools, Floats
 
@@ -157,7 +158,7 @@ def real_genes(genes: pd.Index, path: FilePath) -> np.ndarray:
     if not any(genes):
         raise ValueError(f"{path} does not name its genes: their column is empty.")
     if (tallies := genes.isin(TALLIES)).any():
-        log.warning(f"{path}: left out {examples(genes[tallies])}, as tallies and not genes.")
+        warn("tallies", f"{path}: left out {examples(genes[tallies])}, as tallies and not genes.")
     report_damaged(genes, path)
     return ~tallies
 
@@ -174,9 +175,12 @@ def typed(name: str, cells: list[str], decimal: str) -> pd.api.extensions.Extens
         answers = pd.array([None if cell in MISSING else cell.lower() == "true" for cell in cells], dtype="boolean")
         return answers if answers.isna().any() else answers.to_numpy(dtype=bool)
     if words and len(present) > 3 * len(words):
-        log.warning(f"The column {name!r} is read as categories, not numbers, because it holds {examples(words)}.")
+        warn(
+            "words_among_numbers",
+            f"The column {name!r} is read as categories, not numbers, because it holds {examples(words)}.",
+        )
     if alike := spelled_alike(words):
-        log.warning(f"The column {name!r} has {examples(alike)}, which are read as different levels.")
+        warn("spelled_alike", f"The column {name!r} has {examples(alike)}, which are read as different levels.")
     return pd.Categorical([None if cell in MISSING else cell for cell in cells])
 
 

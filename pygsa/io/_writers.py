@@ -11,9 +11,10 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
 from pygsa.io.output import whole_file
 from pygsa.io.text import FilePath, suffix_of
+from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 
 _SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
@@ -111,8 +112,9 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
             return value
         text = ILLEGAL_CHARACTERS_RE.sub(" ", str(value))
         if len(text) > _EXCEL_CHARACTERS:
-            log.warning(
-                f"A cell is past Excel's {_EXCEL_CHARACTERS:,} characters, and ends in '…'. A .tsv keeps it all."
+            warn(
+                "long_cell",
+                f"A cell is past Excel's {_EXCEL_CHARACTERS:,} characters, and ends in '…'. A .tsv keeps it all.",
             )
             text = text[: _EXCEL_CHARACTERS - 1] + "…"
         stored = WriteOnlyCell(sheet, text)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from pygsa._messages import check_choice, examples, log, option
+from pygsa._messages import check_choice, examples, option
 from pygsa.io.columns import GENE_COLUMNS, ROW_COLUMNS, plain_name
+from pygsa.record import mention
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import TINY
 
@@ -75,16 +76,17 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
     table = pd.DataFrame({role: _numbers(frame[label], role) for role, label in labels.items()}, index=genes)
     if score is None and labels.get("statistic") != "statistic" and (picked := _signed(table, labels)):
         table["statistic"] = picked[0]
-        log.info(f"Genes are ranked by {picked[1]}.")
+        mention("ranked_by", f"Genes are ranked by {picked[1]}.")
     table = table[[column for column in _OWN if column in table]]
     if "seldom_detected" in frame:
         table["seldom_detected"] = frame["seldom_detected"].astype(str).str.lower().eq("true").to_numpy()
     if (group := _group_column(frame, others, genes, labels)) is not None:
         table.insert(0, "group", as_identifiers(frame[group]).to_numpy())
     if _is_seurat(labels):
-        log.info(
+        mention(
+            "filtered_markers",
             "Seurat filters its markers by default. If it did, only ora and topgo can test them, with "
-            f"{option('universe')}."
+            f"{option('universe')}.",
         )
     return table
 

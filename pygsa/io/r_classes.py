@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
 from pygsa.io.r_nodes import Node
+from pygsa.record import warn
 
 _SPARSE = {"dgCMatrix": sparse.csc_matrix, "dgRMatrix": sparse.csr_matrix, "dgTMatrix": sparse.coo_matrix}
 
@@ -65,7 +66,7 @@ def as_frame(node: Node | None) -> pd.DataFrame | None:
         names = range(int(node.attributes["nrows"].vector()[0])) if given is None else given.vector()
     vectors = [(name, as_column(column)) for name, column in columns]
     if nested := [name for name, values in vectors if values is None or len(values) != len(names)]:
-        log.warning(f"Left out the columns {examples(nested)}, which hold more than one value in a row.")
+        warn("columns_left_out", f"Left out the columns {examples(nested)}, which hold more than one value in a row.")
     kept = [(name, values) for name, values in vectors if name not in nested]
     frame = pd.DataFrame(dict(enumerate(values for _, values in kept)), index=range(len(names)))
     return frame.set_axis([name for name, _ in kept], axis=1).set_axis(pd.Index(names))

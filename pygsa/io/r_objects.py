@@ -9,12 +9,13 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice, examples, log, option
+from pygsa._messages import check_choice, examples, option
 from pygsa.io._named_sets import NamedSet, as_collection
 from pygsa.io.columns import ANNOTATIONS, GENE_COLUMNS, SAMPLE_COLUMNS, plain_name
 from pygsa.io.r_classes import as_column, as_container, as_frame, as_matrix, is_container, is_frame, is_matrix
 from pygsa.io.r_nodes import Node, parse
 from pygsa.io.text import FilePath, open_bytes
+from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 
@@ -143,11 +144,12 @@ def _from_container(node: Node, assay: str | None) -> AnnData:
     tables_rule = "colData" in node.attributes
     var, obs = _described(rows, genes, tables_rule), _described(columns, samples, tables_rule)
     if unread := [name for name, other in assays.items() if not is_matrix(other)]:
-        log.warning(f"Left out the assays {examples(unread)}, which are not matrices of numbers in memory.")
+        warn("assays_left_out", f"Left out the assays {examples(unread)}, which are not matrices of numbers in memory.")
     layers = {name: _by_row(as_matrix(other)[0].T) for name, other in assays.items() if name not in unread}
     if layers:
-        log.warning(
-            f"X is the assay {assay!r}, and {examples(layers)} became layers. Choose another with {option('assay')}."
+        warn(
+            "assay",
+            f"X is the assay {assay!r}, and {examples(layers)} became layers. Choose another with {option('assay')}.",
         )
     obsm = {name: _by_row(as_matrix(other)[0]) for name, other in embeddings.items() if is_matrix(other)}
     return _build(values.T, obs, var, layers=layers, obsm=obsm)
@@ -193,7 +195,10 @@ def _as_table(name: str, node: Node) -> pd.DataFrame | None:
 
 def _sample_axis(rows: pd.DataFrame, columns: pd.DataFrame, annotated_lengths: set[int]) -> str:
     if plain_name(rows.index.name) in SAMPLE_COLUMNS or (len(rows) in annotated_lengths and len(rows) < len(columns)):
-        log.warning(f"Took the {len(rows):,} rows as samples. If they are genes, pass {option('samples', 'columns')}.")
+        warn(
+            "sample_axis",
+            f"Took the {len(rows):,} rows as samples. If they are genes, pass {option('samples', 'columns')}.",
+        )
         return "rows"
     few_annotated_rows = len(rows) in annotated_lengths and len(rows) <= _MOST_LIKELY_SAMPLES
     if few_annotated_rows and (len(columns) not in annotated_lengths or len(rows) == len(columns)):
@@ -208,7 +213,7 @@ def _annotated(axis: pd.DataFrame, name: str, table: pd.DataFrame) -> pd.DataFra
     """With a table's columns added: by name where both have the same names, and by position where they share none."""
     if not _is_numbered(table) and not table.index.equals(axis.index) and table.index.isin(axis.index).any():
         if not (table.index.is_unique and axis.index.isin(table.index).all()):
-            log.warning(f"Left out {name!r}: its names match only some of the data's.")
+            warn("columns_left_out", f"Left out {name!r}: its names match only some of the data's.")
             return axis
         table = table.loc[axis.index]
     table = table.rename(columns=lambda column: f"{name}.{column}" if column in axis else column)
@@ -225,8 +230,9 @@ def _by_row(values: Any) -> Any:
 
 def _build(values: Any, obs: pd.DataFrame, var: pd.DataFrame, **parts: Any) -> AnnData:
     if _is_numbered(var):
-        log.warning(
-            f"The genes have no names, and are numbered from 1. Gene sets match only with {option('gene_symbols')}."
+        warn(
+            "unnamed_genes",
+            f"The genes have no names, and are numbered from 1. Gene sets match only with {option('gene_symbols')}.",
         )
     obs, var = _labelled(obs), _labelled(var)
     if obs.index.has_duplicates:
