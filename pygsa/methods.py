@@ -4,7 +4,7 @@ This file imports no numerical library, so that ``pygsa --help`` stays quick.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from pygsa._messages import check_choice
@@ -39,36 +39,134 @@ class Method:
     takes: tuple[str, ...] = ()
     #: Whether its null takes the other genes for a yardstick, although its unit is the sample.
     against_genes: bool = False
+    _: KW_ONLY
+    #: Whether its p-values depend on the outcome at all.
+    reads_outcome: bool = True
+    #: What its ``statistic`` and ``effect`` columns are called, on an axis or in a heading.
+    statistic: str = "statistic"
+    effect: str = "effect"
+    #: What the effect is, to finish the sentence "NES is ...".
+    meaning: str = "the size of the change, in a unit that is the same for all sets"
+    #: Its paper, as cited in a text, and where that appeared.
+    citation: str = ""
+    journal: str = ""
 
     def samples_genes(self, options: Mapping[str, Any]) -> bool:
         """Whether, with these options, its null takes any gene to be as likely to change as another."""
         return self.unit == "genes" or self.against_genes or options.get("permute") == "genes"
 
 
+# fmt: off
 METHODS = {
     method.name: method
     for method in (
-        Method("ora", "Over-representation analysis", "competitive", "genes", _ANY, ("scores", "list")),
-        Method("topgo", "Over-representation along the GO graph", "competitive", "genes", _ANY, ("scores", "list")),
-        Method("gsea", "Gene set enrichment analysis", "competitive", "samples", _SIGNED),
-        Method("gsea_preranked", "Preranked gene set enrichment analysis", "competitive", "genes", (), ("scores",)),
-        Method("gsa", "Gene set analysis by the maxmean statistic", "competitive", "samples", _ANY),
-        Method("camera", "Correlation-adjusted competitive test", "competitive", "samples", _SIGNED, ("scores",), True),
-        Method("global_test", "Global test", "self-contained", "samples", _ANY),
-        Method("mean_test", "Test of aggregated gene statistics", "self-contained", "samples", _ANY, ("scores",)),
-        Method("fry", "Rotation test in closed form", "self-contained", "samples", _SIGNED_LINEAR),
-        Method("roast", "Rotation test", "self-contained", "samples", _SIGNED_LINEAR),
-        Method("kernel_test", "Kernel test", "self-contained", "samples", _ANY),
-        Method("pca_test", "Principal component test", "self-contained", "samples", _ANY),
-        Method("omnibus", "Adaptive omnibus test", "self-contained", "samples", _ANY),
-        Method("spia", "Signalling pathway impact analysis", "competitive", "genes", _SIGNED, ("scores",)),
-        Method("scorepage", "Co-regulation along a pathway graph", "competitive", "genes", _ANY),
+        Method(
+            "ora", "Over-representation analysis", "competitive", "genes", _ANY, ("scores", "list"),
+            statistic="picked genes", effect="log odds ratio",
+            meaning="how much more often the set's genes were picked than others, as a natural log",
+            citation="Drăghici et al. 2003", journal="Genomics 81",
+        ),
+        Method(
+            "topgo", "Over-representation along the GO graph", "competitive", "genes", _ANY, ("scores", "list"),
+            effect="enrichment",
+            meaning="a term's log odds ratio or, where genes are scored, its mean in standard deviations",
+            citation="Alexa et al. 2006", journal="Bioinformatics 22",
+        ),
+        Method(
+            "gsea", "Gene set enrichment analysis", "competitive", "samples", _SIGNED,
+            statistic="enrichment score", effect="NES",
+            meaning="the enrichment score over its mean when samples are shuffled",
+            citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
+        ),
+        Method(
+            "gsea_preranked", "Preranked gene set enrichment analysis", "competitive", "genes", (), ("scores",),
+            statistic="enrichment score", effect="NES",
+            meaning="the enrichment score over its mean in random sets of the same size",
+            citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
+        ),
+        Method(
+            "gsa", "Gene set analysis by the maxmean statistic", "competitive", "samples", _ANY,
+            statistic="set score", effect="standardised score",
+            meaning="the set's score over its usual size when samples are shuffled",
+            citation="Efron and Tibshirani 2007", journal="Annals of Applied Statistics 1, 107",
+        ),
+        Method(
+            "camera", "Correlation-adjusted competitive test", "competitive", "samples", _SIGNED, ("scores",), True,
+            statistic="t", effect="shift in gene score",
+            meaning="the mean score of the set's genes less that of the other genes",
+            citation="Wu and Smyth 2012", journal="Nucleic Acids Research 40, e133",
+        ),
+        Method(
+            "global_test", "Global test", "self-contained", "samples", _ANY,
+            effect="observed / expected",
+            meaning="the test's statistic over the value that chance would give",
+            citation="Goeman et al. 2004", journal="Bioinformatics 20, 93",
+        ),
+        Method(
+            "mean_test", "Test of aggregated gene statistics", "self-contained", "samples", _ANY, ("scores",),
+            statistic="set score", effect="normalised score",
+            meaning="the distance of the set's score from chance, in standard deviations",
+            citation="Tian et al. 2005", journal="PNAS 102, 13544",
+        ),
+        Method(
+            "fry", "Rotation test in closed form", "self-contained", "samples", _SIGNED_LINEAR,
+            statistic="t", effect="standardised change",
+            meaning="the mean change of the set's genes, each in its own standard deviations",
+            citation="Giner and Smyth 2016", journal="F1000Research 5, 2605",
+        ),
+        Method(
+            "roast", "Rotation test", "self-contained", "samples", _SIGNED_LINEAR,
+            statistic="mean z", effect="mean z",
+            meaning="the mean moderated t of the set's genes, as a z score",
+            citation="Wu et al. 2010", journal="Bioinformatics 26, 2176",
+        ),
+        Method(
+            "kernel_test", "Kernel test", "self-contained", "samples", _ANY,
+            effect="observed / expected",
+            meaning="the test's statistic over the value that chance would give",
+            citation="Liu et al. 2007", journal="Biometrics 63, 1079",
+        ),
+        Method(
+            "pca_test", "Principal component test", "self-contained", "samples", _ANY,
+            effect="variance explained",
+            meaning="the share of the outcome's variance that the set's components explain",
+            citation="Tomfohr et al. 2005", journal="BMC Bioinformatics 6, 225",
+        ),
+        Method(
+            "omnibus", "Adaptive omnibus test", "self-contained", "samples", _ANY,
+            statistic="−log10 of the best p", effect="variance explained",
+            meaning="the share of a gene's variance that the outcome explains, averaged over the set",
+            citation="Liu and Xie 2020", journal="Journal of the American Statistical Association 115, 393",
+        ),
+        Method(
+            "spia", "Signalling pathway impact analysis", "competitive", "genes", _SIGNED, ("scores",),
+            statistic="accumulation", effect="perturbation z",
+            meaning="the change that accumulates along the pathway, in standard deviations from chance",
+            citation="Tarca et al. 2009", journal="Bioinformatics 25, 75",
+        ),
+        Method(
+            "scorepage", "Co-regulation along a pathway graph", "competitive", "genes", _ANY,
+            statistic="similarity", effect="co-regulation z", reads_outcome=False,
+            meaning="how alike the pathway's genes are, in standard deviations from random genes",
+            citation="Rahnenführer et al. 2004",
+            journal="Statistical Applications in Genetics and Molecular Biology 3, 16",
+        ),
     )
 }
 
 # Tools that return the same table from other arguments, and so cannot stand in for a test.
-MEDIATION = Method("mediate", "Mediation analysis", "self-contained", "samples", _SIGNED_LINEAR)
-TWO_STAGE = Method("two_stage", "Self-contained screen, then competitive test", "competitive", "samples", _ANY)
+MEDIATION = Method(
+    "mediate", "Mediation analysis", "self-contained", "samples", _SIGNED_LINEAR,
+    statistic="indirect effect", effect="standardised indirect effect",
+    meaning="the exposure's effect through the set, in standard deviations of the outcome",
+    citation="MacKinnon et al. 2002", journal="Psychological Methods 7, 83",
+)
+TWO_STAGE = Method(
+    "two_stage", "Self-contained screen, then competitive test", "competitive", "samples", _ANY,
+    meaning="that of the competitive test",
+    citation="Goeman and Bühlmann 2007", journal="Bioinformatics 23, 980",
+)
+# fmt: on
 #: Everything that a report can describe.
 KNOWN_METHODS = METHODS | {method.name: method for method in (MEDIATION, TWO_STAGE)}
 

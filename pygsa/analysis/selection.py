@@ -49,6 +49,18 @@ class Selection:
     def is_default(self) -> bool:
         return (self.top, self.fraction, self.padj, self.lfc) == (None, None, None, None)
 
+    def __str__(self) -> str:
+        """The rule, to finish "picked ..."."""
+        padj = 0.05 if self.is_default else self.padj
+        parts = (
+            self.direction != "both" and f"among those that go {self.direction}",
+            padj and f"at a false discovery rate of {100 * padj:g}%",
+            self.lfc and f"with an absolute effect of at least {self.lfc:g}",
+            self.top and f"as the strongest {self.top:,}",
+            self.fraction and f"as the strongest {100 * self.fraction:g}%",
+        )
+        return ", ".join(part for part in parts if isinstance(part, str))
+
     def pick(self, table: Columns, genes: pd.Index) -> Bools:
         """Which genes are picked, possibly none."""
         if "selected" in table:
@@ -95,7 +107,8 @@ def select(
             f"test that needs no cut-off: {tool('tl.gsea')} or {tool('tl.camera')} on expression, "
             f"{tool('tl.gsea_preranked')} on a ranking."
         )
-    mention("picked", f"Picked {picked.sum():,} of {len(picked):,} genes.", count=int(picked.sum()))
+    rule, count = "" if "selected" in table else str(selection), int(picked.sum())
+    mention("picked", f"Picked {count:,} of {len(picked):,} genes {rule}".strip() + ".", count=count, rule=rule)
     return table, picked
 
 

@@ -19,6 +19,7 @@ from pygsa.analysis.stored import check_format
 from pygsa.analysis.table import COLUMNS
 from pygsa.design import Design
 from pygsa.io.output import whole_file
+from pygsa.methods import KNOWN_METHODS
 from pygsa.reporting import wording
 from pygsa.reporting._evidence import Evidence, gather, mismatches
 from pygsa.reporting._payload import payload
@@ -104,9 +105,8 @@ def report(
             *(f"{level} was not tested. {why}" for level, why in zip(skipped["level"], skipped["reason"], strict=True)),
         ],
         claims=wording.claims(table, methods, params, alpha),
-        columns={name: wording.documented(name, "Returns") for name in methods},
-        paragraph=wording.methods_paragraph(methods, design, first, params, about_sets),
-        references=list(filter(None, (wording.documented(name, "References") for name in methods))),
+        known=[KNOWN_METHODS[name] for name in methods if name in KNOWN_METHODS],
+        paragraph=wording.methods_paragraph(methods, design, params, about_sets),
         payload=payload(table, extras, collection, evidence, views)
         | {"alpha": alpha, "weight": float(params.get("weight", 1)), "mootha": params.get("score") == "mootha"},
     )

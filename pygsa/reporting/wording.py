@@ -1,8 +1,6 @@
 """The report's sentences: the question, what the test can claim, and the methods paragraph."""
 
-import inspect
 import platform
-import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -13,6 +11,7 @@ import pandas as pd
 import pygsa
 from pygsa.design import Design
 from pygsa.methods import KNOWN_METHODS, MEDIATION
+from pygsa.record import Record
 from pygsa.reporting._evidence import Evidence
 from pygsa.reporting._themes import counted
 from pygsa.stats.model import Model
@@ -72,6 +71,10 @@ def question(
             exposure += f" ({group})"
         effect = f"that the path from {exposure} through the set raises {result}"
         return f"Which gene sets link {exposure} to {result}?", _direction(effect, table)
+    named_methods = [KNOWN_METHODS.get(name) for name in set(table["method"]) or {params.get("method", "")}]
+    if all(method and not method.reads_outcome for method in named_methods):
+        where = f", in each {design.by}" if design and design.by else ""
+        return f"In which pathways do the genes vary together across the samples{where}?", ""
     if design is None:
         if given and given.score_name is None:
             return "Which gene sets are common among the picked genes?", "A list of genes has no direction."
@@ -146,17 +149,7 @@ def method_title(name: str) -> str:
     return f"{KNOWN_METHODS[name].title} ({name})" if name in KNOWN_METHODS else name
 
 
-def documented(name: str, section: str) -> str:
-    """A section of the method's docstring as plain text, so that the report and the manual cannot drift apart."""
-    text = inspect.getdoc(getattr(pygsa.tl, name)) if name in KNOWN_METHODS else None
-    found = re.search(rf"^{section}\n-+\n(.*?)(?=^\w[\w ]*\n-{{3,}}$|\Z)", text or "", re.MULTILINE | re.DOTALL)
-    words = re.sub(r":\w+:|`|^The result table[.,]", "", found[1]) if found else ""
-    return " ".join(words.split())
-
-
-def methods_paragraph(
-    methods: list[str], design: Design | None, given: Evidence | None, params: Mapping[str, Any], sets: str
-) -> str:
+def methods_paragraph(methods: list[str], design: Design | None, params: Mapping[str, Any], sets: str) -> str:
     """A paragraph to adapt for a paper. It states only what was recorded."""
     tested = "; ".join(map(method_title, methods))
     program = f"pygsa {params.get('pygsa_version', '')}".strip()
@@ -171,7 +164,8 @@ def methods_paragraph(
     if design is not None:
         sentences.append(f"The design was {design!r}.")
         sentences += adjustments(design)
-    if given and given.study and given.study.fit.trend:
+    steps = list(Record.from_dict(params.get("record", {})))
+    if any(step.kind == "normalized" and step.facts.get("held") == "counts" for step in steps):
         sentences.append("Counts were filtered for expression and turned into TMM-normalised log counts per million.")
     settings = [
         f"{name}={_setting(value)}"
@@ -179,12 +173,8 @@ def methods_paragraph(
         if name not in unused and value is not None
     ]
     sentences.append(f"The settings were {', '.join(settings)}." if settings else "The settings were not recorded.")
-    no_rule = all(params.get(rule) is None for rule in ("top", "fraction", "padj", "lfc"))
-    picks = params.get("method") in ("ora", "spia") or (params.get("method"), params.get("test")) == ("topgo", "fisher")
-    if no_rule and picks and given and given.score_name:
-        sentences.append("Genes were picked at a false discovery rate of 5%.")
-    if params.get("method") == "compare" and {"ora", "topgo", "spia"} & set(methods):
-        sentences.append("A method that picks genes took the strongest 5%, unless its settings name a rule.")
+    rules = dict.fromkeys(step.facts["rule"] for step in steps if step.kind == "picked")
+    sentences += [f"Genes were picked {rule}." for rule in rules if rule]
     if params.get("rng") is not None:
         sentences.append(f"The random seed was {params['rng']}.")
     libraries = ", ".join(f"{name} {version(name)}" for name in ("anndata", "numpy", "pandas", "scipy"))

@@ -9,6 +9,7 @@ import pytest
 
 import pygsa
 from pygsa import Design, tl
+from pygsa.analysis.run import Run
 from pygsa.methods import METHODS
 from pygsa.tl.lineup import Entry
 from tests import results, simulate
@@ -51,12 +52,12 @@ def test_every_method(words, name, by):
     sets = run(name, adata, Design("group", reference="control", by=by))
     text = words(adata, sets=sets)
     assert METHODS[name].title in text
-    assert "Up means higher in treated" in text
+    assert ("Up means higher in treated" in text) == ("differ between" in text) == (name != "scorepage")
     assert ("12 samples (6 treated, 6 control)" if by else "24 samples (12 treated, 12 control)") in text
     assert ("counts genes as independent" in text) == (METHODS[name].unit == "genes")
     assert ("That the FDR holds" in text) == ("expected to be false" not in text) == (name == "topgo")
     assert "differ from those tested" not in text
-    assert len(re.findall(r"\((?:19|20)\d\d\),", text)) > 1, "the method's own paper is cited"
+    assert METHODS[name].citation in text and METHODS[name].meaning in text
     assert METHODS[name].title in words(adata.uns["result"]["table"])
 
 
@@ -125,8 +126,8 @@ def test_the_methods_paragraph_states_only_what_was_done(words):
     adata = simulate.study(shift=3)
     ranking, picked = tl.gene_stats(adata, simulate.GROUPS), "Genes were picked at a false discovery rate of 5%"
     for name in ("ora", "gsea_preranked"):
-        params = Entry(METHODS[name]).defaults | {"method": name}
-        text = words(getattr(tl, name)(ranking, SETS), data=ranking, params=params)
+        given = Run(ranking)
+        text = words(getattr(tl, name)(given, SETS), data=ranking, params=given.params)
         assert (picked in text) == (name == "ora")
         assert "min_size=15" in text and not re.search("rank_genes_groups|moderated_t|normalize=", text)
 
