@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 import pygsa
-from pygsa._messages import examples, option
+from pygsa._messages import check_numbers, examples, option
 from pygsa.design import Design
 from pygsa.methods import METHODS, Method, get_method
 
@@ -32,6 +32,7 @@ class Entry:
         if unknown := [name for name in self.options if name not in self.defaults]:
             known = examples(self.defaults, 40)
             raise ValueError(f"{self.method.name} has no option {examples(unknown)}. Its options are {known}.")
+        check_numbers(getattr(pygsa.tl, self.method.name).__annotations__, self.options)
 
     @property
     def defaults(self) -> dict[str, Any]:
