@@ -27,13 +27,12 @@ def without_silent_genes(
     kept = _can_change(prepared)
     if kept.all() or not kept.any():
         return prepared, sets
-    genes = sets.genes[kept]
-    sets = replace(sets, genes=genes, incidence=sets.incidence[:, np.flatnonzero(kept)])
+    sets = sets.take_genes(np.flatnonzero(kept))
     emptied = f", and the {(sets.sizes == 0).sum():,} sets that have no others" if (sets.sizes == 0).any() else ""
     text = f"{method.name} leaves out {(~kept).sum():,} genes that are constant or seldom detected{emptied}."
     warn("silent_genes", text, count=int((~kept).sum()))
     if isinstance(prepared, Study):
-        prepared = replace(prepared, fit=prepared.fit.take(np.flatnonzero(kept)), genes=genes)
+        prepared = replace(prepared, fit=prepared.fit.take(np.flatnonzero(kept)), genes=sets.genes)
     else:
         prepared = prepared[kept]
     return prepared, sets.take(np.flatnonzero(sets.sizes))

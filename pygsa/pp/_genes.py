@@ -147,8 +147,7 @@ def _map_sets(sets: GeneSets, mapping: GeneMap) -> GeneSets:
     if type(sets) is not GeneSets:
         raise ValueError(f"Translating the {type(sets).__name__} would lose its graph. Translate the data instead.")
     codes, genes = pd.factorize(_new_names(_translate(sets.genes, mapping, None)))
-    incidence = sets.incidence @ _membership(codes, bool)
-    return GeneSets.from_incidence(sets.names, genes, incidence, sets.descriptions.values(), source=sets.source)
+    return sets.over(genes, _membership(codes, bool))
 
 
 def _membership(codes: Ints, dtype: Any) -> sparse.csr_array:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pygsa.sets.weights import unless_plain
 from pygsa.stats.arrays import Bools, Floats, Ints
 
 
@@ -22,6 +23,8 @@ class MatchedSets:
     incidence: sparse.csr_array
     #: The collection that they came from, for tests that need its graph.
     collection: Mapping[str, tuple[str, ...]]
+    #: Sets × genes, with the entries of ``incidence``. ``None`` where every member weighs 1.
+    weights: sparse.csr_array | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -30,15 +33,30 @@ class MatchedSets:
     def sizes(self) -> Ints:
         return np.diff(self.incidence.indptr).astype(np.int64)
 
+    @property
+    def signed(self) -> bool:
+        """Whether any member has a negative weight."""
+        return self.weights is not None and bool((self.weights.data < 0).any())
+
+    @property
+    def weighted(self) -> sparse.csr_array:
+        """The matrix to sum genes with: the weights, or the incidence where there are none."""
+        return self.incidence if self.weights is None else self.weights
+
     def members(self, row: int) -> Ints:
         """Positions of one set's genes."""
         return self.incidence.indices[self.incidence.indptr[row] : self.incidence.indptr[row + 1]]
 
     def take(self, rows: Ints) -> "MatchedSets":
         """Only these sets."""
-        return replace(
-            self, names=self.names[rows], descriptions=self.descriptions[rows], incidence=self.incidence[rows]
-        )
+        weights = None if self.weights is None else unless_plain(self.weights[rows])
+        names, descriptions = self.names[rows], self.descriptions[rows]
+        return replace(self, names=names, descriptions=descriptions, incidence=self.incidence[rows], weights=weights)
+
+    def take_genes(self, columns: Ints) -> "MatchedSets":
+        """Only these genes, by position. A set may be left empty."""
+        weights = None if self.weights is None else unless_plain(self.weights[:, columns])
+        return replace(self, genes=self.genes[columns], incidence=self.incidence[:, columns], weights=weights)
 
     def drivers(self, scores: Floats, signs: Floats | None = None, *, eligible: Bools | None = None) -> list[str]:
         """The ``genes`` column: each set's eligible members that score in its direction, strongest first.

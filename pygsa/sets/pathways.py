@@ -59,7 +59,8 @@ class Pathways(GeneSets):
         members = {name: [gene for edge in own for gene in edge[:2]] for name, own in listed.items()}
         for name, further in (genes or {}).items():
             members[name] = [*further, *members.get(name, ())]
-        super().__init__(members, descriptions, source=source)
+        # As mappings, names such as NAD+ are not taken for marked genes.
+        super().__init__({name: dict.fromkeys(own, 1) for name, own in members.items()}, descriptions, source=source)
         table = pd.DataFrame(
             [(str(name), *edge) for name, own in listed.items() for edge in own],
             columns=["pathway", "source", "target", "sign"],
