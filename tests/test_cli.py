@@ -157,7 +157,7 @@ def test_compare_calibrate_mediate_and_two_stage(pygsa, folder):
     assert pygsa(f"compare {GROUPS} -m fry,ora --top 40 -o out")[0] == 0
     assert pd.read_csv("out/overlap.tsv", sep="\t")["method"].tolist() == ["fry", "ora"]
     assert json.loads((folder / "out/params.json").read_text())["method"] == "compare"
-    assert "picked as the strongest 5%" in (folder / "out/report.html").read_text(encoding="utf-8")
+    assert "picked as the strongest 40" in (folder / "out/report.html").read_text(encoding="utf-8")
     assert pygsa(f"calibrate {GROUPS} -m fry --option rounds=10 -o out")[0] == 0
     assert (folder / "out/calibration.png").exists()
     assert pygsa(f"run {GROUPS} -m mediate --option outcome=dose -o out")[0] == 0
