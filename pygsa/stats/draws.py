@@ -38,13 +38,9 @@ class Draws:
     def block(self, span: range) -> Any:
         return self.make(np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(span.start,))), span)
 
-    def joined(self, spans: list[range]) -> Any:
-        """Several blocks as one."""
-        return self.block(spans[0]) if len(spans) == 1 else np.concatenate([self.block(span) for span in spans])
-
     def first(self, count: int) -> Any:
         """The draws that a test with ``permutations=count`` uses for every set, in one array."""
-        return self.joined(self.spans(0, count))
+        return np.concatenate([self.block(span) for span in self.spans(0, count)])
 
 
 def sample_permutations(model: Model, seed: int) -> Draws:

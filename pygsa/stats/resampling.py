@@ -124,13 +124,11 @@ def resample(
     *,
     tail: Tail,
     watch: Callable[[Floats], object] | None = None,
-    blocks_at_once: int = 1,
 ) -> Tally:
     """Compare each set's statistic with its null draws.
 
     Every set gets ``permutations`` draws, which ``watch`` sees block by block, in order. Sets with few exceedances
     then get rounds that double their count. Stopping only once a set has enough exceedances keeps its p-value valid.
-    ``blocks_at_once`` joins blocks for a statistic that is quicker on more draws. The draws stay the same.
     """
     permutations, max_permutations = plan.permutations, plan.max_permutations
     check_count("permutations", permutations)
@@ -139,8 +137,7 @@ def resample(
     tally = Tally(tail, draws, *np.zeros((4, len(observed)), dtype=np.int64))
     active, done, goal = np.arange(len(observed)), 0, permutations
     while active.size and (spans := draws.spans(done, goal)):
-        tasks = [spans[at : at + blocks_at_once] for at in range(0, len(spans), blocks_at_once)]
-        _run_round(tally, observed, active, null_for(active), tasks, plan.n_jobs, watch if done == 0 else None)
+        _run_round(tally, observed, active, null_for(active), spans, plan.n_jobs, watch if done == 0 else None)
         done = spans[-1].stop
         active = active[tally.exceedances[active] < ENOUGH]
         if max_permutations is not None:
@@ -163,7 +160,7 @@ def _run_round(
     observed: Floats,
     active: Ints,
     null: Callable[[Any], Floats],
-    tasks: list[list[range]],
+    spans: list[range],
     n_jobs: int | None,
     watch: Callable[[Floats], object] | None,
 ) -> None:
@@ -171,8 +168,8 @@ def _run_round(
     size, sign = np.abs(target), np.sign(target)
     slack = tie_slack(target)
 
-    def count(spans: list[range]) -> tuple[Ints, Floats | None]:
-        statistics = null(tally.source.joined(spans))
+    def count(span: range) -> tuple[Ints, Floats | None]:
+        statistics = null(tally.source.block(span))
         counts = np.zeros((3, len(active)), dtype=np.int64)
         counts[2] = len(statistics)
         if tail == "same_sign":
@@ -188,13 +185,13 @@ def _run_round(
         return counts, statistics if watch else None
 
     totals = np.zeros((3, len(active)), dtype=np.int64)
-    for counts, statistics in map_blocks(count, tasks, n_jobs, f"Resampling {len(active):,} sets"):
+    for counts, statistics in map_blocks(count, spans, n_jobs, f"Resampling {len(active):,} sets"):
         totals += counts
         if watch and statistics is not None:
             watch(statistics)
     for column, total in zip((tally.above, tally.below, tally.compared), totals, strict=True):
         column[active] += total
-    tally.drawn[active] = tasks[-1][-1].stop
+    tally.drawn[active] = spans[-1].stop
 
 
 def _draws_wanted(tally: Tally, active: Ints) -> int:

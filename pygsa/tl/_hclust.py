@@ -64,6 +64,6 @@ def hclust(
     source = as_adata(adata, modality)
     check_free_key(adata, modality, key_added)
     block, items = items_for_trees(source, options, [distance], [linkage])
-    tree = grow(distances(items, distance, n_jobs), block, options)
+    tree = grow(distances(items, distance), block, options)
     store_clusters(source, key_added, tree, block)
     return tree

@@ -48,7 +48,7 @@ def test_a_small_design_gives_every_other_arrangement_once(samples):
 def test_blocks_that_start_anywhere_give_each_of_many_arrangements_once():
     labels = np.arange(14.0) % 2
     draws = sample_permutations(Model("two_groups", labels, labels[:, None], np.empty((14, 0)), np.zeros(14, int)), 0)
-    orders = draws.joined(draws.spans(0, 1000) + draws.spans(1000, 10_000))
+    orders = np.concatenate([draws.block(span) for span in draws.spans(0, 1000) + draws.spans(1000, 10_000)])
     assert len({tuple(row) for row in [labels, *labels[orders]]}) == len(orders) + 1 == 3432
     np.testing.assert_array_equal(orders, draws.first(10_000))
 

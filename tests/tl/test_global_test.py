@@ -1,4 +1,3 @@
-from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +7,6 @@ from anndata import AnnData, read_h5ad
 from scipy import stats
 
 from pygsa import Design, tl
-from pygsa.stats.quadratic import score_permutations
 from tests import simulate
 from tests.simulate import GROUPS
 
@@ -195,25 +193,3 @@ def test_influence_takes_a_gene_list_levels_and_other_models(adata, sets):
     assert set(tl.gene_influence(adata, sets, Design("stage"))["gene_set"]) == set(sets)
     with pytest.raises(ValueError, match="Did you mean 'both'"):
         tl.gene_influence(adata, sets, GROUPS, "boht")
-
-
-@pytest.mark.parametrize("outcome", ["two", "three", "rare"])
-@pytest.mark.parametrize("unit", [1, 1e-30, 1e40])
-def test_single_precision_changes_no_count(outcome, unit, monkeypatch):
-    """Genes of few values, in small sets, make many draws tie with the observed one."""
-    rng, n = np.random.default_rng(0), 300
-    x = np.hstack([rng.normal(size=(n, 40)), rng.poisson(0.05, (n, 20)), np.ones((n, 1))]) * unit
-    obs = pd.DataFrame(
-        {"two": list("ab") * (n // 2), "three": list("abc") * (n // 3), "rare": ["b"] * 2 + ["a"] * (n - 2)},
-        index=[f"s{i}" for i in range(n)],
-    )
-    adata = AnnData(x, obs=obs, var=pd.DataFrame(index=[f"g{i}" for i in range(61)]))
-    sets = {f"{size} from {i}": adata.var_names[i : i + size] for size in (1, 2, 15) for i in range(0, 61, 3)}
-    run = partial(tl.global_test, adata, sets, Design(outcome), min_size=1, normalize=False, permutations=600)
-    screened = run(max_permutations=3000).set_index("gene_set")
-    monkeypatch.setattr(score_permutations, "_MANY_SAMPLES", n + 1)
-    exact = run(max_permutations=3000).set_index("gene_set").loc[screened.index]
-    np.testing.assert_array_equal(screened["pval"], exact["pval"])
-    np.testing.assert_allclose(screened["statistic"], exact["statistic"], rtol=1e-12, atol=1e-20)
-    np.testing.assert_allclose(screened[["expected", "std_dev"]], exact[["expected", "std_dev"]], rtol=1e-5, atol=1e-12)
-    assert (screened["expected"] != exact["expected"]).mean() > 0.1 or unit != 1

@@ -115,20 +115,19 @@ def test_a_tree_takes_no_more_memory_than_was_checked_for(linkage):
 
 
 @pytest.mark.parametrize(("distance", "metric"), [("euclidean",) * 2, ("manhattan", "cityblock"), ("correlation",) * 2])
-def test_many_distances_equal_those_of_scipy_on_any_thread_count(distance, metric):
-    items = np.random.default_rng(0).normal(size=(301, 40))
-    pairs = distances(items, distance, 1)
-    np.testing.assert_allclose(pairs, pdist(items, metric), rtol=1e-12)
-    np.testing.assert_array_equal(pairs, distances(items, distance, 2))
+@pytest.mark.parametrize("shape", [(301, 40), (40, 301)])
+def test_distances_equal_those_of_scipy(distance, metric, shape):
+    items = np.random.default_rng(0).normal(size=shape)
+    np.testing.assert_allclose(distances(items, distance), pdist(items, metric), rtol=1e-12)
 
 
 def test_close_items_far_from_the_others_keep_their_digits_and_ties_stay_ties():
     rng = np.random.default_rng(0)
-    items = rng.normal(size=(300, 40))
+    items = rng.normal(size=(300, 400))
     items[150:] = 1e4 + 1e-5 * items[150:]
     items[200] = items[299]
     np.testing.assert_allclose(distances(items, "euclidean"), pdist(items), rtol=1e-11)
-    whole = rng.integers(0, 3, (300, 40)).astype(float)
+    whole = rng.integers(0, 3, (300, 400)).astype(float)
     np.testing.assert_array_equal(distances(whole, "euclidean"), pdist(whole))
 
 

@@ -1,88 +1,41 @@
 """Distances between the rows of a matrix, in SciPy's condensed form."""
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist, pdist, squareform
 
 from pygsa.stats.arrays import Floats
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate.latent import principal_axes, standardize
-from pygsa.stats.threads import map_blocks, serial_blas
+from pygsa.stats.threads import serial_blas
 
 DISTANCES = ("euclidean", "manhattan", "mahalanobis", "correlation")
-# With fewer terms in all, or in one distance, subtracting the rows is as quick as multiplying them.
-_FEW_TERMS, _FEW_COLUMNS = 2**20, 16
 # A squared distance under this share of the rows' squared lengths has lost over four digits to cancellation.
 _CLOSE = 1e-4
-_ROWS_PER_TASK, _ROWS_IN_CACHE = 128, 8
-
-#: The distances of some rows to the first of them and all later ones.
-Strip = Callable[[slice], Floats]
 
 
-def distances(items: Floats, distance: str, n_jobs: int | None = None) -> Floats:
+def distances(items: Floats, distance: str) -> Floats:
     """The condensed distances between rows."""
-    if distance == "correlation":
-        items = standardize(items.T, True)[0].T
-    elif distance == "mahalanobis":
-        with serial_blas():
-            items = whiten(items)
-    items, manhattan = np.ascontiguousarray(items), distance == "manhattan"
-    if items.shape[1] < _FEW_COLUMNS or len(items) * items.size < _FEW_TERMS:
-        pairs = pdist(items, "cityblock" if manhattan else "sqeuclidean")
-    else:
-        pairs = _condensed((_manhattan if manhattan else _squared)(items), len(items), n_jobs)
-    if distance == "correlation":
-        # Between p standardised values, the squared distance is 2(p − 1)(1 − r), and cannot round to below zero.
-        pairs /= 2 * (items.shape[1] - 1)
-    elif not manhattan:
-        np.sqrt(pairs, out=pairs)
-    return pairs
+    if distance == "manhattan":
+        return pdist(np.ascontiguousarray(items), "cityblock")
+    with serial_blas():
+        if distance == "correlation":
+            # Between p standardised values, the squared distance is 2(p − 1)(1 − r), and cannot round to below zero.
+            return _squared(standardize(items.T, True)[0].T) / (2 * (items.shape[1] - 1))
+        pairs = _squared(whiten(items) if distance == "mahalanobis" else items)
+    return np.sqrt(pairs, out=pairs)
 
 
-def _condensed(strip: Strip, count: int, n_jobs: int | None) -> Floats:
-    pairs = np.empty(count * (count - 1) // 2)
-
-    def fill(first: int) -> None:
-        start = first * (2 * count - first - 1) // 2
-        for row, values in enumerate(strip(slice(first, first + _ROWS_PER_TASK))):
-            later = values[row + 1 :]
-            pairs[start : start + len(later)] = later
-            start += len(later)
-
-    for _ in map_blocks(fill, range(0, count, _ROWS_PER_TASK), n_jobs, "Measuring distances"):
-        pass
-    return pairs
-
-
-def _squared(items: Floats) -> Strip:
-    """From one matrix product. With a row as the origin, whole numbers stay whole, and their ties exact."""
+def _squared(items: Floats) -> Floats:
+    """Long rows, such as samples, go through one matrix product: pdist takes seconds on a thousand of them."""
+    if items.shape[1] <= len(items):
+        return pdist(np.ascontiguousarray(items), "sqeuclidean")
+    # With a row as the origin, whole numbers stay whole, and their ties exact.
     moved = items - items[0]
-    lengths = sum_squares(moved.T)
-
-    def strip(rows: slice) -> Floats:
-        both = lengths[rows, None] + lengths[rows.start :]
-        squares = both - 2 * (moved[rows] @ moved[rows.start :].T)
-        close = squares < _CLOSE * both
-        np.fill_diagonal(close, False)
-        for row in np.flatnonzero(close.any(axis=1)):
-            squares[row, close[row]] = cdist(items[rows][[row]], items[rows.start :][close[row]], "sqeuclidean")[0]
-        return squares
-
-    return strip
-
-
-def _manhattan(items: Floats) -> Strip:
-    def strip(rows: slice) -> Floats:
-        some = items[rows]
-        values = np.empty((len(some), len(items) - rows.start))
-        for at in range(0, len(some), _ROWS_IN_CACHE):
-            few = slice(at, at + _ROWS_IN_CACHE)
-            values[few, at:] = cdist(items[rows.start + at :], some[few], "cityblock").T
-        return values
-
-    return strip
+    both = np.add.outer(*[sum_squares(moved.T)] * 2)
+    squares = both - 2 * (moved @ moved.T)
+    for row, close in enumerate(np.triu(squares < _CLOSE * both, 1)):
+        squares[row, close] = cdist(items[[row]], items[close], "sqeuclidean")[0]
+    return squareform(squares, checks=False)
 
 
 def whiten(items: Floats) -> Floats:

@@ -8,8 +8,7 @@ from scipy import special
 from pygsa.stats.arrays import Floats
 from pygsa.stats.fits.least_squares import LeastSquares, residual_variance
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.quadratic.grams import smaller_grams
-from pygsa.stats.quadratic.leading_eigenpairs import leading_eigenpairs
+from pygsa.stats.quadratic.grams import leading_eigenpairs, smaller_grams
 
 # The product's distribution is averaged over this many quantiles of its more precise factor.
 _QUANTILES = 64

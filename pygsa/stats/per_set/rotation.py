@@ -16,7 +16,6 @@ from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.moderation import posterior
 from pygsa.stats.per_gene.z_scores import bailey
-from pygsa.stats.quadratic.extreme_eigenvalues import extreme_eigenvalues
 from pygsa.stats.quadratic.grams import smaller_grams, traces
 
 # The degrees of freedom left to a variance that omits the largest effect, as a share of the residual ones.
@@ -89,7 +88,9 @@ def mixed_pvals(stack: Floats) -> Floats:
     """
     dimensions = stack.shape[2]
     grams = smaller_grams(stack)
-    least, most = extreme_eigenvalues(grams, dimensions)
+    eigenvalues = np.linalg.eigvalsh(grams)
+    # With fewer genes than dimensions, the further eigenvalues are 0.
+    least, most = eigenvalues[:, 0] * (grams.shape[1] == dimensions), eigenvalues[:, -1]
     varies = most - least > 1e-12 * most
     least, span = least[varies], (most - least)[varies]
     mean = traces(grams)[varies] / dimensions

@@ -12,8 +12,7 @@ from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits.cox import martingale_residuals
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.components import Rule, component_counts
-from pygsa.stats.quadratic.grams import as_components, list_by_set, smaller_grams
-from pygsa.stats.quadratic.leading_eigenpairs import leading_eigenpairs
+from pygsa.stats.quadratic.grams import as_components, leading_eigenpairs, list_by_set, smaller_grams
 from pygsa.stats.quadratic.score_permutations import permuted_residuals
 from pygsa.stats.threads import map_blocks
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.threads import map_blocks, threads_for
@@ -69,6 +69,16 @@ def sample_grams(stack: Floats) -> Floats:
 def smaller_grams(stack: Floats) -> Floats:
     """Inner products between genes, or between samples if they are fewer. The non-zero eigenvalues are the same."""
     return stack @ stack.mT if stack.shape[1] < stack.shape[2] else sample_grams(stack)
+
+
+def leading_eigenpairs(grams: Floats) -> tuple[Floats, Floats]:
+    """The largest eigenvalue of each matrix, and its vector, from the lower triangles. That of 0 is 0."""
+    values, vectors, side = np.empty(len(grams)), np.empty(grams.shape[:2]), grams.shape[1]
+    for row, gram in enumerate(grams):
+        # Unlike NumPy's eigh, this driver can find one pair alone, in a third of the time.
+        found, columns, *_ = linalg.lapack.dsyevx(gram.T, range="I", il=side, iu=side)
+        values[row], vectors[row] = found[0], columns[:, 0]
+    return values, vectors * (values > 0)[:, None]
 
 
 def as_components(stack: Floats, vectors: Floats, counts: Ints | Bools) -> Floats:

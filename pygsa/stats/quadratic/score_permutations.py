@@ -13,12 +13,6 @@ from pygsa.stats.quadratic.score_tests import GlmNull, Null
 from pygsa.stats.resampling import NullFor, NullMoments, Resampling, Tally, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 
-# From this many samples on, nearly all the time goes into one matrix product. It is then done in single precision,
-# and on several blocks of draws at once.
-_MANY_SAMPLES = 250
-# With more sets per gene than this, those that nearly tie in some draw hold most genes, and all would be done twice.
-_MOST_OVERLAP = 5
-
 
 def permuted_residuals(model: Model, residuals: Floats, orders: Ints) -> Floats:
     """Columns × draws × samples, adjusted afresh and of length 1 in each draw.
@@ -52,17 +46,16 @@ def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null
 
     squares = sum_squares(x)
 
-    def null_for(active: Ints, dtype: type[np.floating] = np.float64) -> Callable[[Ints], Floats]:
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
         used, members = used_genes(incidence[active])
-        by_gene = x.T[used].astype(dtype, order="C", copy=False)
+        by_gene = np.ascontiguousarray(x.T[used])
         # Outside a GLM only the diagonal's sum counts.
         diagonals = set_sums(members, np.square(x[:, used]) if isinstance(null, GlmNull) else squares[None, used])
         percent = as_percentages(diagonals, model, null)
 
         def statistics(orders: Ints) -> Floats:
             permuted = permuted_residuals(model, null.residuals, orders)
-            columns = permuted.astype(dtype, copy=False)
-            first, *others = ((by_gene @ column.T).astype(float, copy=False) for column in columns)
+            first, *others = (by_gene @ column.T for column in permuted)
             explained = np.square(first, out=first)
             for products in others:
                 explained += np.square(products, out=products)
@@ -70,27 +63,7 @@ def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null
 
         return statistics
 
-    def screened(active: Ints) -> Callable[[Ints], Floats]:
-        """In single precision, which is twice as quick. Where that could change a count, in double precision again."""
-        if np.diff(incidence.indptr)[active].sum() > _MOST_OVERLAP * x.shape[1]:
-            return null_for(active)
-        rough = null_for(active, np.float32)
-        observed = rough(model.observed_order)[0]
-
-        def statistics(orders: Ints) -> Floats:
-            found = rough(orders)
-            # Rounding moves a percentage by about 1e-6 of its root, and this margin is over 1e-5 of the root.
-            close = np.abs(found - observed) <= 2e-5 * (observed + 0.1)
-            if close.any():
-                draws, sets = np.flatnonzero(close.any(axis=1)), np.flatnonzero(close.any(axis=0))
-                found[np.ix_(draws, sets)] = null_for(active[sets])(orders[draws])
-            return found
-
-        return statistics
-
-    # Well inside the range of single precision, whatever the number of samples.
-    fits_single = (squares == 0) | ((squares > 1e-40) & (squares < 1e60))
-    return screened if model.n >= _MANY_SAMPLES and fits_single.all() else null_for
+    return null_for
 
 
 def _cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
@@ -126,7 +99,5 @@ def permutation_test(null_for: NullFor, count: int, model: Model, plan: Resampli
         # Outside survival, statistics are squares, so a draw that mirrors the outcome ties with it and sets the floor.
         tail="magnitude" if model.event is None else "upper",
         watch=moments.watch,
-        # With many sets, their sums take longer than the product, and are quicker on few draws.
-        blocks_at_once=4 if model.n >= max(_MANY_SAMPLES, count / 4) else 1,
     )
     return np.column_stack([observed, moments.mean, moments.deviation, tally.pval]), tally

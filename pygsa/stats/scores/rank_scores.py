@@ -9,9 +9,6 @@ from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.jit import kernel
 from pygsa.stats.scores.sparse_rows import Rows
 
-# Shell's sort with these gaps (Ciura 2001, extended) bounds the time for values that crowd into a few buckets.
-_GAPS = (1, 44842, 19930, 8858, 3937, 1750, 701, 301, 132, 57, 23, 10, 4, 1)
-
 
 def area_scores(rows: Rows, by_gene: tuple[Ints, Ints], sizes: Ints, max_rank: int, *, mean_rank: bool) -> Floats:
     """The area under each set's recovery curve up to ``max_rank``, as a share of the largest that it can have.
@@ -55,7 +52,8 @@ def _tied_sums(rows: Rows, by_gene: tuple[Ints, Ints], sizes: Ints, tables: Floa
     """Tables × rows × sets: the sum of the members' weights. A table is by mean rank, or else cumulative by rank."""
     sums = np.zeros((len(tables), rows.height, len(sizes)))
     at_zero = np.empty((len(tables), rows.height, 1))
-    _add_by_rank(*rows, *by_gene, tables, mean_rank, sums, at_zero)
+    rising = np.concatenate([np.argsort(values) for values in np.split(rows.values, rows.indptr[1:-1])])
+    _add_by_rank(*rows, rising, *by_gene, tables, mean_rank, sums, at_zero)
     sums += at_zero * sizes
     return sums
 
@@ -65,6 +63,7 @@ def _add_by_rank(
     indptr: Ints,
     genes: Ints,
     values: Floats,
+    rising: Ints,
     starts: Ints,
     holders: Ints,
     tables: Floats,
@@ -75,11 +74,11 @@ def _add_by_rank(
     """Zeros tie with each other, so only what the other genes weigh beyond a zero needs adding."""
     gene_count = len(starts) - 1
     ranked, ranked_genes = np.empty(gene_count), np.empty(gene_count, np.uint32)
-    buckets, ends = np.empty(gene_count, np.uint32), np.empty(2 * gene_count + 2, np.uint32)
     for row in range(len(indptr) - 1):
-        own = slice(indptr[row], indptr[row + 1])
-        count = len(values[own])
-        _sort_falling(values[own], genes[own], ranked, ranked_genes, buckets, ends)
+        first, count = int(indptr[row]), len(values[indptr[row] : indptr[row + 1]])
+        for place in range(count):
+            at = first + rising[first + count - 1 - place]
+            ranked[place], ranked_genes[place] = values[at], genes[at]
         zeros, positives = gene_count - count, count
         while positives and ranked[positives - 1] < 0:
             positives -= 1
@@ -105,62 +104,6 @@ def _add_by_rank(
 @kernel
 def _tied_weight(table: Floats, mean_rank: bool, start: int, stop: int) -> float:
     return table[start + stop] if mean_rank else (table[stop] - table[start]) / (stop - start)
-
-
-@kernel
-def _sort_falling(values: Floats, genes: Ints, ranked: Floats, ranked_genes: Ints, buckets: Ints, ends: Ints) -> None:
-    """A bucket sort, finished by insertion: linear in time for smooth values and for the many ties of counts."""
-    count = len(values)
-    if count == 0:
-        return
-    _spread(values, buckets)
-    for bucket in range(2 * count + 2):
-        ends[bucket] = 0
-    for at in range(count):
-        ends[buckets[at] + np.uint32(1)] += 1
-    for bucket in range(2 * count + 1):
-        ends[bucket + 1] += ends[bucket]
-    for at in range(count):
-        place = ends[buckets[at]]
-        ends[buckets[at]] = place + 1
-        ranked[place], ranked_genes[place] = values[at], genes[at]
-    for attempt, gap in enumerate(_GAPS):
-        budget = 16 * count if attempt == 0 else count * count
-        for at in range(gap, count):
-            value, gene, place = ranked[at], ranked_genes[at], at
-            if ranked[at - gap] < value:
-                while place >= gap and ranked[place - gap] < value:
-                    ranked[place], ranked_genes[place] = ranked[place - gap], ranked_genes[place - gap]
-                    place -= gap
-                ranked[place], ranked_genes[place] = value, gene
-                budget -= (at - place) * (gap == 1)
-                if budget < 0:
-                    break
-        if gap == 1 and budget >= 0:
-            return
-
-
-@kernel
-def _spread(values: Floats, buckets: Ints) -> None:
-    """A bucket from 0 to twice the count for each value, in falling order."""
-    bits, last = values.view(np.int64), 2 * len(values)
-    low = high = bits[0]
-    for at in range(len(bits)):
-        low, high = min(low, bits[at]), max(high, bits[at])
-    if low > 0:
-        # The bits of a positive number rise with its logarithm, which spreads skewed values evenly.
-        shift = 0
-        while (high - low) >> shift > last:
-            shift += 1
-        for at in range(len(bits)):
-            buckets[at] = (high - bits[at]) >> shift
-        return
-    bottom = top = values[0] / 2
-    for at in range(len(values)):
-        bottom, top = min(bottom, values[at] / 2), max(top, values[at] / 2)
-    scale = last / max(top - bottom, 1e-300)
-    for at in range(len(values)):
-        buckets[at] = min(int((top - values[at] / 2) * scale), last)
 
 
 @kernel

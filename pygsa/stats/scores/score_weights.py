@@ -1,11 +1,10 @@
 """The weights of the scores that are linear in expression."""
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.quadratic.grams import as_components, list_by_set, smaller_grams
-from pygsa.stats.quadratic.leading_eigenpairs import leading_eigenpairs
+from pygsa.stats.quadratic.grams import as_components, leading_eigenpairs, list_by_set, smaller_grams
 
 
 def control_genes(means: Floats, incidence: sparse.csr_array, size: int, bins: int, seed: int) -> sparse.csr_array:
@@ -41,8 +40,8 @@ def first_components(standardized: Floats, incidence: sparse.csr_array, n_jobs: 
 
 def first_component(products: Floats) -> Floats:
     """Weights that turn standardised genes into their first component at length 1, from the products' lower half."""
-    values, vectors = linalg.eigh(products, subset_by_index=[len(products) - 1] * 2, check_finite=False)
-    return _oriented(vectors[:, 0] / np.sqrt(values[0]))
+    values, vectors = leading_eigenpairs(products[None])
+    return _oriented(vectors[0] / np.sqrt(values[0]))
 
 
 def batches(sizes: Ints, most_products: int) -> list[Ints]:

@@ -2,10 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pygsa.stats.quadratic.extreme_eigenvalues import extreme_eigenvalues
-from pygsa.stats.quadratic.leading_eigenpairs import leading_eigenpairs
-
-SHAPES = given(st.integers(1, 90), st.integers(1, 120), st.sampled_from([1e-30, 1, 1e30]))
+from pygsa.stats.quadratic.grams import leading_eigenpairs
 
 
 def awkward_grams(size, rank, scale):
@@ -22,16 +19,7 @@ def awkward_grams(size, rank, scale):
 
 
 @settings(deadline=None)
-@SHAPES
-def test_they_are_lapacks(size, rank, scale):
-    grams = awkward_grams(size, rank, scale)
-    values, slack = np.linalg.eigvalsh(grams), 1e-14 * np.trace(grams, axis1=1, axis2=2)[:, None]
-    assert (np.abs(np.array(extreme_eigenvalues(grams)).T - values[:, [0, -1]]) <= slack).all()
-    assert (np.abs(np.array(extreme_eigenvalues(grams, size + 1)).T - values[:, [0, -1]] * [0, 1]) <= slack).all()
-
-
-@settings(deadline=None)
-@SHAPES
+@given(st.integers(1, 90), st.integers(1, 120), st.sampled_from([1e-30, 1, 1e30]))
 def test_leading_eigenpairs(size, rank, scale):
     grams = awkward_grams(size, rank, scale)
     (values, vectors), slack = leading_eigenpairs(grams), 1e-13 * np.trace(grams, axis1=1, axis2=2)
