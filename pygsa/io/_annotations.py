@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import examples, option
-from pygsa.io._blocks import fitted
 from pygsa.io._numbers import MISSING
 from pygsa.io._rows import MOST_ROWS, Row, Rows, open_rows
 from pygsa.io._table import whole_ids
@@ -165,7 +164,7 @@ def _read_plain(rows: Rows, is_term: Callable[[str], bool]) -> pd.DataFrame:
     if named or (headers and len(first.filled) > 2 and sum(map(is_term, first.cells)) == 1):
         header = (named or headers)[-1]
         names = [""] * (len(first.filled) - len(header.cells)) + header.cells
-        return pd.DataFrame([fitted(rows, row, len(names)) for row in body if row.cells != header.cells], columns=names)
+        return pd.DataFrame([rows.fitted(row, len(names)) for row in body if row.cells != header.cells], columns=names)
     listed = [row for row in body if not any(row.cells == header.cells for header in headers)]
     pairs = [(row.cells[0], cell) for row in listed for cell in row.cells[1:] if cell]
     if not is_term(first.cells[0]) and (others := [cell for cell in first.filled[1:] if not is_term(cell)]):

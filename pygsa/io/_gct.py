@@ -4,7 +4,6 @@ from itertools import islice
 
 import pandas as pd
 
-from pygsa.io._blocks import fitted
 from pygsa.io._matrix import Matrix, annotations
 from pygsa.io._rows import MOST_COLUMNS, MOST_ROWS, Row, Rows
 from pygsa.io._table import typed
@@ -37,9 +36,9 @@ def read_gct(rows: Rows, decimal: str | None) -> Matrix:
         )
     samples = pd.DataFrame(index=pd.Index(names[first:], dtype=object))
     for row in islice(rows, n_sample_fields):
-        cells = ["" if cell == _CMAP_MISSING else cell for cell in fitted(rows, row, len(names))[first:]]
+        cells = ["" if cell == _CMAP_MISSING else cell for cell in rows.fitted(row, len(names))[first:]]
         samples[row.cells[0]] = typed(row.cells[0], cells, decimal or ".")
-    values, notes = read_values(rows, names, range(first, len(names)), range(first), decimal)
+    values, notes = read_values(rows, names, range(first, len(names)), decimal)
     _check_complete(rows, n_genes, len(values))
     return Matrix(values, annotations(notes.replace(_CMAP_MISSING, ""), names, 0, range(1, first)), samples)
 
@@ -54,7 +53,7 @@ def read_res(rows: Rows, decimal: str | None) -> tuple[Matrix, pd.DataFrame]:
         next(rows)  # The samples' descriptions, which may be blank.
     (n_genes,) = _sizes(rows, 1)
     calls = range(3, len(names), 2)
-    values, notes = read_values(rows, names, range(2, len(names), 2), [0, 1, *calls], decimal)
+    values, notes = read_values(rows, names, range(2, len(names), 2), decimal)
     _check_complete(rows, n_genes, len(values))
     samples = pd.DataFrame(index=pd.Index(names[2::2], dtype=object))
     return Matrix(values, annotations(notes, names, 1, [0]), samples), notes[list(calls)]

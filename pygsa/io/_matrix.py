@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from pygsa._messages import examples
-from pygsa.io._blocks import is_note
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._rows import Rows
 from pygsa.io._table import are_row_numbers, counts_up, read_header, whole_ids
@@ -31,7 +30,7 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
     """A table with a header, whose columns of text describe its rows."""
     header, _ = read_header(rows)
     names = header.cells
-    preview = [row.cells for row in rows.preview(50) if len(row.cells) >= len(names) and not is_note(row, len(names))]
+    preview = [row.cells for row in rows.preview(50) if len(row.cells) >= len(names) and not row.is_note(len(names))]
     columns = list(zip(names, *preview, strict=False))
     # A spreadsheet's spacer columns have neither a name nor values.
     first, *later = (i for i, column in enumerate(columns) if any(column))
@@ -54,7 +53,7 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
     if "" in labels:
         raise rows.error(header.line, f"column {numeric[labels.index('')] + 1} has values but no name. Name it.")
     spacers = sorted(set(range(len(names))) - {first, *later})
-    values, notes = read_values(rows, names, numeric, texts + spacers, decimal)
+    values, notes = read_values(rows, names, numeric, decimal)
     if filled := [i + 1 for i in spacers if any(notes[i])]:
         raise rows.error(header.line, f"column {filled[0]} has values but no name. Name it.")
     if len(texts) > 1 and are_row_numbers(names[texts[0]], numbers := notes[texts[0]].tolist()):

@@ -1,11 +1,14 @@
 """Cells as numbers, with a decimal point or a decimal comma."""
 
+import csv
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from io import BytesIO
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from pygsa._messages import check_choice, option
 from pygsa.io._rows import Row, Rows
@@ -13,7 +16,6 @@ from pygsa.stats.arrays import Floats
 
 #: Cells that stand for a missing number. An identifier is never missing unless it is empty.
 MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "<NA>"})
-_AS_NAN = dict.fromkeys(MISSING, "nan")
 _NUMBER = re.compile(r"[-+−]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -32,13 +34,38 @@ def to_number(cell: str, decimal: str) -> float | None:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
-def numbers_at(rows: Rows, lines: Sequence[int], columns: Sequence[str], cells: list[str], decimal: str) -> Floats:
-    """The numbers in cells that must hold one, or be missing. The cells go row by row."""
-    # Python's float reads what to_number does, but also other scripts' digits and 1_000.
-    if decimal == "." and (text := "".join(cells)).isascii() and "_" not in text:
+def numbers_at(
+    rows: Rows, lines: Sequence[int], columns: Sequence[str], pieces: list[str], decimal: str, *, exact: bool = False
+) -> Floats:
+    """The numbers in cells that must hold one, or be missing. A piece is a row's cells, with zero bytes between.
+
+    Without ``exact``, the last of 17 digits may be off, and reading is three times as fast.
+    """
+    joined = "\0".join(pieces)
+    # NumPy reads counts twice as fast, which is seconds on a thousand samples. It may cut 1.5 down to 1.
+    if pieces and all(pieces) and not joined.encode().translate(None, b"0123456789\0"):
         with suppress(ValueError):
-            return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), float, len(cells))
-    places = zip(product(lines, columns), cells, strict=True)
+            counts = np.loadtxt(pieces, np.int64, delimiter="\0").astype(np.float64).ravel()
+            if np.abs(counts).max() < 2**53:  # A huge number may wrap around.
+                return counts
+    # As one long column, values cost pandas the same however wide the table is.
+    text = f"value\0{joined}\0".replace("\n", " ").replace("\0", "\n")
+    with suppress(pd.errors.ParserError, OverflowError):
+        column = pd.read_csv(
+            BytesIO(text.encode()),
+            sep="\0",
+            decimal=decimal,
+            quoting=csv.QUOTE_NONE,
+            keep_default_na=False,
+            na_values=MISSING,
+            skip_blank_lines=False,
+            low_memory=False,
+            float_precision="round_trip" if exact else None,
+        )["value"]
+        if column.dtype.kind in "iuf":
+            return column.to_numpy(dtype=np.float64)
+    # Something is padded or is no number, and a message needs its line and column.
+    places = zip(product(lines, columns), text.split("\n")[1:-1], strict=True)
     return np.array([_number_at(rows, *place, cell.strip(), decimal) for place, cell in places])
 
 

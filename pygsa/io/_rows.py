@@ -37,6 +37,10 @@ class Row(NamedTuple):
         # Excel's #N/A and #NAME? stand where an identifier was.
         return self.cells[0].startswith("#") and not re.fullmatch(r"#(N/A|[A-Z/0]+[!?])", self.cells[0])
 
+    def is_note(self, width: int) -> bool:
+        """Whether a row below the header is a comment. A full row that begins with # is data, such as the sample #3."""
+        return self.is_comment and (len(self.filled) == 1 or len(self.cells) < width or self.cells[0].startswith("# "))
+
 
 class Rows(Iterator[Row]):
     """The rows that are not blank. ``lines`` holds the numbered lines that have not been read yet."""
@@ -113,6 +117,39 @@ class Rows(Iterator[Row]):
                     number, 'a quotation mark (") is not closed. Remove it, or check that the file is complete.'
                 ) from None
         return Row(number, [cell.strip() for cell in cells])
+
+    def body(self, width: int, cuts: int = -1) -> Iterator[tuple[int, list[str]]]:
+        """The line and cells of each remaining row but notes. pandas would fill a short row with NaN and say nothing.
+
+        Cells may be padded. Those behind the first ``cuts`` may stay in one piece, with zero bytes between.
+        """
+        separator = self.separator
+        # Quotes that only wrap a whole cell, as R's do, can simply go.
+        wrapped = re.compile(f'"(?<![^{separator}]")([^"{separator}]*)"(?![^{separator}])')
+        for number, line in self.lines:
+            text = line.removesuffix("\n")
+            text = "".join(wrapped.split(text)) if '"' in text else text
+            plain = text[:1].isalnum() and '"' not in text and (separator != " " or "  " not in f"{text} ")
+            if plain and text.count(separator) == width - 1:
+                yield number, text.replace(separator, "\0").split("\0", cuts)
+            elif any((row := self.split(number, line, self.lines)).cells) and not row.is_note(width):
+                yield number, self.fitted(row, width)
+
+    def fitted(self, row: Row, width: int) -> list[str]:
+        """The row's cells, which must be as many as the header's."""
+        if len(row.cells) < width:
+            raise self.error(
+                row.line,
+                f"the row {row.cells[0][:40]!r} has {len(row.cells):,} cells, and the header has {width:,}. The file "
+                "may be truncated. Complete the row, or remove it if it is a note.",
+            )
+        if any(row.cells[width:]):
+            raise self.error(
+                row.line,
+                f"the row {row.cells[0][:40]!r} has {len(row.filled):,} cells, and the header names {width:,}. Name "
+                "every column, the first too, and put quotes around cells that contain the separator.",
+            )
+        return row.cells[:width]
 
     def error(self, line: int, problem: str) -> ValueError:
         """An error that says where the problem is."""

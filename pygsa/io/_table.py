@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from unicodedata import normalize
 
@@ -10,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice, examples
-from pygsa.io._blocks import blocks
 from pygsa.io._numbers import MISSING, decimal_mark, is_number, numbers_at, to_number
 from pygsa.io._rows import Row, Rows, open_rows
 from pygsa.io.columns import KEY_COLUMNS, ROW_COLUMNS, TALLIES, plain_name
@@ -45,21 +45,12 @@ def _starts_table(ahead: list[Row], width: int) -> bool:
     row, size = ahead[0], len(ahead[0].filled)
     if row.is_comment:
         # A header may begin with #, as NCBI's do. Prose that happens to split into as many cells is followed by one.
-        if size < max(width, 2) or len(ahead) < 2 or ahead[1].is_comment:
-            return False
-    elif size < width - 1 or (size == 1 < width):
-        return False
-    elif size >= width:
-        # A title or a row of group labels may fill every column, above a header that says what it is.
-        below = ahead[1].filled if len(ahead) > 1 else [""]
-        named = [plain_name(cells[0]) in KEY_COLUMNS for cells in (row.cells, below)]
-        wordy = 2 * sum(cell in MISSING or is_number(cell) for cell in below[1:]) < len(below) - 1
-        return not (named == [False, True] and wordy and any(_has_numbers(later.filled) for later in ahead[2:]))
-    return [_has_numbers(below.filled) for below in ahead[1:]] != [False, True]
-
-
-def _has_numbers(cells: list[str]) -> bool:
-    return any(cell in MISSING or is_number(cell) for cell in cells[1:])
+        return size >= max(width, 2) and len(ahead) > 1 and not ahead[1].is_comment
+    # A title or a row of group labels may be as wide as the table. Then the row below has names, and the next numbers.
+    numbers = [sum(cell in MISSING or is_number(cell) for cell in below.filled[1:]) for below in ahead[1:]]
+    above_names = len(numbers) == 2 and numbers[0] < numbers[1] and 2 * numbers[0] < width - 1
+    keys = [plain_name(line.cells[0]) in KEY_COLUMNS for line in ahead[:2]]
+    return size >= max(width - 1, min(width, 2)) and not (above_names and (size < width or keys == [False, True]))
 
 
 @dataclass(frozen=True)
@@ -110,7 +101,8 @@ class Table:
     def numbers(self, positions: Sequence[int], decimal: str | None) -> dict[int, Floats]:
         """Columns that must hold numbers."""
         mark = self.decimal_mark(positions, decimal)
-        return {i: numbers_at(self.source, self.lines, [self.names[i]], self.columns[i], mark) for i in positions}
+        read = partial(numbers_at, self.source, self.lines, decimal=mark, exact=True)
+        return {i: read([self.names[i]], self.columns[i]) for i in positions}
 
 
 def read_table(path: FilePath, *, sheet: str | None = None) -> Table:
@@ -123,11 +115,11 @@ def table_of(rows: Rows) -> Table:
     """The rest of the rows as a table."""
     header, titles = read_header(rows)
     names = header.cells
-    table = Table(rows, names, [[] for _ in names], [], header.line, titles)
-    for block in blocks(rows, len(names)):
-        table.lines.extend(block.lines)
-        for column, cells in zip(table.columns, block.columns(len(names) - 1), strict=True):
-            column.extend(map(str.strip, cells))
+    lines, cells = list[int](), list[str]()
+    for line, row in rows.body(len(names)):
+        lines.append(line)
+        cells.extend(map(str.strip, row))
+    table = Table(rows, names, [cells[i :: len(names)] for i in range(len(names))], lines, header.line, titles)
     # Joining two files repeats the header. A row with a number in it is data, even if it is the same.
     if not any(map(is_number, names)) and names[-1] in table.columns[-1]:
         table = table.where([list(cells) != names for cells in zip(*table.columns, strict=True)])

@@ -142,7 +142,7 @@ def test_annotations_with_separators_and_line_breaks(tmp_path):
 
 
 def test_many_blocks_agree_with_what_was_written(tmp_path, monkeypatch):
-    monkeypatch.setattr("pygsa.io._blocks._BLOCK_CELLS", 50)
+    monkeypatch.setattr("pygsa.io._values._BLOCK_CELLS", 50)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 7))).rename(
         index="g{}".format, columns="s{}".format
     )
@@ -276,7 +276,7 @@ def test_any_layout_reads_back_whatever_the_block_size(tmp_path_factory, data):
     body = data.draw(st.lists(st.tuples(*(notes if words else numbers for words in is_text)), min_size=3, max_size=9))
     rows = [["gene", *(f"c{i}" for i in range(len(is_text)))], *([f"g{i}", *row] for i, row in enumerate(body))]
     content = text(rows, data.draw(st.sampled_from("\t,;")), quoting=data.draw(st.integers(0, 2)))
-    with patch("pygsa.io._blocks._BLOCK_CELLS", data.draw(st.integers(1, 40))):
+    with patch("pygsa.io._values._BLOCK_CELLS", data.draw(st.integers(1, 40))):
         adata = io.read_expression(save(tmp_path_factory.mktemp("layout"), "x.txt", content))
     cells = np.array(body, dtype=object)
     np.testing.assert_allclose(adata.X.T, np.where(cells == "NA", np.nan, cells)[:, ~np.array(is_text)].astype(float))
