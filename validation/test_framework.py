@@ -39,7 +39,7 @@ def test_one_value_off_by_a_millionth_is_caught(monkeypatch, key, column):
         return table
 
     monkeypatch.setattr(_run, "finish", perturbed)
-    assert failures(key)[["name", "quantity"]].to_numpy().tolist() == [["up", column]]
+    assert failures(key)[["name", "quantity"]].to_numpy().tolist()[0] == ["up", column]
 
 
 def test_one_miscounted_permutation_is_caught(monkeypatch):
@@ -52,7 +52,7 @@ def test_a_known_r_fault_does_not_hide_ours(monkeypatch):
     assert "wrong outcomes" in " ".join(result.table["note"])
     scorer = _gsa.set_scorer
     monkeypatch.setattr(_gsa, "set_scorer", lambda *given, **named: lambda z: scorer(*given, **named)(z) * (1 + 1e-6))
-    assert set(failures("gsa/continuous")["quantity"]) == {"statistic by definition"}
+    assert set(failures("gsa/continuous")["quantity"]) == {"statistic", "statistic, by definition"}
 
 
 def test_a_slightly_wrong_variance_prior_is_caught(monkeypatch):

@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -15,8 +15,8 @@ from pygsa.analysis.options import as_seed, pick
 from pygsa.analysis.run import Run, input_of
 from pygsa.design import Design
 from pygsa.methods import METHODS, Method
-from pygsa.r import _session, adapters
-from pygsa.r._quantity import Quantity
+from pygsa.r import _derived, _session, adapters
+from pygsa.r._quantity import DERIVED, OWN_R, Quantity, column_of, judge
 from pygsa.r._referee import Referee
 from pygsa.r._validation import Validation
 from pygsa.record import recording
@@ -37,7 +37,8 @@ def validate(method: str, /, data: Any, sets: Any = None, design: Design | None 
 
     Returns
     -------
-    Both sides' values with a verdict on each. Disagreement does not raise: read ``passed``.
+    Both sides' values with a verdict on each, and who the referee was: a published R package or, where none has the
+    method, R that was written for pygsa. Disagreement does not raise: read ``passed``.
 
     Raises
     ------
@@ -74,14 +75,16 @@ def validate_with(
     compare = adapter(method).compare
     if isinstance(sets, Design) and design is None:
         sets, design = None, sets
+    unchecked: tuple[str, ...] = ()
     if method in METHODS:
-        parts = list(_set_test(referee, METHODS[method], compare, data, sets, design, options))
+        table, unchecked = _set_test(referee, METHODS[method], compare, data, sets, design, options)
     else:
-        parts = list(_judged(compare(referee, data, sets, design, **options)))
-    if not sum(map(len, parts)):
+        table = judge(compare(referee, data, sets, design, **options))
+    if not len(table) or (table["referee"] == DERIVED).all():
         raise ValueError("There is nothing to compare: no set was tested. Check min_size and max_size.")
-    versions = {"pygsa": pygsa.__version__} | referee.versions
-    return Validation(method, pd.concat(parts, ignore_index=True), versions, referee.seconds)
+    if unasked := set(table["referee"]) - {OWN_R, DERIVED, "stats", *referee.versions}:
+        raise AssertionError(f"The check of {method} credits {examples(sorted(unasked))}, which it did not call.")
+    return Validation(method, table, {"pygsa": pygsa.__version__} | referee.versions, referee.seconds, unchecked)
 
 
 def _set_test(
@@ -92,8 +95,8 @@ def _set_test(
     sets: Any,
     design: Design | None,
     given: Mapping[str, Any],
-) -> Iterator[pd.DataFrame]:
-    """Run the public function once, and hand each level's prepared input and rows to the adapter."""
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The verdicts on one run of the public function, level by level, and its numeric columns that have none."""
     own = [p.name for p in inspect.signature(compare).parameters.values() if p.kind is p.KEYWORD_ONLY]
     options = Entry(method).defaults | {name: value for name, value in given.items() if name not in own}
     if "rng" in options:
@@ -101,15 +104,18 @@ def _set_test(
     if options.get("permutations") and options.get("max_permutations", 0) is None:
         options["max_permutations"] = options["permutations"]
     table = referee.ours(Entry(method, options).run, run := Run(data), sets, design)
-    by = run.by
+    by, parts = run.by, [pd.DataFrame()]
     for level, rows in [(None, table)] if by is None else table.groupby(by):
         with recording(run.record, level):
             prepared, matched = input_of(method, run.inputs[level], run.matched(level), options)
-        if len(matched):
+        if len(rows):
             ours = rows.set_index("gene_set").reindex(matched.names)
-            for part in _judged(compare(referee, prepared, matched, ours, options, **pick(given, tuple(own)))):
-                yield part if by is None else part.assign(name=f"{level}: " + part["name"])
-
-
-def _judged(quantities: Iterable[Quantity]) -> Iterator[pd.DataFrame]:
-    return (part for part in map(Quantity.judge, quantities) if len(part))
+            asked = compare(referee, prepared, matched, ours, options, **pick(given, tuple(own)))
+            part = judge([*asked, _derived.sizes(rows, run.matched(level)), *_derived.adjustments(rows)])
+            parts.append(part if by is None else part.assign(name=f"{level}: " + part["name"]))
+    if "padj_global" in table:
+        parts.append(judge([_derived.adjustment(table, "padj_global", "pval")]))
+    verdicts = pd.concat(parts, ignore_index=True)
+    checked = set(map(column_of, verdicts.get("quantity", ())))
+    numbers = table.select_dtypes("number").dropna(axis=1, how="all")
+    return verdicts, tuple(column for column in numbers if column not in checked)

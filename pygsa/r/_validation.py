@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice
-from pygsa.r._quantity import AGREES, DIFFERS, R_FAULT
+from pygsa.r._quantity import AGREES, DERIVED, DIFFERS, OWN_R, R_FAULT, column_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _STYLES = {AGREES: ("#0072B2", "o"), R_FAULT: ("#999999", "s"), DIFFERS: ("#D55E00", "X")}
 # The plot's range, in tolerances. Equal values sit at its left end.
 _LEAST_SHOWN, _MOST_SHOWN = 1e-8, 1e4
+_OWN_R_MEANS = "Our own R was written for pygsa from the definition. It can find a slip, but not a misread method."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,13 +23,24 @@ class Validation:
     """What :func:`validate` returns. Printing it gives the verdict and a summary."""
 
     method: str
-    #: A row per set (or gene, or sample) and quantity: ``name``, ``quantity``, ``ours``, ``r``, ``difference``,
-    #: ``tolerance``, ``verdict`` (``agrees``, ``differs`` or ``known R fault``) and ``note``, which gives the fault.
+    #: A row per set (or gene, or sample) and quantity: ``name``, ``quantity``, ``referee``, ``ours``, ``r``,
+    #: ``difference``, ``tolerance``, ``verdict`` (``agrees``, ``differs`` or ``known R fault``) and ``note``, which
+    #: gives the fault. The referee is a published R package, ``our own R``, or ``other columns`` for a column such as
+    #: ``padj`` that follows from others.
     table: pd.DataFrame
     #: Of pygsa, R and the R packages used.
     versions: dict[str, str]
     #: The run times of ``"pygsa"`` and ``"R"``. R's is for the check, which may be more work than its usual call.
     seconds: dict[str, float]
+    #: The numeric columns of a set test's table that were not compared.
+    unchecked: tuple[str, ...] = ()
+
+    @property
+    def referees(self) -> tuple[str, ...]:
+        """Who judged the p-values or, for a tool without any, the results: R packages, then ``our own R``."""
+        judged = self.table[(self.table["referee"] != DERIVED) & (self.table["verdict"] != R_FAULT)]
+        pvalues = judged[judged["quantity"].map(column_of) == "pval"]
+        return tuple(sorted(set((pvalues if len(pvalues) else judged)["referee"]), key=lambda by: (by == OWN_R, by)))
 
     @property
     def passed(self) -> bool:
@@ -46,16 +58,21 @@ class Validation:
 
     @property
     def summary(self) -> pd.DataFrame:
-        """A row per quantity: the count of each verdict, and the largest difference that is no fault of R."""
+        """A row per quantity: its referee, the count of each verdict, and the largest difference but for R's faults."""
         verdicts, quantities = self.table["verdict"], self.table["quantity"]
         counts = pd.DataFrame({verdict: verdicts == verdict for verdict in (AGREES, DIFFERS, R_FAULT)})
         worst = self.table["difference"].abs().where(verdicts != R_FAULT).groupby(quantities, sort=False).max()
-        return counts.groupby(quantities, sort=False).sum().assign(**{"worst difference": worst})
+        referees = self.table["referee"].groupby(quantities, sort=False).agg(lambda by: ", ".join(by.unique()))
+        counts = counts.groupby(quantities, sort=False).sum()
+        return pd.concat([referees, counts, worst.rename("worst difference")], axis=1)
 
     def __repr__(self) -> str:
+        referees = " and ".join(by if by == OWN_R else f"the published R package {by}" for by in self.referees)
         lines = [
-            f"{self.method} {'agrees' if self.passed else 'DOES NOT AGREE'} with R.",
+            f"{self.method} {'agrees' if self.passed else 'DOES NOT AGREE'} with {referees or 'R'}.",
+            *[_OWN_R_MEANS] * bool((self.table["referee"] == OWN_R).any()),
             self.summary.rename_axis(None).to_string(float_format="{:.2g}".format),
+            *[f"Not compared: {', '.join(self.unchecked)}."] * bool(self.unchecked),
             *(f"Known R fault: {reason}" for reason in self.table["note"].unique() if reason),
             ", ".join(f"{name} {version}" for name, version in self.versions.items()),
             ", ".join(f"{side} took {seconds:.2f} s" for side, seconds in self.seconds.items()),
@@ -96,7 +113,7 @@ class Validation:
             if (shown := (table["verdict"] == verdict).to_numpy()).any():
                 label = f"{verdict} ({shown.sum():,})"
                 ax.scatter(x[shown], y[shown], s=14, c=color, marker=marker, linewidths=0, label=label, rasterized=True)
-        ax.set_title(f"{self.method} against R", loc="left", pad=22)
+        ax.set_title(f"{self.method} against {' and '.join(self.referees) or 'R'}", loc="left", pad=22)
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderpad=0, handletextpad=0)
         ax.spines[["top", "right"]].set_visible(False)
         return ax

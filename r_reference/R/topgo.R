@@ -2,9 +2,16 @@
 
 # child and parent are the edges, term and gene the direct annotations. values has one number per gene: 1 or 0 for
 # picked or not when picks is TRUE, and otherwise a score for which small is best.
-topgo <- function(terms, child, parent, term, gene, values, picks, node_size, algorithm, statistic, options = list()) {
+# mended runs topGO's algorithm with one of the tests below in place of its own.
+topgo <- function(terms, child, parent, term, gene, values, picks, node_size, algorithm, statistic, options = list(),
+                  mended = FALSE) {
   data <- topgo_data(terms, child, parent, term, gene, values, picks, node_size)
-  result <- do.call(topGO::runTest, c(list(data, algorithm = algorithm, statistic = statistic), options))
+  result <- if (mended) {
+    test <- list(paste0(algorithm, "Score"), testStatistic = switch(statistic, ks = ks_with_ties, t = t_of_one_outside))
+    topGO::getSigGroups(data, do.call(methods::new, c(test, name = statistic, options)))
+  } else {
+    do.call(topGO::runTest, c(list(data, algorithm = algorithm, statistic = statistic), options))
+  }
   used <- sort(topGO::usedGO(data))
   levels <- topGO::buildLevels(topGO::graph(data))$nodes2level
   list(
@@ -13,6 +20,21 @@ topgo <- function(terms, child, parent, term, gene, values, picks, node_size, al
     level = unlist(mget(used, envir = levels)),
     pval = topGO::score(result)[used]
   )
+}
+
+# Members come last among their ties, so that a tie is one step.
+ks_with_ties <- function(group) {
+  inside <- topGO::allMembers(group) %in% topGO::members(group)
+  if (all(inside) || !any(inside)) return(1)
+  place <- order(order(topGO::allScore(group), inside))
+  stats::ks.test(place[inside], place[!inside], alternative = "greater")$p.value
+}
+
+t_of_one_outside <- function(group) {
+  inside <- topGO::allMembers(group) %in% topGO::members(group)
+  if (sum(!inside) != 1 || !any(inside)) return(topGO::GOtTest(group))
+  scores <- topGO::allScore(group)
+  (1 + sum(scores[inside] >= scores[!inside])) / (length(scores) + 1)
 }
 
 ids_of <- function(prefix, count) sprintf("%s%07d", prefix, seq_len(count))

@@ -5,14 +5,14 @@ import pytest
 from matplotlib.figure import Figure
 
 import pygsa
-from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._quantity import OWN_R, Fault, Quantity, judge, monte_carlo_tolerance
 from pygsa.r._validation import Validation
 from tests import simulate
 from tests.with_r import needs_r
 
 
 def validation(ours, theirs, **settings):
-    return Validation("m", Quantity("q", range(len(ours)), ours, theirs, **settings).judge(), {}, {})
+    return Validation("m", judge([Quantity("q", range(len(ours)), ours, theirs, by="limma", **settings)]), {}, {})
 
 
 @pytest.mark.parametrize(
@@ -33,13 +33,20 @@ def test_verdicts(ours, theirs, settings, agrees):
     assert validation([0, ours], [0, theirs], **settings).passed is agrees
 
 
-def test_a_known_fault_excuses_only_its_own_rows():
-    result = validation([1, 2, 3], [1, 2, 4], fault=["", "wrong", "wrong"])
-    assert result.table["verdict"].tolist() == ["agrees", "agrees", "known R fault"]
+def test_a_known_fault_excuses_only_its_own_rows_that_a_second_check_confirms():
+    def checked(reason, second):
+        first = Quantity("pval", "abc", [1, 2, 3], [1, 9, 4], by="limma", fault=Fault(reason, "pval, again"))
+        again = Quantity("pval, again", list(second), [2, 3][: len(second)], list(second.values()), by=OWN_R)
+        return Validation("m", judge([first, again]), {}, {})
+
+    result = checked("wrong", {"b": 2, "c": 3})
+    assert result.table["verdict"].tolist()[:3] == ["agrees", "known R fault", "known R fault"]
     assert result.passed
     assert "Known R fault: wrong" in str(result)
-    assert not validation([1, 2, 3], [1, 9, 4], fault=["", "", "wrong"]).passed
-    assert not validation([1], [2], fault="wrong").passed, "nothing was shown to agree"
+    assert str(result).startswith("m agrees with the published R package limma and our own R.")
+    assert checked(["", "", "wrong"], {"b": 2, "c": 3}).failures["name"].tolist() == ["b"]
+    assert checked("wrong", {"b": 2}).failures["name"].tolist() == ["c"]
+    assert checked("wrong", {"b": 2, "c": 4}).failures["quantity"].tolist() == ["pval", "pval, again"]
 
 
 def test_monte_carlo_tolerance_passes_chance_and_catches_bias():
@@ -61,7 +68,8 @@ def test_a_validation_reports_each_level_with_versions_and_times():
     adata = simulate.study()
     result = pygsa.r.validate("camera", adata, simulate.sets(), pygsa.Design("dose", by="sex"))
     assert result.passed
-    assert list(result.table) == ["name", "quantity", "ours", "r", "difference", "tolerance", "verdict", "note"]
+    assert " ".join(result.table) == "name quantity referee ours r difference tolerance verdict note"
+    assert str(result).startswith("camera agrees with the published R package limma.")
     assert {"F: up", "M: up"} <= set(result.table["name"])
     assert list(result.versions) == ["pygsa", "R", "limma"]
     assert min(result.seconds["pygsa"], result.seconds["R"]) > 0

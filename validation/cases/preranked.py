@@ -18,6 +18,7 @@ CASES = [
     *(Case(f"weight_{weight}", "gsea_preranked", ranking, simulate.sets, weight=weight) for weight in (0, 1, 2)),
     *(Case(side, "gsea_preranked", ranking, simulate.sets, direction=side) for side in ("up", "down")),
     Case("unsigned", "gsea_preranked", lambda: ranking().abs(), simulate.sets, direction="up"),
+    Case("ties", "gsea_preranked", lambda: ranking().round(), simulate.sets),
     Case("floor", "gsea_preranked", ranking, simulate.sets, min_pval=1e-5),
     Case("bundled", "gsea_preranked", bundled_ranking, inputs.bundled_sets),
 ]

@@ -17,6 +17,10 @@ def overwhelming():
     return pd.Series([True] * 400 + [False] * 2600, simulate.gene_names(3000))
 
 
+def tied():
+    return pygsa.tl.gene_stats(simulate.study(), simulate.GROUPS)["statistic"].round(1)
+
+
 def nested():
     genes = simulate.gene_names(3000)
     members = {"a": genes[:120], "b": genes[100:260], "c": genes[250:420], "d": genes[380:600], "e": genes[:5]}
@@ -29,6 +33,10 @@ CASES = [
     *(
         Case(f"simulated_{name}_{test}", *SIMULATED, algorithm=name, test=test, min_size=1)
         for name, test in WITH_SCORES
+    ),
+    *(
+        Case(f"tied_{name}_ks", "topgo", tied, ontologies.random, algorithm=name, test="ks")
+        for name in ("classic", "elim", "weight01", "lea")
     ),
     Case("leukaemia_elim_ks_up", *LEUKAEMIA, algorithm="elim", test="ks", direction="up"),
     Case("leukaemia_weight01_t", *LEUKAEMIA, test="t"),

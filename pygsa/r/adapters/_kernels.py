@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa.analysis.score_rows import LOPSIDED_LIMIT, NEEDED_PERMUTATIONS
-from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._quantity import OWN_R, Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Bools, Floats
@@ -65,12 +65,12 @@ def sampled_on(theirs: Floats, options: Mapping[str, Any]) -> Bools:
 def pvalues(name: str, labels: Any, ours: Any, theirs: Floats, further: Bools, **tolerance: Any) -> Quantity:
     """P-values within this tolerance or, where they rest on ``further`` permutations than R's, within chance."""
     ours, most = np.asarray(ours), LOPSIDED_LIMIT
-    chance = monte_carlo_tolerance(ours[further], theirs[further], NEEDED_PERMUTATIONS, NEEDED_PERMUTATIONS)
+    chance = monte_carlo_tolerance(ours[further], theirs[further], *[NEEDED_PERMUTATIONS] * 2, most_draws=most)
     atol = np.full(len(ours), tolerance.get("atol", 0.0))
     # The further permutations include R's, so they have at least its exceedances.
     least = theirs[further] * (NEEDED_PERMUTATIONS + 1) / (most + 1) * (1 - 1e-9)
     atol[further] = np.where(ours[further] >= least, chance, 0)
-    return Quantity(name, labels, ours, theirs, rtol=tolerance["rtol"], atol=atol)
+    return Quantity(name, labels, ours, theirs, by=OWN_R, rtol=tolerance["rtol"], atol=atol)
 
 
 def by_definition(
@@ -87,7 +87,7 @@ def by_definition(
     bandwidth = options.get("bandwidth", 1)
     inputs = {"study": study_in_r(replace(fit, x=x)), "sets": set_indices(sets), "bandwidth": bandwidth}
     theirs = r("kernel_score", **inputs, kernel=kernel, orders=orders)
-    yield Quantity("statistic, by definition", sets.names, table["statistic"], theirs["statistic"], rtol=1e-7)
+    yield Quantity("statistic, by definition", sets.names, table["statistic"], theirs["statistic"], by=OWN_R, rtol=1e-7)
     compared = ~table["at_floor"].to_numpy(dtype=bool) | (orders is not None)
     ours, pvals = table["pval"][compared], theirs["pval"][compared]
     tolerance = kernel_tolerance(fit, pvals) if kernel != "linear" and orders is None else IMHOF

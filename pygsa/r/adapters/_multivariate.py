@@ -59,16 +59,16 @@ def sparse_components(r: Referee, fit: PairedComponents, blocks: Blocks, *, cano
     )
 
 
-def up_to_sign(fit: Components, theirs: Mapping[str, Floats], names: list[str]) -> Iterator[Quantity]:
+def up_to_sign(fit: Components, theirs: Mapping[str, Floats], names: list[str], by: str) -> Iterator[Quantity]:
     """The named tables, with one sign per component, which is taken from the scores."""
     flip = np.sign(np.sum(fit.scores.to_numpy() * theirs["scores"], axis=0))
     for name in names:
         table = getattr(fit, name)
-        yield cells(name, table if name.endswith("scores") else table.iloc[shown(len(table))], theirs[name] * flip)
+        yield cells(name, table if name.endswith("scores") else table.iloc[shown(len(table))], theirs[name] * flip, by)
 
 
-def cells(name: str, ours: pd.DataFrame, theirs: Floats) -> Quantity:
+def cells(name: str, ours: pd.DataFrame, theirs: Floats, by: str) -> Quantity:
     """A table, to 1e-8 of each column's largest value."""
     labels = [f"{row}, {column}" for row in ours.index for column in ours.columns]
     size = np.broadcast_to(np.abs(theirs).max(axis=0), ours.shape).ravel()
-    return Quantity(name, labels, ours.to_numpy(), theirs, atol=TOLERANCE * size)
+    return Quantity(name, labels, ours.to_numpy(), theirs, by=by, atol=TOLERANCE * size)

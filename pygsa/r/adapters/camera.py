@@ -42,9 +42,9 @@ def compare(
         raise ValueError(
             f"limma estimates no correlation for survival. Validate with a fixed one: {option('correlation', 0.01)}."
         )
-    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-8)
-    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"])
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="limma", rtol=1e-8)
+    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by="limma")
     if theirs.get("correlation") is not None:
         several = sets.sizes > 1
         ours = table["correlation"][several]
-        yield Quantity("correlation", sets.names[several], ours, theirs["correlation"][several], atol=1e-10)
+        yield Quantity("correlation", sets.names[several], ours, theirs["correlation"][several], by="limma", atol=1e-10)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pygsa import tl
 from pygsa._messages import option
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import (
     TOLERANCE,
@@ -31,6 +31,7 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
     other = options.pop("other", sets)
     fit = r.ours(tl.cca, data, other, **{"folds": None, "permutations": 0} | options)
     blocks, chosen = both_blocks(fit, data, other, with_defaults(tl.cca, options)), fit.params["chosen"]
+    by = "stats" if chosen["ridge"] == chosen["other_ridge"] == 0 and fit.params["variant"] != "sparse" else OWN_R
     names = ["scores", "other_scores", "weights", "other_weights"]
     if fit.params["variant"] == "sparse":
         if chosen["ridge"] < np.inf:
@@ -45,5 +46,5 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
             if chosen[ridge] == 0 and np.linalg.matrix_rank(block, rtol=1e-10) < block.shape[1]:
                 names.remove(name)
     correlation = np.sum(theirs["scores"] * theirs["other_scores"], axis=0) / (len(fit.scores) - 1)
-    yield Quantity("correlation", fit.summary.index, fit.summary["correlation"], correlation, rtol=TOLERANCE)
-    yield from up_to_sign(fit, theirs, names)
+    yield Quantity("correlation", fit.summary.index, fit.summary["correlation"], correlation, by=by, rtol=TOLERANCE)
+    yield from up_to_sign(fit, theirs, names, by)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import Fault, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
 from pygsa.sets.matched import MatchedSets
@@ -30,12 +30,16 @@ def compare(
 ) -> Iterator[Quantity]:
     inputs = limma_inputs(fit, sets)
     theirs = r("limma_fry", **inputs)
-    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-8)
-    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"])
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="limma", rtol=1e-8)
+    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by="limma")
     small = sets.sizes <= fit.model.residual_df
-    fault = np.where(small, _SMALL_SETS, "")
-    yield Quantity("pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], rtol=1e-8, fault=fault)
+    fault = Fault(np.where(small, _SMALL_SETS, ""), "pval_mixed, genes repeated")
+    yield Quantity(
+        "pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], by="limma", rtol=1e-8, fault=fault
+    )
     if small.any():
         repeated = [np.tile(genes, fit.model.n // len(genes) + 1) for genes in compress(inputs["sets"], small)]
         mixed = r("limma_fry", **inputs | {"sets": repeated})["pval_mixed"]
-        yield Quantity("pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, rtol=1e-8)
+        yield Quantity(
+            "pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, by="limma", rtol=1e-8
+        )

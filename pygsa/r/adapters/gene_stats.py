@@ -1,6 +1,6 @@
 """Gene statistics against limma, survival and base R's tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from anndata import AnnData
@@ -10,7 +10,7 @@ from pygsa._messages import option
 from pygsa.analysis.options import as_seed
 from pygsa.analysis.run import Run
 from pygsa.design import Design
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, study_in_r
 
 REFERENCE = "limma::eBayes, stats::t.test, wilcox.test, p.adjust, survival::coxph.fit"
@@ -41,4 +41,17 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
         )
         labels = study.genes if level is None else f"{level}: " + study.genes
         for name, values in theirs.items():
-            yield Quantity(name, labels, ours[name], values, rtol=1e-8, atol=0 if name.startswith("p") else 1e-10)
+            by = _referee(name, study.model.kind, options)
+            yield Quantity(
+                name, labels, ours[name], values, by=by, rtol=1e-8, atol=0 if name.startswith("p") else 1e-10
+            )
+
+
+def _referee(column: str, kind: str, options: Mapping[str, Any]) -> str:
+    if column == "padj":
+        return OWN_R if options["adjust"] == "max_t" else "stats"
+    if kind == "survival":
+        return "survival"
+    if column == "statistic" and options["statistic"] == "signal_to_noise":
+        return OWN_R
+    return "stats" if column != "effect" and options["statistic"] in ("welch", "wilcoxon") else "limma"

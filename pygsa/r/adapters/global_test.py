@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,21 @@ import pandas as pd
 
 from pygsa._messages import option
 from pygsa.analysis.score_rows import gene_scales, with_set_sums
-from pygsa.r._quantity import Quantity, monte_carlo_tolerance
-from pygsa.r._referee import Referee, null_matrix, set_indices
+from pygsa.r._quantity import OWN_R, Fault, Quantity, monte_carlo_tolerance
+from pygsa.r._referee import Referee, null_matrix, set_indices, study_in_r
 from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_definition, by_route, testable
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import Floats
+from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.draws import sample_permutations
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import Model
 
 REFERENCE = "globaltest::gt"
-_FAR_TAIL = "globaltest's p-values lose their relative accuracy below about 1e-8. pygsa's are checked against mpmath."
+_FAR_TAIL = "globaltest's p-values lose their relative accuracy below 1e-8. There their logarithms must agree to 5%."
 _NEAR_ONE = "globaltest's p-values above 0.99 can be wrong in the third digit. Those are checked against base R."
 _STRATA = (
     "With strata, globaltest fits a Cox model's covariates without them, and its standard deviation is larger than the "
-    "statistic's in simulation. pygsa's is checked against that simulation."
+    "statistic's in simulation. pygsa's is checked against that simulation, and against the definition in base R."
 )
 DIFFERENCES = (
     'With few samples for each coefficient, under separation and above 400 samples, `model="auto"` is the linear '
@@ -79,20 +80,29 @@ def _compare(
         given["standardize"] = options["scale"]
     theirs = r("globaltest_gt", **given, **_question(model, name), model=name, permutations=options["permutations"])
     rtol = _TOLERANCES["linear" if linear else name]
-    fault = _STRATA if name == "cox" and model.block_count > 1 else ""
-    for column in ("statistic",) if options["permutations"] else ("statistic", "expected", "std_dev"):
-        reason = fault if column == "std_dev" or model.covariates.size else ""
-        yield Quantity(column, sets.names, table[column], theirs[column], rtol=rtol, fault=reason)
-    ours = table["pval"].to_numpy()
+    stratified, ours = name == "cox" and model.block_count > 1, table["pval"].to_numpy()
+    moments = ("statistic",) if options["permutations"] else ("statistic", "expected", "std_dev")
+    for column in moments:
+        wrong = stratified and (column == "std_dev" or model.covariates.size)
+        fault = Fault(_STRATA if wrong else "", f"{column}, by definition")
+        yield Quantity(column, sets.names, table[column], theirs[column], by="globaltest", rtol=rtol, fault=fault)
+    pvalues = partial(Quantity, "pval", sets.names, ours, theirs["pval"], by="globaltest")
     if options["permutations"]:
-        yield Quantity("pval", sets.names, ours, theirs["pval"], atol=_sampling_error(model, ours, theirs, options))
+        yield pvalues(atol=_sampling_error(model, ours, theirs, options))
     elif name == "cox":
-        yield Quantity("pval", sets.names, ours, theirs["pval"], rtol=1e-6, fault=fault)
+        yield pvalues(rtol=1e-6, fault=Fault(_STRATA if stratified else "", "pval, by definition"))
+        if stratified:
+            exact = r("cox_global_by_definition", study=study_in_r(replace(fit, x=x)), sets=set_indices(summed))
+            for column, values in exact.items():
+                yield Quantity(f"{column}, by definition", sets.names, table[column], values, by=OWN_R, rtol=1e-6)
     else:
-        tolerance = np.select([ours > 1e-4, ours > 1e-8], [max(rtol, 1e-6), 0.02], 0.1)
-        near_one = linear & (ours > 0.99) & (np.abs(ours - theirs["pval"]) > tolerance)
-        faults = np.select([ours < 1e-8, near_one], [_FAR_TAIL, _NEAR_ONE], "")
-        yield Quantity("pval", sets.names, ours, theirs["pval"], rtol=tolerance, fault=faults)
+        tolerance = np.select([theirs["pval"] > 1e-4, theirs["pval"] > 1e-8], [max(rtol, 1e-6), 0.02], 0.1)
+        far = theirs["pval"] < 1e-8
+        near_one = linear & (theirs["pval"] > 0.98) & (np.abs(ours - theirs["pval"]) > tolerance)
+        settled_by = np.where(far, "pval, log10 in the far tail", "pval, by definition")
+        yield pvalues(rtol=tolerance, fault=Fault(np.select([far, near_one], [_FAR_TAIL, _NEAR_ONE], ""), settled_by))
+        logs = np.log10(np.maximum([ours[far], theirs["pval"][far]], TINY))
+        yield Quantity("pval, log10 in the far tail", sets.names[far], *logs, by="globaltest", rtol=0.05)
         if (rows := np.flatnonzero(near_one)).size:
             yield from by_definition(r, fit, summed.take(rows), table.iloc[rows], options, x)
 
@@ -108,4 +118,5 @@ def _question(model: Model, name: str) -> dict[str, Any]:
 def _sampling_error(model: Model, ours: Floats, theirs: Mapping[str, Floats], options: Mapping[str, Any]) -> Any:
     count, available = options["permutations"], sample_permutations(model, 0).available
     both_enumerate = available is not None and available < count
-    return 1e-12 if both_enumerate else monte_carlo_tolerance(ours, theirs["pval"], count, count)
+    most = options["max_permutations"]
+    return 1e-12 if both_enumerate else monte_carlo_tolerance(ours, theirs["pval"], count, count, most_draws=most)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
@@ -45,19 +45,24 @@ def compare(
     orders = replayed_orders(model, options)
     shared = {"sets": set_indices(sets), "orders": orders, "score": score, "restandardize": basis}
 
-    def quantities(theirs: Mapping[str, Floats], suffix: str = "", fault: Any = "") -> Iterator[Quantity]:
-        yield Quantity(
-            f"statistic{suffix}", sets.names, table["statistic"], theirs["statistic"], atol=1e-10, fault=fault
-        )
-        for column, side in (("pval_up", "above"), ("pval_down", "below")):
-            count = np.rint(table[column] * (len(orders) + 1) - 1)
-            yield Quantity(f"permutations {side}{suffix}", sets.names, count, theirs[side], fault=fault)
+    def quantities(theirs: Mapping[str, Floats], by: str, reason: Any = "") -> Iterator[Quantity]:
+        tails = {"pval_up": theirs["above"], "pval_down": theirs["below"]}
+        columns = {name: (count + 1) / (len(orders) + 1) for name, count in tails.items()}
+        one_sided = score == "absmean" or not model.signed
+        columns["pval"] = columns["pval_up"] if one_sided else np.minimum(2 * np.minimum(*columns.values()), 1)
+        if score == "maxmean" and not one_sided:
+            # pygsa's own rule for a set that moves less than other genes both ways only ever raises p to a half.
+            columns["pval"] = np.where(table["pval"] == 0.5, np.maximum(columns["pval"], 0.5), columns["pval"])
+        for column, values in ({"statistic": theirs["statistic"]} | columns).items():
+            second = f"{column}, by definition"
+            name, fault = (second, None) if by == OWN_R else (column, Fault(reason, second))
+            yield Quantity(name, sets.names, table[column], values, by=by, atol=1e-10, fault=fault)
 
     response, fault = _response(model, basis), _fault(model, score, basis, table["statistic"].to_numpy())
     asks_gsa = response is not None and len(sets) > 1
     if asks_gsa:
         inputs = {"x": fit.x.T, "event": model.event, "s0_percentile": options["s0_percentile"], **(response or {})}
-        yield from quantities(r("gsa_replayed", **inputs, **shared), fault=fault)
+        yield from quantities(r("gsa_replayed", **inputs, **shared), "GSA", fault)
     if not asks_gsa or np.any(fault != ""):
         if model.kind == "survival":
             raise ValueError(
@@ -66,7 +71,7 @@ def compare(
         effects, variances = (part[0] for part in LeastSquares(fit.x[:, used], model).project(fit.observed))
         varies = variances > 1e-200
         s0 = steadying_constant(effects[varies], np.sqrt(variances[varies]), options["s0_percentile"])
-        yield from quantities(r("gsa_by_definition", study=study_in_r(fit), s0=s0, **shared), " by definition")
+        yield from quantities(r("gsa_by_definition", study=study_in_r(fit), s0=s0, **shared), OWN_R)
 
 
 def _response(model: Model, basis: str | None) -> dict[str, Any] | None:

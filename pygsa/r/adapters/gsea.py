@@ -37,9 +37,11 @@ def compare(
         upper_only=mootha,
     )
     scale = np.sqrt(sets.sizes * (len(sets.genes) - sets.sizes)) if mootha else 1
-    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"] * scale, atol=1e-9 * scale)
-    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-8)
-    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-12)
+    yield Quantity(
+        "statistic", sets.names, table["statistic"], theirs["statistic"] * scale, by="fgsea", atol=1e-9 * scale
+    )
+    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by="fgsea", atol=1e-8)
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="fgsea", rtol=1e-12)
     known = np.isfinite(theirs["leading_edge"])
     lengths = table["genes"].str.count(";") + (table["genes"] != "")
-    yield Quantity("leading edge size", sets.names[known], lengths[known], theirs["leading_edge"][known])
+    yield Quantity("genes, count", sets.names[known], lengths[known], theirs["leading_edge"][known], by="fgsea")

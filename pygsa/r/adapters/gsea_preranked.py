@@ -1,25 +1,28 @@
 """Preranked GSEA against fgsea's multilevel algorithm."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.r._quantity import Quantity, errors_allowed
-from pygsa.r._referee import Referee
+from pygsa.r._quantity import DERIVED, OWN_R, Fault, Quantity, errors_allowed, monte_carlo_tolerance
+from pygsa.r._referee import Referee, set_indices
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats
 
 REFERENCE = "fgsea::fgseaMultilevel"
 DIFFERENCES = (
-    "Tied genes make one step of the running sum, where fgsea takes them in input order. A difference for a set with "
-    "a tied member is reported as R's.",
+    "Tied genes make one step of the running sum, where fgsea takes them in input order. A set with a tied member is "
+    "also checked by plain sampling in base R.",
     "fgsea rounds its weights, so scores agree to 1e-5, and less closely for sets of a few genes.",
     "A score of 0 has an empty leading edge, where fgsea can list every member.",
     "Where few random sets share a score's sign, fgsea gives no p-value, and pygsa goes on sampling until it has one.",
 )
-_DRAWS = 10_000
+_DRAWS, _PLAIN_DRAWS = 10_000, 2000
+_TIES, _ONE_SIDED = "fgsea's result depends on the order of tied genes", "fgsea drew too few sets of this sign"
 
 
 def compare(
@@ -38,18 +41,45 @@ def compare(
         least=options["min_pval"],
         draws=_DRAWS,
     )
-    tied = sets.incidence @ scores.duplicated(keep=False).to_numpy()
-    fault = np.where(tied, "fgsea's result depends on the order of tied genes", "")
-    rounding = 1e-5 * np.maximum(15 / sets.sizes, 1)
-    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], atol=rounding, fault=fault)
-    if options["weight"]:  # without weights, a running sum often reaches its extreme twice
-        lengths = table["genes"].str.count(";") + (table["genes"] != "")
-        no_edge = np.where(table["statistic"] == 0, "a score of 0 has no leading edge", fault)
-        yield Quantity("leading edge size", sets.names, lengths, theirs["leading_edge"], fault=no_edge)
-    fault = np.where(np.isnan(theirs["pval"]), "fgsea drew too few sets of this sign", fault)
-    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], rtol=0.05, fault=fault)
+    ties = np.where(sets.incidence @ scores.duplicated(keep=False).to_numpy(), _TIES, "")
+    unsampled = np.where(np.isnan(theirs["pval"]), _ONE_SIDED, ties)
+    lengths = table["genes"].str.count(";") + (table["genes"] != "")
     # A p-value at the floor has no error of its own, and its true value is at least as uncertain as the other side's.
     errors = np.array([table["log2err"], theirs["log2err"]])
-    error = np.hypot(*np.where(np.isnan(errors), np.nan_to_num(errors[::-1]), errors))
-    allowed = errors_allowed(len(sets)) * error + 1e-9
-    yield Quantity("log2 pval", sets.names, np.log2(table["pval"]), np.log2(theirs["pval"]), atol=allowed, fault=fault)
+    errors = np.where(np.isnan(errors), np.nan_to_num(errors[::-1]), errors)
+    allowed = errors_allowed(len(sets)) * np.hypot(np.minimum(errors[0], _most_error(theirs["pval"])), errors[1]) + 1e-9
+    fgsea = partial(Quantity, labels=sets.names, by="fgsea")
+    rounding, fault = 1e-5 * np.maximum(15 / sets.sizes, 1), Fault(ties, "statistic, by definition")
+    yield fgsea("statistic", ours=table["statistic"], theirs=theirs["statistic"], atol=rounding, fault=fault)
+    if options["weight"]:  # without weights, a running sum often reaches its extreme twice
+        clear = (ties == "") & (theirs["statistic"] != 0)
+        yield Quantity("genes, count", sets.names[clear], lengths[clear], theirs["leading_edge"][clear], by="fgsea")
+    fault = Fault(unsampled, "effect, by definition")
+    yield fgsea("effect", ours=table["effect"], theirs=theirs["effect"], rtol=0.05, fault=fault)
+    fault = Fault(unsampled, "pval, by definition")
+    yield fgsea("pval, log2", ours=np.log2(table["pval"]), theirs=np.log2(theirs["pval"]), atol=allowed, fault=fault)
+    stated = table["log2err"].notna().to_numpy()
+    half = _most_error(table["pval"].to_numpy()[stated]) / 2
+    yield Quantity("log2err, in range", sets.names[stated], table["log2err"][stated], half, by=DERIVED, atol=half)
+    if (doubtful := np.flatnonzero(unsampled != "")).size:
+        yield from _by_definition(r, scores.to_numpy(), sets.take(doubtful), table.iloc[doubtful], options)
+
+
+def _most_error(pvals: Floats) -> Floats:
+    """A bound on the standard error of log₂ p, which grows with the root of the halvings that lead down to p."""
+    return 0.5 + 0.25 * np.sqrt(-np.log2(np.clip(np.nan_to_num(pvals, nan=1), TINY, 1)))
+
+
+def _by_definition(
+    r: Referee, scores: Floats, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    """Plain sampling, with each tie as one step. It bounds a p-value under its own floor only from above."""
+    settings = {"weight": options["weight"], "direction": options["direction"], "draws": _PLAIN_DRAWS}
+    theirs = r("preranked_by_definition", scores=scores, sets=set_indices(sets), **settings)
+    own, draws = partial(Quantity, labels=sets.names, by=OWN_R), np.maximum(theirs["same_sign"], 1)
+    yield own("statistic, by definition", ours=table["statistic"], theirs=theirs["statistic"], atol=1e-9)
+    rtol = 0.05 + errors_allowed(len(sets)) * 0.5 / np.sqrt(draws)
+    yield own("effect, by definition", ours=table["effect"], theirs=theirs["effect"], rtol=rtol)
+    ours = np.maximum(table["pval"].to_numpy(), (theirs["pval"] * (draws + 1) < 10) / (draws + 1))
+    atol = monte_carlo_tolerance(ours, theirs["pval"], draws, draws)
+    yield own("pval, by definition", ours=ours, theirs=theirs["pval"], atol=atol)

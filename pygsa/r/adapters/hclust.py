@@ -9,7 +9,7 @@ from scipy.cluster import hierarchy
 from pygsa import tl
 from pygsa.analysis.multivariate.blocks import as_adata
 from pygsa.analysis.multivariate.trees import items_for_trees
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import TOLERANCE, shown, with_defaults
 
@@ -28,6 +28,10 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
     cophenetic, heights = hierarchy.cophenet(tree.linkage), np.sort(tree.linkage[:, 2])
     pairs, close = shown(len(cophenetic)), {"rtol": TOLERANCE, "atol": 1e-12 * heights[-1]}
     theirs = r("cluster_tree", x=items, distance=distance, linkage=linkage, k=k, pairs=pairs + 1)
-    yield Quantity("height", [f"merge {i + 1}" for i in range(len(heights))], heights, theirs["height"], **close)
-    yield Quantity("cophenetic", [f"pair {i + 1}" for i in pairs], cophenetic[pairs], theirs["cophenetic"], **close)
-    yield Quantity("cluster", tree.items.index, tree.cut(k).labels.astype(int), theirs["cluster"])
+    # R has no distance that is shrunk as pygsa's Mahalanobis distance is.
+    by = OWN_R if distance == "mahalanobis" else "cluster" if linkage == "diana" else "stats"
+    yield Quantity("height", [f"merge {i + 1}" for i in range(len(heights))], heights, theirs["height"], by=by, **close)
+    yield Quantity(
+        "cophenetic", [f"pair {i + 1}" for i in pairs], cophenetic[pairs], theirs["cophenetic"], by=by, **close
+    )
+    yield Quantity("cluster", tree.items.index, tree.cut(k).labels.astype(int), theirs["cluster"], by=by)

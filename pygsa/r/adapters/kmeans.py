@@ -27,8 +27,16 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
     options, names = with_defaults(tl.kmeans, options), fit.items.index
     items = oriented(read_block(as_adata(data, options["modality"]), options), options)
     theirs = r("stats_kmeans", x=items, start=names.get_indexer(options["start"]) + 1)
-    yield Quantity("cluster", names, fit.labels.astype(int), theirs["cluster"])
+    yield Quantity("cluster", names, fit.labels.astype(int), theirs["cluster"], by="stats")
     yield Quantity(
-        "distance", names, fit.items["distance"], theirs["distance"], rtol=TOLERANCE, atol=1e-12 * np.ptp(items)
+        "distance",
+        names,
+        fit.items["distance"],
+        theirs["distance"],
+        by="stats",
+        rtol=TOLERANCE,
+        atol=1e-12 * np.ptp(items),
     )
-    yield Quantity("within_ss", ["total"], fit.parts()["diagnostics"]["within_ss"], theirs["within_ss"], rtol=TOLERANCE)
+    yield Quantity(
+        "within_ss", ["total"], fit.parts()["diagnostics"]["within_ss"], theirs["within_ss"], by="stats", rtol=TOLERANCE
+    )

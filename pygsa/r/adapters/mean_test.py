@@ -7,7 +7,7 @@ import pandas as pd
 
 from pygsa._messages import option
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
@@ -50,6 +50,6 @@ def compare(
         by_samples=by_samples,
         signed=signed,
     )
-    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], rtol=1e-8, atol=1e-10)
-    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-7)
-    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], rtol=1e-12)
+    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], by=OWN_R, rtol=1e-8, atol=1e-10)
+    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by=OWN_R, atol=1e-7)
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by=OWN_R, rtol=1e-12)

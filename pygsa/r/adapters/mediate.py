@@ -8,7 +8,7 @@ from pygsa.analysis.options import as_gene_sets
 from pygsa.analysis.run import Run
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, null_matrix, set_indices
 
 REFERENCE = "stats::lm"
@@ -31,4 +31,4 @@ def compare(r: Referee, data: Any, sets: Any, design: Design, **options: Any) ->
     )
     table = table.set_index("gene_set").loc[matched.names]
     for column, values in theirs.items():
-        yield Quantity(column, matched.names, table[column], values, rtol=1e-8)
+        yield Quantity(column, matched.names, table[column], values, by=OWN_R, rtol=1e-8)

@@ -22,8 +22,13 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.kernels import permutation_floor
 from pygsa.stats.quadratic.omnibus import SIGNALS
 
-REFERENCE = "stats::cancor, prcomp and integrate, from the definition"
-DIFFERENCES = (ESTIMATED, LOPSIDED_SETS)
+REFERENCE = "base R, from the definition"
+DIFFERENCES = (
+    "`omnibus` is pygsa's own combination of five known tests. No paper describes it and no R package has it, so this "
+    "check shows only that the code computes what the manual says.",
+    ESTIMATED,
+    LOPSIDED_SETS,
+)
 
 
 def compare(

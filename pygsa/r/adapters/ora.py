@@ -46,4 +46,4 @@ def compare(
             f"{option('against', 'stats')}."
         )
     for name, values in theirs.items():
-        yield Quantity(name, sets.names, table[name], values, rtol=1e-10 if name.startswith("p") else 0)
+        yield Quantity(name, sets.names, table[name], values, by=against, rtol=1e-10 if name.startswith("p") else 0)

@@ -18,5 +18,7 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
     options = with_defaults(tl.pca, options)
     x = read_block(as_adata(data, options["modality"]), options).values
     theirs = r("stats_prcomp", x=x, scale=options["scale"], count=len(fit.summary), shown=shown(x.shape[1]) + 1)
-    yield Quantity("variance", fit.summary.index, fit.summary["variance"], theirs["variance"], rtol=TOLERANCE)
-    yield from up_to_sign(fit, theirs, ["scores", "loadings"])
+    yield Quantity(
+        "variance", fit.summary.index, fit.summary["variance"], theirs["variance"], by="stats", rtol=TOLERANCE
+    )
+    yield from up_to_sign(fit, theirs, ["scores", "loadings"], "stats")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa._messages import option
 from pygsa.analysis.score_rows import NEEDED_PERMUTATIONS
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_route, pvalues, sampled_on
 from pygsa.sets.matched import MatchedSets
@@ -47,7 +47,7 @@ def _compare(
         scale=options["scale"],
     )
     t2 = table["statistic"] ** (2 if options["n_components"] == 1 and fit.model.signed else 1)
-    yield Quantity("n_components", sets.names, table["n_components"], theirs["components"])
-    yield Quantity("squared statistic", sets.names, t2, theirs["t2"], rtol=1e-8, atol=1e-12)
-    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], atol=1e-10)
+    yield Quantity("n_components", sets.names, table["n_components"], theirs["components"], by=OWN_R)
+    yield Quantity("statistic, squared", sets.names, t2, theirs["t2"], by=OWN_R, rtol=1e-8, atol=1e-12)
+    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by=OWN_R, atol=1e-10)
     yield pvalues("pval", sets.names, table["pval"], theirs["pval"], sampled_on(theirs["pval"], options), rtol=1e-8)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa import tl
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import both_blocks, cells, shown, sparse_components, up_to_sign, with_defaults
 
@@ -27,20 +27,22 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
     blocks, canonical = both_blocks(fit, data, other, options), options["mode"] == "canonical"
     if canonical or options["keep"] is not None or options["other_keep"] is not None:
         theirs = sparse_components(r, fit, blocks, canonical=canonical)
-        yield from up_to_sign(fit, theirs, ["scores", "other_scores", "weights", "other_weights"])
+        yield from up_to_sign(fit, theirs, ["scores", "other_scores", "weights", "other_weights"], OWN_R)
         return
     # Each fold of a tuned model has its own number of components.
     folds = blocks.folds if fit.tuning is None else None
     x, y = blocks.x.values, blocks.y.values
     model = {"count": len(fit.summary), "algorithm": options["algorithm"], "scale": options["scale"]}
     theirs = r("pls_regression", x=x, y=y, **model, folds=folds, shown=shown(x.shape[1]) + 1)
-    yield from up_to_sign(fit, theirs, ["scores", "weights"])
+    yield from up_to_sign(fit, theirs, ["scores", "weights"], "pls")
     fitted = fit.predict(blocks.adata[blocks.x.samples], classes=False)
-    yield cells("fitted", fitted, theirs["fitted"])
+    yield cells("fitted", fitted, theirs["fitted"], "pls")
     if folds is None or fit.held_out is None:
         return
     if blocks.classes is None:
         held_out = pd.DataFrame(np.reshape(fit.held_out["predicted"].to_numpy(), y.shape), *fitted.axes)
-        yield cells("held_out", held_out, theirs["held_out"])
+        yield cells("held_out", held_out, theirs["held_out"], "pls")
     else:
-        yield Quantity("held_out", fitted.index, fit.held_out["predicted"].cat.codes, theirs["held_out"].argmax(axis=1))
+        yield Quantity(
+            "held_out", fitted.index, fit.held_out["predicted"].cat.codes, theirs["held_out"].argmax(axis=1), by="pls"
+        )

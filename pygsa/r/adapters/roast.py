@@ -22,9 +22,11 @@ DIFFERENCES = (
 def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    rotations = options["permutations"]
+    rotations, most = options["permutations"], options["max_permutations"]
     theirs = r("limma_mroast", rotations=rotations, **limma_inputs(fit, sets))
     for name, values in theirs.items():
         sampled = name.startswith("pval")
-        tolerance = monte_carlo_tolerance(table[name], values, rotations, rotations) if sampled else 1e-8
-        yield Quantity(name, sets.names, table[name], values, atol=tolerance)
+        tolerance = (
+            monte_carlo_tolerance(table[name], values, rotations, rotations, most_draws=most) if sampled else 1e-8
+        )
+        yield Quantity(name, sets.names, table[name], values, by="limma", atol=tolerance)

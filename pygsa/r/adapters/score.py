@@ -11,7 +11,7 @@ from pygsa._messages import check_choice
 from pygsa.analysis.options import SetsLike, Shared, as_gene_sets
 from pygsa.analysis.scores.expression import expression
 from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee, set_indices
 from pygsa.stats.scores.kernel_cdf import pairwise_levels
 
@@ -54,8 +54,8 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
         # Rescaling passes one sample's difference on to all of them.
         tied |= method == "ssgsea" and bool(options["rescale"]) and tied.any()
     labels = [f"{name} in {sample}" for sample in ours.index for name in ours.columns]
-    fault = np.repeat(np.where(tied, _TIES, ""), ours.shape[1])
-    yield Quantity("score", labels, ours, theirs, rtol=1e-9, atol=1e-9, fault=fault)
+    fault = Fault(np.repeat(np.where(tied, _TIES, ""), ours.shape[1]), "score, ties by definition")
+    yield Quantity("score", labels, ours, theirs, by="GSVA", rtol=1e-9, atol=1e-9, fault=fault)
     if tied.any():
         exact = np.reshape(r("scores_with_ties", levels=ranked, sets=members, **settings), ours.shape)
-        yield Quantity("score, ties by definition", labels, ours, exact, rtol=1e-9, atol=1e-9)
+        yield Quantity("score, ties by definition", labels, ours, exact, by=OWN_R, rtol=1e-9, atol=1e-9)

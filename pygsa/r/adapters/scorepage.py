@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pygsa.analysis.graphs import graphs_of
-from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._quantity import OWN_R, Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, null_matrix
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
@@ -22,6 +22,7 @@ def compare(
     nuisance, draws = null_matrix(fit.model), options["permutations"]
     inputs = {"x": fit.x, "nuisance": nuisance, "graphs": graphs, "similarity": options["similarity"]}
     theirs = r("scorepage_by_definition", **inputs, draws=draws)
-    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], rtol=1e-10, atol=1e-13)
+    yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], by=OWN_R, rtol=1e-10, atol=1e-13)
     pvals = table["pval"].to_numpy(), theirs["pval"]
-    yield Quantity("pval", sets.names, *pvals, atol=monte_carlo_tolerance(*pvals, draws, draws))
+    atol = monte_carlo_tolerance(*pvals, draws, draws, most_draws=options["max_permutations"])
+    yield Quantity("pval", sets.names, *pvals, by=OWN_R, atol=atol)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pygsa.analysis.graphs import graphs_of
 from pygsa.analysis.selection import Selection, fold_changes, select
-from pygsa.r._quantity import Quantity, monte_carlo_tolerance
+from pygsa.r._quantity import OWN_R, Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
@@ -26,7 +26,10 @@ def compare(
     changes, draws = fold_changes(*select(data, sets.genes, rules, options["statistic"])), options["permutations"]
     graphs = [{"signs": graph.signs.toarray(), "at": at + 1} for graph, at in graphs_of(sets, "spia")]
     theirs = r("spia_by_definition", changes=changes, graphs=graphs, draws=draws)
-    yield Quantity("accumulation", sets.names, table["accumulation"], theirs["accumulation"], rtol=1e-9, atol=1e-10)
-    yield Quantity("pval_ora", sets.names, table["pval_ora"], theirs["pval_ora"], rtol=1e-10)
+    yield Quantity(
+        "accumulation", sets.names, table["accumulation"], theirs["accumulation"], by=OWN_R, rtol=1e-9, atol=1e-10
+    )
+    yield Quantity("pval_ora", sets.names, table["pval_ora"], theirs["pval_ora"], by=OWN_R, rtol=1e-10)
     tails = table["pval_perturbation"].to_numpy() / 2, theirs["pval_perturbation"] / 2
-    yield Quantity("smaller tail", sets.names, *tails, atol=monte_carlo_tolerance(*tails, draws, draws))
+    atol = monte_carlo_tolerance(*tails, draws, draws, most_draws=options["max_permutations"])
+    yield Quantity("pval_perturbation, one tail", sets.names, *tails, by=OWN_R, atol=atol)

@@ -10,7 +10,7 @@ import pandas as pd
 from pygsa.analysis.options import pick
 from pygsa.analysis.selection import Selection
 from pygsa.analysis.terms import gene_values, namespaces
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.ontology import Ontology
@@ -39,23 +39,32 @@ def compare(
         if not len(space.sets):
             continue
         ontology, names = sets.collection.select(space.name), space.sets.names
-        theirs = pd.DataFrame(r("topgo", **r_inputs(ontology, sets.genes, values, method, options["min_size"])))
-        theirs = theirs.set_axis(ontology.names[theirs["term"] - 1])
+        inputs = r_inputs(ontology, sets.genes, values, method, options["min_size"])
+        theirs = _by_term(r("topgo", **inputs), ontology)
         if options["max_size"] is not None:
             theirs = theirs[theirs["size"] <= options["max_size"]]
-        yield Quantity("terms tested", [space.name], [len(names)], [len(theirs)])
+        yield Quantity("terms tested", [space.name], [len(names)], [len(theirs)], by="topGO")
         ours, theirs = table.loc[names], theirs.reindex(names)
-        yield Quantity("size", names, ours["size"], theirs["size"])
-        yield Quantity("level", names, ours["level"], theirs["level"])
-        fault: Any = ""
+        yield Quantity("size", names, ours["size"], theirs["size"], by="topGO")
+        yield Quantity("level", names, ours["level"], theirs["level"], by="topGO")
+        reason = ""
         if method.test == "ks" and len(np.unique(values[space.universe])) < space.universe.sum():
-            fault = "topGO orders tied scores as they were given"
-        elif method.test == "t":
-            fault = np.where(
-                ours["size"] == space.universe.sum() - 1, "topGO reverses the test of one outside gene", ""
+            reason = "topGO orders tied scores as they were given"
+        elif method.test == "t" and (theirs["size"] == space.universe.sum() - 1).any():
+            reason = "topGO reverses the test of one outside gene"
+        mended = _by_term(r("topgo", **inputs, mended=True), ontology).reindex(names) if reason else None
+        close: dict[str, Any] = {"rtol": 1e-10, "atol": 1e-10 if method.test == "ks" else 0}
+        for column in ("pval_genes",) if options["permutations"] else ("pval", "pval_genes"):
+            second = f"{column}, with the test mended"
+            yield Quantity(
+                column, names, ours[column], theirs["pval"], by="topGO", **close, fault=Fault(reason, second)
             )
-        atol = 1e-10 if method.test == "ks" else 0
-        yield Quantity("pval", names, ours["pval_genes"], theirs["pval"], rtol=1e-10, atol=atol, fault=fault)
+            if mended is not None:
+                yield Quantity(second, names, ours[column], mended["pval"], by=OWN_R, **close)
+
+
+def _by_term(answer: Mapping[str, Any], ontology: Ontology) -> pd.DataFrame:
+    return pd.DataFrame(answer, ontology.names[answer["term"] - 1])
 
 
 def r_inputs(
