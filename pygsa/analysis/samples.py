@@ -11,6 +11,7 @@ from pygsa._messages import design_field, examples, option
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Normalize, Shared
 from pygsa.design import Design
+from pygsa.design.columns import as_text
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, looks_like_cells
 from pygsa.matrix.pooling import first_rows, first_variation, group_codes, pool
 from pygsa.record import warn
@@ -89,20 +90,21 @@ def _pooled(
     n_jobs: int | None,
 ) -> tuple[Floats, pd.DataFrame, Ints, bool]:
     """A row per sample and level of ``by``, its columns, its cell count, and whether it holds counts."""
-    keys = list(dict.fromkeys(filter(None, (design.by, design.sample))))
+    keys = list(dict.fromkeys(filter(None, (design.by, *design.sample_columns))))
     cells = obs[list(dict.fromkeys([*keys, *columns]))].iloc[rows]
     if cells.empty:
         raise ValueError("Too few samples: every row has a missing value in a column that the design names.")
     codes = group_codes(cells, keys)
     first = first_rows(codes)
+    names = [
+        "_".join(key)
+        for key in zip(*(as_text(cells[column].iloc[first]) for column in design.sample_columns), strict=True)
+    ]
     for column in columns:
         if (row := first_variation(cells[column], codes, first)) is not None:
             raise ValueError(
-                f"{column!r} varies within the sample {str(cells[design.sample].iloc[row])!r}, but a pooled sample has "
-                "one value. If subjects were measured in several conditions, make a column for each pair, "
-                f"adata.obs['library'] = adata.obs[{design.sample!r}].astype(str) + '_' + "
-                f"adata.obs[{column!r}].astype(str), and use {option('sample', 'library')}, "
-                f"{option('block', design.sample)}. If it describes cells, drop it."
+                f"{column!r} varies within the sample {names[codes[row]]!r}, but a pooled sample has one value. If it "
+                f"tells libraries apart, add it to {option('sample')}. If it describes cells, drop it."
             )
     groups = np.full(len(obs), -1)
     groups[rows] = codes
@@ -110,7 +112,7 @@ def _pooled(
     samples = cells.iloc[first].copy()
     if "n_cells" not in samples:
         samples["n_cells"] = pooled.sizes
-    samples.index = pd.Index(samples[design.sample].astype(str).to_numpy())
+    samples.index = pd.Index(names)
     counts = pooled.counts if normalize == "auto" else bool(normalize)
     x = pooled.sums if counts or pooled.counts else pooled.sums / pooled.sizes[:, None]
     return x, samples, pooled.sizes, counts

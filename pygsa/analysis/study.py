@@ -14,6 +14,7 @@ from pygsa.analysis.samples import read_samples
 from pygsa.analysis.scaling import Scaled, scaled
 from pygsa.design import Design
 from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
+from pygsa.design.pairing import paired_samples
 from pygsa.matrix.access import as_frame, check_anndata
 from pygsa.methods import METHODS
 from pygsa.stats.arrays import Bools, Floats, Ints
@@ -64,9 +65,13 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
     if not isinstance(design, Design):
         raise ValueError(f"design must be a Design, such as Design('condition', reference='control'), not {design!r}.")
     table = as_frame(adata.obs)
-    columns = model_columns(design, table)
+    model_columns(design, table)
     design = resolve_levels(design, table)
-    samples = read_samples(adata, table, np.flatnonzero(usable_rows(design, table)), design, columns, shared)
+    rows = np.flatnonzero(usable_rows(design, table))
+    design, table = paired_samples(design, table, rows)
+    if design.subject is not None or design.weights is not None:
+        raise ValueError(f"No fit takes {option('subject')} or {option('weights')}. Use {option('block')}.")
+    samples = read_samples(adata, table, rows, design, model_columns(design, table), shared)
     obs = samples.obs
 
     def prepare(members: Ints) -> Study:

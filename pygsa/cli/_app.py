@@ -60,7 +60,9 @@ def analyse(
         _Texts, _flag(_DESIGN, "COLUMNS", "Adjust for these, as in sex,age.", "--covariates", "--covariate")
     ] = None,
     block: Annotated[str | None, _flag(_DESIGN, "COLUMN", "Pairs or blocks, such as patients.")] = None,
-    sample: Annotated[str | None, _flag(_DESIGN, "COLUMN", "Pool cells into these samples.")] = None,
+    subject: Annotated[str | None, _flag(_DESIGN, "COLUMN", "Who was measured more than once.")] = None,
+    weights: Annotated[str | None, _flag(_DESIGN, "NAME", "Precision weights: a column or a layer.")] = None,
+    sample: Annotated[_Texts, _flag(_DESIGN, "COLUMNS", "Pool cells into these samples, such as donors.")] = None,
     by: Annotated[str | None, _flag(_DESIGN, "COLUMN", "One analysis for each level, such as cell type.")] = None,
     independent: Annotated[bool, _flag(_DESIGN, " ", "Every row is its own subject.", "--independent")] = False,
     min_cells: Annotated[int | None, _flag(_DESIGN, "N", "Leave out pooled samples with fewer cells.")] = None,

@@ -13,7 +13,7 @@ from pygsa import datasets, io, pp
 from pygsa._messages import check_choice, examples
 from pygsa.cli._spelling import flag
 from pygsa.design import Design
-from pygsa.design.encode import level_text
+from pygsa.design.columns import level_text
 from pygsa.io.text import R_SUFFIXES, suffix_of
 from pygsa.methods import KNOWN_METHODS
 from pygsa.record import Record
@@ -75,6 +75,7 @@ def _design(flags: Flags) -> Design | None:
     values = {f.name: flags.pop(f.name) for f in fields(Design) if f.name in flags and f.name != "test"}
     if "outcome" in values:
         values.update(covariates=_split(values.get("covariates", [])), test=test)
+        values["sample"] = _split(values.get("sample", [])) or None
         return Design(**values)
     if stray := [name for name, value in values.items() if value] + [
         name for name in ("obs", "subset") if name in flags

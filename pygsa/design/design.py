@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
+import numpy as np
+
 from pygsa._messages import check_count, option
 
 
@@ -23,11 +25,17 @@ class Design:
         Makes ``outcome`` a survival time. The column is 1 or ``True`` at an event, and 0 or ``False`` when censored.
         Positive effects mean a higher hazard.
     covariates
-        Columns to adjust for, in the statistic and in the resampling.
+        Columns to adjust for, in the statistic and in the resampling. Batches numbered 1, 2, 3 count as categories.
     block
         Pairs or blocks, such as patients. Each has its own mean, and resampling stays inside it.
+    subject
+        Repeated measures: the rows of one subject are correlated. The outcome may vary between subjects, within them,
+        or both, and visits may be missing.
+    weights
+        Precision weights: a column of ``obs`` with one for each sample, or a layer with one for each value.
     sample
-        Rows are cells, to be pooled into these samples first: counts are summed, other values averaged.
+        Rows are cells, to be pooled into these samples first: a column, or a list of columns. If one donor has cells
+        in several conditions, each condition is a sample, and they are paired by donor.
     by
         One analysis for each level of this column, such as the cell type.
     independent
@@ -45,7 +53,9 @@ class Design:
     event: str | None = None
     covariates: Sequence[str] = ()
     block: str | None = None
-    sample: str | None = None
+    subject: str | None = None
+    weights: str | None = None
+    sample: str | Sequence[str] | None = None
     by: str | None = None
     independent: bool = False
     min_cells: int | None = None
@@ -54,14 +64,20 @@ class Design:
     def __post_init__(self) -> None:
         covariates = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         object.__setattr__(self, "covariates", tuple(dict.fromkeys(map(str, covariates))))
-        for role in ("outcome", "event", "block", "sample", "by"):
+        if isinstance(self.sample, list | tuple | np.ndarray):
+            columns = tuple(dict.fromkeys(self.sample_columns))
+            if not columns or not all(isinstance(column, str) for column in columns):
+                raise ValueError("sample must be the name of a column of adata.obs, or a list of such names.")
+            object.__setattr__(self, "sample", columns if len(columns) > 1 else columns[0])
+        one_sample = [] if isinstance(self.sample, tuple) else ["sample"]
+        for role in ("outcome", "event", "block", "subject", "weights", "by", *one_sample):
             value = getattr(self, role)
             if not isinstance(value, str) and (value is not None or role == "outcome"):
                 raise ValueError(f"{role} must be the name of a column of adata.obs, not a {type(value).__name__}.")
-        if self.outcome in (*self.covariates, self.block, self.by, self.event):
+        if self.outcome in (*self.covariates, self.block, self.subject, self.by, self.event):
             raise ValueError(
-                f"{self.outcome!r} is the outcome, so it is confounded with itself as a covariate, block, by or event. "
-                "Name it once."
+                f"{self.outcome!r} is the outcome, so it is confounded with itself as a covariate, block, subject, by "
+                "or event. Name it once."
             )
         if self.event is not None and (self.group is not None or self.reference is not None):
             raise ValueError(
@@ -77,7 +93,9 @@ class Design:
         *,
         test: str,
         block: str | None = None,
-        sample: str | None = None,
+        subject: str | None = None,
+        weights: str | None = None,
+        sample: str | Sequence[str] | None = None,
         by: str | None = None,
         independent: bool = False,
         min_cells: int | None = None,
@@ -92,12 +110,27 @@ class Design:
             A term (``"dose:time"``), a coefficient (``"dose[T.high]"``) or a contrast of coefficients
             (``"dose[T.high] - dose[T.low]"``). A term with several columns has no direction.
         """
-        return cls(formula, test=test, block=block, sample=sample, by=by, independent=independent, min_cells=min_cells)
+        return cls(
+            formula,
+            test=test,
+            block=block,
+            subject=subject,
+            weights=weights,
+            sample=sample,
+            by=by,
+            independent=independent,
+            min_cells=min_cells,
+        )
+
+    @property
+    def sample_columns(self) -> tuple[str, ...]:
+        """The columns that ``sample`` names."""
+        return () if self.sample is None else (self.sample,) if isinstance(self.sample, str) else tuple(self.sample)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that are set, in a form that h5ad can store. ``Design(**fields)`` gives the design back."""
         values = {f.name: getattr(self, f.name) for f in fields(self) if _is_set(getattr(self, f.name), f.default)}
-        return {name: list(value) if name == "covariates" else value for name, value in values.items()}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
     def __repr__(self) -> str:
         given: Mapping[str, Any] = self.to_dict()

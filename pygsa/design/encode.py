@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import NotTestableError, check_choice, examples, option
+from pygsa.design.columns import adjusted_for, as_text, columns_of, is_numeric, level_text, numbers, typed
 from pygsa.design.design import Design
 from pygsa.record import warn
 from pygsa.stats.arrays import Bools, Floats
@@ -15,15 +16,19 @@ from pygsa.stats.model import Model
 _EVENTS = {"0": 0.0, "False": 0.0, "1": 1.0, "True": 1.0}
 
 
+def question_columns(design: Design, obs: pd.DataFrame) -> list[str]:
+    """The outcome, or the columns of the formula."""
+    if design.test is None:
+        return [design.outcome]
+    from pygsa.design.formula import formula_columns
+
+    return formula_columns(design.outcome, obs.columns)
+
+
 def model_columns(design: Design, obs: pd.DataFrame) -> list[str]:
     """The columns that the model reads, after checking that every column the design names exists."""
-    if design.test is None:
-        named = [design.outcome, design.event, *design.covariates, design.block]
-    else:
-        from pygsa.design.formula import formula_columns
-
-        named = [*formula_columns(design.outcome, obs.columns), *design.covariates, design.block]
-    for column in [*named, design.sample, design.by]:
+    named = [*question_columns(design, obs), design.event, *design.covariates, design.block, design.subject]
+    for column in [*named, *design.sample_columns, design.by]:
         if column is not None:
             check_choice("obs column", column, obs.columns)
     return list(dict.fromkeys(column for column in named if column is not None))
@@ -36,7 +41,7 @@ def resolve_levels(design: Design, obs: pd.DataFrame) -> Design:
     outcome = obs[design.outcome]
     if design.group is None and design.reference is None:
         return replace(design, group="True", reference="False") if pd.api.types.is_bool_dtype(outcome) else design
-    levels = sorted(set(_as_text(outcome)) - {None})
+    levels = sorted(set(as_text(outcome)) - {None})
     group, reference = (None if level is None else level_text(level) for level in (design.group, design.reference))
     for level in (group, None if reference == "rest" else reference):
         if level is not None:
@@ -60,11 +65,11 @@ def resolve_levels(design: Design, obs: pd.DataFrame) -> Design:
 
 def usable_rows(design: Design, obs: pd.DataFrame) -> Bools:
     """Rows that belong to the comparison and have every value that it needs. The design's levels must be resolved."""
-    columns = dict.fromkeys([*model_columns(design, obs), *filter(None, (design.sample, design.by))])
+    columns = dict.fromkeys([*model_columns(design, obs), *design.sample_columns, *filter(None, [design.by])])
     missing = {column: pd.isna(obs[column].array) for column in columns}
     wanted = np.ones(len(obs), dtype=bool)
     if design.reference is not None:
-        outcome = _as_text(obs[design.outcome])
+        outcome = as_text(obs[design.outcome])
         wanted = (outcome == design.group) | (outcome == design.reference) | missing[design.outcome]
     incomplete = wanted & np.any(list(missing.values()), axis=0)
     if incomplete.any():
@@ -80,19 +85,22 @@ def encode(design: Design, obs: pd.DataFrame) -> Model:
     """The model for these samples, all of which must be usable."""
     if len(obs) < 3:
         raise NotTestableError(f"Too few samples: {len(obs)} can be used, and a test needs at least 3. Add samples.")
-    covariates = {name: _columns_of(obs[name]) for name in design.covariates}
+    covariates = {name: columns_of(adjusted_for(obs[name])) for name in design.covariates}
     blocks = (
         np.zeros(len(obs), dtype=np.intp)
         if design.block is None
-        else pd.factorize(_as_text(obs[design.block]), sort=True)[0]
+        else pd.factorize(as_text(obs[design.block]), sort=True)[0]
     )
     if design.test is None:
         question = _question(design, obs)
     else:
-        from pygsa.design.formula import formula_columns, split_formula
+        from pygsa.design.formula import added_columns, split_formula
 
-        typed = {name: _typed(obs[name]) for name in formula_columns(design.outcome, obs.columns)}
-        columns = pd.DataFrame(typed, index=range(len(obs)))
+        added = added_columns(design.outcome, [design.test], obs.columns)
+        given = {
+            name: adjusted_for(obs[name]) if name in added else obs[name] for name in question_columns(design, obs)
+        }
+        columns = pd.DataFrame({name: typed(column) for name, column in given.items()}, index=range(len(obs)))
         tested, covariates["the rest of the formula"] = split_formula(design.outcome, design.test, columns)
         question = {"kind": "contrast" if tested.shape[1] == 1 else "term", "outcome": tested[:, 0], "tested": tested}
     model = Model(covariates=np.hstack([np.empty((len(obs), 0)), *covariates.values()]), blocks=blocks, **question)
@@ -103,10 +111,10 @@ def encode(design: Design, obs: pd.DataFrame) -> Model:
 def _question(design: Design, obs: pd.DataFrame) -> dict[str, Any]:
     column = obs[design.outcome]
     if design.event is not None:
-        times, event = _numbers(column), _events(obs[design.event])
+        times, event = numbers(column), _events(obs[design.event])
         return {"kind": "survival", "outcome": times, "tested": event[:, None], "event": event}
     if design.group is not None:
-        in_group = (_as_text(column) == design.group).astype(float)
+        in_group = (as_text(column) == design.group).astype(float)
         levels = ("rest" if design.reference is None else design.reference, design.group)
         sizes = np.bincount(in_group.astype(int), minlength=2)
         if sizes.min() < 2:
@@ -119,11 +127,11 @@ def _question(design: Design, obs: pd.DataFrame) -> dict[str, Any]:
         raise NotTestableError(
             f"{design.outcome!r} is {str(column.iloc[0])!r} in every sample: choose an outcome that varies."
         )
-    if _is_numeric(column):
-        values = _numbers(column)
+    if is_numeric(column):
+        values = numbers(column)
         return {"kind": "continuous", "outcome": values, "tested": values[:, None]}
-    codes, names = pd.factorize(_as_text(column), sort=True)
-    return {"kind": "classes", "outcome": codes.astype(float), "tested": _columns_of(column), "levels": tuple(names)}
+    codes, names = pd.factorize(as_text(column), sort=True)
+    return {"kind": "classes", "outcome": codes.astype(float), "tested": columns_of(column), "levels": tuple(names)}
 
 
 def _check_estimable(model: Model, design: Design, covariates: dict[str, Floats]) -> None:
@@ -154,40 +162,8 @@ def _check_estimable(model: Model, design: Design, covariates: dict[str, Floats]
         )
 
 
-def _columns_of(column: pd.Series) -> Floats:
-    """A number as itself; a category as indicators of every level but the first."""
-    if _is_numeric(column):
-        return _numbers(column)[:, None]
-    codes, levels = pd.factorize(_as_text(column), sort=True)
-    return (codes[:, None] == np.arange(1, len(levels))).astype(float)
-
-
-def _typed(column: pd.Series) -> Floats | pd.Categorical:
-    """Numbers, or categories of the levels that occur: in the user's order if they have one, and otherwise sorted."""
-    if _is_numeric(column):
-        return _numbers(column)
-    codes, levels = pd.factorize(
-        column if isinstance(column.dtype, pd.CategoricalDtype) else _as_text(column), sort=True
-    )
-    return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype=object))
-
-
-def _is_numeric(column: pd.Series) -> bool:
-    return pd.api.types.is_numeric_dtype(column.infer_objects())
-
-
-def _numbers(column: pd.Series) -> Floats:
-    values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(dtype=float)
-    if not np.isfinite(values).all():
-        wrong = examples(column[~np.isfinite(values)].unique())
-        raise ValueError(
-            f"{column.name!r} must hold finite numbers, but has {wrong}. Correct them, or set them to NaN."
-        )
-    return values
-
-
 def _events(column: pd.Series) -> Floats:
-    event = np.array([_EVENTS.get(text, np.nan) for text in _as_text(column)])
+    event = np.array([_EVENTS.get(text, np.nan) for text in as_text(column)])
     if np.isnan(event).any():
         raise ValueError(
             f"{column.name!r} must be 1 or True at an event and 0 or False when censored, but has "
@@ -198,15 +174,3 @@ def _events(column: pd.Series) -> Floats:
             f"Too few samples have an event in {column.name!r}: {event.sum():.0f}, and a test needs 2."
         )
     return event
-
-
-def _as_text(column: pd.Series) -> np.ndarray:
-    """Each row's level as text, or ``None``."""
-    values = column.array
-    codes, levels = (values.codes, values.categories) if isinstance(values, pd.Categorical) else values.factorize()
-    return np.array([*map(level_text, np.asarray(levels, dtype=object)), None], dtype=object)[codes]
-
-
-def level_text(level: object) -> str:
-    """One spelling for 1, 1.0 and "1", since a missing value turns a column of whole numbers into floats."""
-    return str(int(level)) if isinstance(level, float | np.floating) and float(level).is_integer() else str(level)

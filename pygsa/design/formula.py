@@ -1,11 +1,13 @@
 """A formula's model matrix, split into what is tested and what is adjusted for."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from formulaic import Formula, ModelSpec, SimpleFormula
 from formulaic.errors import FormulaicError
+from formulaic.parser.types import Term
 from scipy.linalg import null_space
 
 from pygsa._messages import NotTestableError, examples, option
@@ -18,8 +20,21 @@ _NAME = re.compile(r"""`([^`]+)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d]\w*)\b(?![.(]
 
 def formula_columns(formula: str, available: pd.Index) -> list[str]:
     """The columns that a formula reads, directly or inside a transform such as ``scale(age)``."""
+    return _columns_in(_parse(formula), available)
+
+
+def added_columns(formula: str, tests: Sequence[str], available: pd.Index) -> set[str]:
+    """The columns that are only covariates: each is a term of its own, is in no other, and is not tested."""
+    terms = list(_parse(formula))
+    alone = [term for term in terms if len(term.factors) == 1 and term.factors[0].expr in available]
+    others = _columns_in([term for term in terms if term not in alone], available)
+    tested = {name for test in tests for pair in _NAME.findall(test) for name in pair}
+    return {term.factors[0].expr for term in alone} - {*others, *tested, *tests}
+
+
+def _columns_in(terms: Iterable[Term], available: pd.Index) -> list[str]:
     names = set()
-    for factor in (factor for term in _parse(formula) for factor in term.factors):
+    for factor in (factor for term in terms for factor in term.factors):
         if factor.eval_method is factor.EvalMethod.LOOKUP:
             names.add(factor.expr)
         else:

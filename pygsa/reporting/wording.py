@@ -195,7 +195,7 @@ def subset(params: Mapping[str, Any]) -> str:
 def adjustments(design: Design) -> list[str]:
     """What the design allows for besides its outcome."""
     sentences = [
-        design.sample and f"Rows were pooled into one sample for each {design.sample}.",
+        design.sample and f"Rows were pooled into one sample for each {' and '.join(design.sample_columns)}.",
         design.block and f"Samples were compared within each {design.block}.",
         design.covariates and f"The test was adjusted for {', '.join(design.covariates)}.",
     ]

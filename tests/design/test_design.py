@@ -163,3 +163,38 @@ def test_a_time_course_can_be_a_spline(adata):
     cubic = tl.gene_stats(adata, Design("group", reference="control", covariates=["age", "square", "cube"]))
     pd.testing.assert_frame_equal(spline, cubic)
     assert tl.gene_stats(adata, Design.formula("~ bs(age, df=3)", test="bs(age, df=3)"))["statistic"].min() > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "categories"),
+    [
+        ("batch", [1, 2, 3], True),
+        ("prep", [0.0, 1.0, 2.0, 4.0], True),
+        ("seqRun", [1041, 1077, 2013], True),
+        ("dose", [0, 1, 2, 3], False),
+        ("age_weeks", [1, 2, 3], False),
+        ("temperature", [30, 37, 42], False),
+        ("prep", [0.5, 1, 2], False),
+        ("order", range(24), False),
+    ],
+)
+def test_numbers_that_label_groups_are_adjusted_for_as_categories(adata, name, values, categories):
+    adata.obs[name] = np.random.default_rng(0).permutation(np.resize(values, adata.n_obs))
+    column = adata.obs[name]
+    others = pd.get_dummies(column, drop_first=True) if categories else column
+    for design in (dataclasses.replace(GROUPS, covariates=[name]), Design.formula(f"~ group + {name}", test="group")):
+        table = tl.gene_stats(adata, design, statistic="t", key_added="run")
+        np.testing.assert_allclose(table["statistic"], ols_t(adata.X, adata.obs["group"] == "treated", others)[1])
+        kinds = [step["kind"] for step in adata.uns["run"]["params"]["record"].values()]
+        assert ("numbered_categories" in kinds) == categories
+
+
+def test_a_formula_keeps_a_line_that_is_tested_or_asked_for(adata):
+    adata.obs["batch"] = np.resize([1, 2, 3], adata.n_obs)
+    treated, batch = adata.obs["group"] == "treated", adata.obs["batch"]
+    for formula, test, columns in [
+        ("~ group + I(batch)", "group", (treated, batch)),
+        ("~ group + batch", "batch", (batch, treated)),
+    ]:
+        table = tl.gene_stats(adata, Design.formula(formula, test=test), statistic="t")
+        np.testing.assert_allclose(table["statistic"], ols_t(adata.X, *columns)[1])

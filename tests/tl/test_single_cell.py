@@ -74,14 +74,19 @@ def test_a_type_that_expresses_no_gene_of_the_sets_stops_no_others(cells):
         assert list(pygsa.tl.global_test(adata, {"up": SETS["up"]}, DONORS, **options)["cell_type"]) == ["T"]
 
 
-def test_the_fix_for_donors_in_both_conditions_works(cells):
+def test_donors_in_both_conditions_are_pooled_by_condition_and_paired(cells):
     adata = cells.copy()
-    adata.obs["donor"] = [f"p{int(name[1:]) // 2}" for name in adata.obs["donor"]]
-    with pytest.raises(ValueError, match=r"'condition' varies within.*sample='library', block='donor'"):
-        pygsa.tl.camera(adata, SETS, DONORS)
-    adata.obs["library"] = adata.obs["donor"].astype(str) + "_" + adata.obs["condition"].astype(str)
+    number = adata.obs["donor"].str[1:].astype(int)
+    adata.obs = adata.obs.assign(library=adata.obs["donor"], donor=number // 2, site=number // 4, bed=number // 2 % 2)
     table = pygsa.tl.camera(adata, SETS, replace(DONORS, sample="library", block="donor"))
     assert table.iloc[0][["cell_type", "gene_set"]].tolist() == ["T", "up"]
+    for fields in (
+        {},
+        {"block": "donor"},
+        {"sample": ["donor", "condition"], "block": "donor"},
+        {"sample": ["site", "bed"]},
+    ):
+        pd.testing.assert_frame_equal(pygsa.tl.camera(adata, SETS, replace(DONORS, **fields)), table)
     with pytest.raises(ValueError, match="'quality' varies within"):
         pygsa.tl.camera(cells, SETS, replace(DONORS, covariates=["quality"]))
 
