@@ -8,13 +8,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pygsa import io
 from pygsa._messages import check_choice, check_count, check_numbers
+from pygsa.datasets.by_name import named_sets
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.resampling import Resampling
 from pygsa.stats.threads import thread_count
 
-#: A ``GeneSets`` (or ``Ontology`` or ``Pathways``), a dict of lists, a ``source``/``target`` frame or a file.
+#: A ``GeneSets`` (or ``Ontology`` or ``Pathways``), a dict of lists, a ``source``/``target`` frame, a file, or the
+#: name of a bundled collection.
 SetsLike: TypeAlias = Mapping[Any, Any] | pd.DataFrame | str | PathLike[str]
 Rng = int | np.random.Generator | None
 Normalize = bool | Literal["auto"]
@@ -79,7 +80,7 @@ def as_gene_sets(sets: SetsLike) -> GeneSets:
     if isinstance(sets, Mapping):
         return GeneSets(sets)
     if isinstance(sets, str | PathLike):
-        return io.read_gene_sets(sets)
+        return named_sets([sets])
     raise ValueError(
         f"Gene sets must be a GeneSets, a dict from name to genes, a source/target frame or a file, not a "
         f"{type(sets).__name__}. The order of arguments is data, sets, design."

@@ -46,7 +46,7 @@ def analyse(
         bool | None, _flag(_DATA, " ", "Whether it holds counts. Whole numbers do by default.")
     ] = None,
     read: Annotated[_Texts, _flag(_DATA, "NAME=VALUE", "A keyword of the data's reader.")] = None,
-    sets: Annotated[_Paths, _flag(_SETS, "FILE", "A GMT file or the like. Repeat it for several.")] = None,
+    sets: Annotated[_Paths, _flag(_SETS, "FILE", "hallmark, progeny, or a GMT file or the like. Files add up.")] = None,
     go: Annotated[str | None, _flag(_SETS, "PART", "The bundled human GO: BP, MF, CC or all.")] = None,
     fetch: Annotated[str | None, _flag(_SETS, "NAME", "Download and cache hallmark, reactome, go:BP, …")] = None,
     species: Annotated[str | None, _flag(_SETS, "NAME", "For --fetch: human (default), mouse, rat, zebrafish.")] = None,

@@ -12,6 +12,7 @@ from anndata import AnnData
 from pygsa import datasets, io, pp
 from pygsa._messages import check_choice, examples
 from pygsa.cli._spelling import flag
+from pygsa.datasets.by_name import named_sets
 from pygsa.design import Design
 from pygsa.design.columns import level_text
 from pygsa.io.text import R_SUFFIXES, suffix_of
@@ -87,7 +88,9 @@ def _design(flags: Flags) -> Design | None:
 def _sets(flags: Flags, methods: list[str]) -> GeneSets:
     named = [name for name in _SOURCES if name in flags]
     if not named:
-        raise ValueError("Name the gene sets with --sets FILE, --go BP, --fetch NAME, --pathways or --ontology.")
+        raise ValueError(
+            "Name the gene sets with --sets hallmark, --sets FILE, --go BP, --fetch NAME, --pathways or --ontology."
+        )
     if len(named) > 1:
         raise ValueError(f"{' and '.join(map(flag, named))} each name the gene sets. Keep one.")
     for name, needed in _GOES_WITH.items():
@@ -95,7 +98,7 @@ def _sets(flags: Flags, methods: list[str]) -> GeneSets:
             raise ValueError(f"{flag(name)} goes with {' or '.join(map(flag, needed))}.")
     value = flags.pop(named[0])
     if named == ["sets"]:
-        return io.read_gene_sets(value[0] if len(value) == 1 else value)
+        return named_sets(value)
     if named == ["fetch"]:
         return datasets.fetch(value, flags.pop("species", "human"))
     if named == ["pathways"]:

@@ -1,5 +1,7 @@
 from ._bundled import go as go
 from ._bundled import golub as golub
+from ._bundled import hallmark as hallmark
+from ._bundled import progeny as progeny
 from ._collections import fetch as fetch
 from ._collections import fetch_gene_info as fetch_gene_info
 from ._collections import fetch_go as fetch_go

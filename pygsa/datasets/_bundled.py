@@ -1,16 +1,17 @@
 """Real data that ships with pygsa. ``data/README.md`` gives the credit, release and licence of each file."""
 
-from functools import cache
-from importlib.resources import files
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
 
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, check_count
+from pygsa.sets.bundled import GO_RELEASE, bundled_table, go_graph
+from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.ontology import RELATIONS, Names, Ontology
 
-_GO_SOURCE = "Gene Ontology 2022-07-01 with NCBI's human annotations of 2022-09-12"
+_GO_SOURCE = f"Gene Ontology {GO_RELEASE} with NCBI's human annotations of 2022-09-12"
 
 
 def golub() -> AnnData:
@@ -20,7 +21,7 @@ def golub() -> AnnData:
     standardised within each sample, as in Bioconductor's multtest 2.54.0 (LGPL). Genes are named by symbol, and
     ``var`` has their ``entrez`` id, ``name`` and ``probe``. A gene with several probes has its most variable one.
     """
-    table = _table("golub", index_col="symbol", dtype={"entrez": str}).rename_axis(None)
+    table = bundled_table("golub", index_col="symbol", dtype={"entrez": str}).rename_axis(None)
     var = table[["entrez", "name", "probe"]]
     expression = table.drop(columns=var.columns).T
     obs = pd.DataFrame({"subtype": pd.Categorical([sample[:3] for sample in expression.index])}, expression.index)
@@ -58,16 +59,56 @@ def go(
 
 @cache
 def _whole_go(identifiers: str, relations: tuple[str, ...]) -> Ontology:
-    annotations = _table("go_annotations", usecols=[identifiers, "term", "evidence"], dtype="category")
+    annotations = bundled_table("go_annotations", usecols=[identifiers, "term", "evidence"], dtype="category")
+    terms, edges, _ = go_graph()
     return Ontology(
-        _table("go_terms", index_col="term"),
-        _table("go_edges"),
+        terms,
+        edges,
         annotations.rename(columns={identifiers: "gene"}),
         relations=relations,
         source=_GO_SOURCE if relations == RELATIONS else f"{_GO_SOURCE}, along {' '.join(relations)}",
     )
 
 
-def _table(name: str, **options: Any) -> pd.DataFrame:
-    with (files("pygsa.datasets") / "data" / f"{name}.tsv.gz").open("rb") as file:
-        return pd.read_csv(file, sep="\t", compression="gzip", na_filter=False, **options)
+def hallmark() -> GeneSets:
+    """MSigDB's 50 hallmarks, release 7.5.1 (CC BY 4.0), in human symbols.
+
+    Each sums up one well-defined state or process in at most 200 genes. Cite Liberzon et al. (2015), Cell Systems
+    1:417. ``fetch("hallmark")`` downloads a newer release.
+    """
+    table = bundled_table("hallmark", index_col="name")
+    members = {name: genes.split() for name, genes in table["genes"].items()}
+    return GeneSets(members, table["description"].to_dict(), source="MSigDB 7.5.1 hallmarks")
+
+
+def progeny(species: str = "human", *, top: int | None = 500) -> GeneSets:
+    """PROGENy's 14 signalling pathways, each as the genes that respond to it, with signed weights.
+
+    A set that is up means an active pathway. The models are those of Bioconductor's progeny 1.20.0 (Apache 2.0). Cite
+    Schubert et al. (2018), Nature Communications 9:20.
+
+    Parameters
+    ----------
+    species
+        ``"human"`` or ``"mouse"``. Data of another species is matched through orthologues.
+    top
+        How many of each pathway's most significant genes to keep. As in decoupler, only genes with p < 0.05 count,
+        and ``None`` keeps them all.
+    """
+    check_choice("PROGENy species", species, ("human", "mouse"))
+    table = bundled_table(f"progeny_{species}")
+    if top is not None:
+        check_count("top", top)
+        table = table.groupby("pathway").head(top)
+    members = {name: dict(zip(own["gene"], own["weight"], strict=True)) for name, own in table.groupby("pathway")}
+    return GeneSets(members, source=f"PROGENy 1.20.0 ({species}, {f'top {top}' if top else 'all'} genes)")
+
+
+#: The collections that can be given by name wherever gene sets are taken.
+BUNDLED: dict[str, Callable[[], GeneSets]] = {
+    "hallmark": hallmark,
+    "progeny": progeny,
+    "progeny:mouse": partial(progeny, "mouse"),
+    "go": go,
+    **{f"go:{namespace.lower()}": partial(go, namespace) for namespace in ("BP", "MF", "CC")},
+}
