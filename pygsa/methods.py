@@ -5,7 +5,7 @@ This file imports no numerical library, so that ``pygsa --help`` stays quick.
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pygsa._messages import check_choice
 
@@ -22,6 +22,8 @@ _ANY = tuple(KINDS)
 _SIGNED = ("two_groups", "continuous", "survival", "contrast")
 _SIGNED_LINEAR = ("two_groups", "continuous", "contrast")
 _LINEAR = ("two_groups", "classes", "continuous", "contrast", "term")
+#: How much of its members' weights a method uses. One that uses none refuses negative ones.
+SetWeights = Literal["all", "signs", "none"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Method:
     _: KW_ONLY
     #: Whether its p-values depend on the outcome at all.
     reads_outcome: bool = True
+    set_weights: SetWeights = "none"
     #: What its ``statistic`` and ``effect`` columns are called, on an axis or in a heading.
     statistic: str = "statistic"
     effect: str = "effect"
@@ -54,6 +57,10 @@ class Method:
     def samples_genes(self, options: Mapping[str, Any]) -> bool:
         """Whether, with these options, its null takes any gene to be as likely to change as another."""
         return self.unit == "genes" or self.against_genes or options.get("permute") == "genes"
+
+    def weights_used(self, options: Mapping[str, Any]) -> SetWeights:
+        """How much of the members' weights it uses with these options. A median has no place for them."""
+        return "none" if options.get("aggregate") == "median" else self.set_weights
 
 
 # fmt: off
@@ -74,13 +81,13 @@ METHODS = {
         ),
         Method(
             "gsea", "Gene set enrichment analysis", "competitive", "samples", _SIGNED,
-            statistic="enrichment score", effect="NES",
+            statistic="enrichment score", effect="NES", set_weights="signs",
             meaning="the enrichment score over its mean when samples are shuffled",
             citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
         ),
         Method(
             "gsea_preranked", "Preranked gene set enrichment analysis", "competitive", "genes", (), ("scores",),
-            statistic="enrichment score", effect="NES",
+            statistic="enrichment score", effect="NES", set_weights="signs",
             meaning="the enrichment score over its mean in random sets of the same size",
             citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
         ),
@@ -92,7 +99,7 @@ METHODS = {
         ),
         Method(
             "camera", "Correlation-adjusted competitive test", "competitive", "samples", _SIGNED, ("scores",), True,
-            statistic="t", effect="shift in gene score",
+            statistic="t", effect="shift in gene score", set_weights="all",
             meaning="the mean score of the set's genes less that of the other genes",
             citation="Wu and Smyth 2012", journal="Nucleic Acids Research 40, e133",
         ),
@@ -104,19 +111,19 @@ METHODS = {
         ),
         Method(
             "mean_test", "Test of aggregated gene statistics", "self-contained", "samples", _ANY, ("scores",),
-            statistic="set score", effect="normalised score",
+            statistic="set score", effect="normalised score", set_weights="all",
             meaning="the distance of the set's score from chance, in standard deviations",
             citation="Tian et al. 2005", journal="PNAS 102, 13544",
         ),
         Method(
             "fry", "Rotation test in closed form", "self-contained", "samples", _SIGNED_LINEAR,
-            statistic="t", effect="standardised change",
+            statistic="t", effect="standardised change", set_weights="all",
             meaning="the mean change of the set's genes, each in its own standard deviations",
             citation="Giner and Smyth 2016", journal="F1000Research 5, 2605",
         ),
         Method(
             "roast", "Rotation test", "self-contained", "samples", _SIGNED_LINEAR,
-            statistic="mean z", effect="mean z",
+            statistic="mean z", effect="mean z", set_weights="all",
             meaning="the mean moderated t of the set's genes, as a z score",
             citation="Wu et al. 2010", journal="Bioinformatics 26, 2176",
         ),

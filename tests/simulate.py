@@ -58,6 +58,14 @@ def sets(genes=300, random=12, seed=0):
     }
 
 
+def signed_sets(genes=300, seed=0):
+    """Weighted sets: "active" follows the planted changes, "repressed" opposes them, and the rest have random signs."""
+    rng = np.random.default_rng(seed)
+    active = dict(zip(gene_names(35), np.repeat([1, -1], [20, 15]) * rng.uniform(0.2, 3, 35), strict=True))
+    others = {name: dict(zip(own, rng.normal(0.5, 1, len(own)), strict=True)) for name, own in sets(genes).items()}
+    return others | {"active": active, "repressed": {gene: -weight for gene, weight in active.items()}}
+
+
 def one_study(adata, design=GROUPS):
     """The samples as a test sees them."""
     return begin(adata, None, design, Shared()).only_study()

@@ -15,6 +15,7 @@ from pygsa._messages import NotTestableError, check_numbers, examples, option
 from pygsa.analysis.background import with_whole_sizes, without_silent_genes
 from pygsa.analysis.gene_tables import gene_tables
 from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, by_keyword
+from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.stored import check_key, describe_run
 from pygsa.analysis.study import Study, studies
 from pygsa.analysis.table import Rows, finish
@@ -171,6 +172,7 @@ def input_of(
     if isinstance(prepared, Study):
         check_design_fits(method, prepared.model)
     prepared, sets = without_silent_genes(method, prepared, sets, options)
+    sets = usable_weights(method.name, method.weights_used(options), sets)
     if not isinstance(prepared, Study):
         return prepared, sets
     if method.kinds:

@@ -16,6 +16,7 @@ from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
 from pygsa.analysis.profiles import sample_order, standardized
 from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.signed_walks import walks
 from pygsa.analysis.study import Study
 from pygsa.design import Design
 from pygsa.methods import METHODS
@@ -58,6 +59,8 @@ def running_score(
     if isinstance(prepared, Study):
         check_design_fits(method, prepared.model)
     scores = gene_scorer(prepared.fit, statistic).observed if isinstance(prepared, Study) else scores_of(prepared)
+    (walk,) = walks(matched)
+    matched, scores = walk.sets, walk.scores(scores)
     sums, walked = curve(matched.members(0), scores, weight), extremes(matched.incidence, scores, weight)
     score, order = float(walked.score[0]), np.argsort(-scores)
     ranks: Ints = np.flatnonzero(np.isin(order, matched.members(0)))
@@ -78,6 +81,8 @@ def running_score(
     ax.set_yticks([tick for tick in ax.get_yticks() if low - 0.03 * span <= tick <= low + 1.05 * span])
     ends = prepared.model.levels if isinstance(prepared, Study) else ()
     sides = [f"higher in {name}" for name in ends[::-1]] or ["highest score", "lowest score"]
+    if walk.way < 0 or walk.tie_order is not None:
+        sides = ["as the signs say", "against the signs"]
     ax.set_xlabel(f"← {_style.wrap(sides[0], 26, 1)}      gene rank      {_style.wrap(sides[1], 26, 1)} →", size=9)
     ax.set_title(f"{_style.wrap(title, 60)}\nES = {score:.2f}, {len(ranks):,} genes", size=10)
     return ax

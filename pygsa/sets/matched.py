@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa.sets.weights import unless_plain
-from pygsa.stats.arrays import Bools, Floats, Ints
+from pygsa.sets.weights import absolute, unless_plain, with_values
+from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +38,16 @@ class MatchedSets:
         """Whether any member has a negative weight."""
         return self.weights is not None and bool((self.weights.data < 0).any())
 
-    @property
+    @cached_property
     def weighted(self) -> sparse.csr_array:
-        """The matrix to sum genes with: the weights, or the incidence where there are none."""
-        return self.incidence if self.weights is None else self.weights
+        """The matrix to sum genes with: the incidence, or the weights, scaled to a mean size of 1 in each set.
+
+        Either way, a sum over ``sizes`` is a mean, and the unit of the weights does not matter.
+        """
+        if self.weights is None:
+            return self.incidence
+        scales = self.sizes / np.maximum(absolute(self.weights).sum(axis=1), TINY)
+        return with_values(self.weights, self.weights.data * np.repeat(scales, self.sizes))
 
     def members(self, row: int) -> Ints:
         """Positions of one set's genes."""
@@ -61,8 +67,19 @@ class MatchedSets:
     def drivers(self, scores: Floats, signs: Floats | None = None, *, eligible: Bools | None = None) -> list[str]:
         """The ``genes`` column: each set's eligible members that score in its direction, strongest first.
 
-        A set whose sign is 0, as all are by default, lists members of both directions.
+        A set whose sign is 0, as all are by default, lists members of both directions. A member's score counts times
+        its weight.
         """
+        if self.weights is not None:
+            # Each member becomes a gene of its own, since a gene weighs differently in each set.
+            at, count = self.weights.indices, self.weights.nnz
+            entries = sparse.csr_array(
+                (np.ones(count, bool), np.arange(count), self.weights.indptr), (len(self), count)
+            )
+            apart = replace(self, genes=self.genes[at], incidence=entries, weights=None)
+            return apart.drivers(
+                scores[at] * self.weights.data, signs, eligible=None if eligible is None else eligible[at]
+            )
         genes, wanted = self.incidence.indices, np.repeat(np.zeros(len(self)) if signs is None else signs, self.sizes)
         # Without eligible genes to go by, one that did not move at all drives nothing.
         counted = scores != 0 if eligible is None else eligible

@@ -50,3 +50,8 @@ def unless_plain(weights: sparse.csr_array | None) -> sparse.csr_array | None:
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     """Other values at the same entries. SciPy sorts indices in place, so these are copies."""
     return sparse.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+
+def absolute(matrix: sparse.csr_array) -> sparse.csr_array:
+    """The weights without their signs. Unlike ``abs``, it leaves the matrix's own entries in their order."""
+    return with_values(matrix, np.abs(matrix.data))

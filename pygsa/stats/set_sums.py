@@ -8,8 +8,13 @@ from pygsa.stats.jit import kernel
 
 
 def set_sums(incidence: sparse.csr_array, values: Floats) -> Floats:
-    """From draws × genes to draws × sets. It is quickest on the transpose of a C-ordered genes × draws array."""
+    """From draws × genes to draws × sets. It is quickest on the transpose of a C-ordered genes × draws array.
+
+    An incidence matrix that is not Boolean holds the members' weights.
+    """
     by_gene = np.ascontiguousarray(values.T, dtype=np.float64)
+    if incidence.dtype != bool:
+        return (incidence @ by_gene).T
     sums = np.zeros((incidence.shape[0], len(values)))
     _add_rows(*unsigned_indices(incidence), by_gene, sums)
     return sums.T

@@ -15,7 +15,7 @@ from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
-from pygsa.stats.per_set.competitive import set_against_rest, variance_inflation
+from pygsa.stats.per_set.competitive import effective_sizes, set_against_rest, variance_inflation
 
 _ASSUMED_CORRELATION = 0.01
 
@@ -42,6 +42,9 @@ def camera(
     The null hypothesis is competitive: members have the same mean change as the rest. Its unit is the sample, unless
     the correlation is fixed. Moderated t statistics (Cox scores for survival) become z scores and are compared by a
     t test whose variance is inflated by the correlation.
+
+    For weighted sets, it tests the slope of the genes' scores on their weights, so up means active. That is
+    decoupler's univariate linear model, with the correlation between a regulator's targets allowed for.
 
     Parameters
     ----------
@@ -74,16 +77,16 @@ def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, correlation: float 
         raise NotTestableError(
             f"camera compares a set with other genes, and needs at least 3. Use {tool('tl.fry')} instead."
         )
-    df, sizes = len(sets.genes) - 2, sets.sizes
+    df, sizes = len(sets.genes) - 2, effective_sizes(sets.weighted)
     scores = data.z_scores if isinstance(data, Fit) else scores_of(data)
     if isinstance(data, Fit) and correlation is None:
-        inflation = variance_inflation(sets.incidence, data.residuals, n_jobs)
+        inflation = variance_inflation(sets.weighted, data.residuals, n_jobs)
         df, unit = min(data.df, df), "samples"
-        used = (inflation - 1) / np.maximum(sizes - 1, 1) * (sizes > 1)
+        used = (inflation - 1) / np.where(sizes > 1, sizes - 1, np.inf)
     else:
         used, unit = np.full(len(sets), _ASSUMED_CORRELATION if correlation is None else float(correlation)), "genes"
         inflation = 1 + (sizes - 1) * used
-    difference, t = set_against_rest(sets.incidence, scores, np.maximum(inflation, 1))
+    difference, t = set_against_rest(sets.weighted, scores, np.maximum(inflation, 1))
     return rows(
         sets,
         statistic=t,

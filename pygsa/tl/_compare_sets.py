@@ -9,6 +9,7 @@ from anndata import AnnData
 from pygsa._messages import NotTestableError, check_choice
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, finish, rows
 from pygsa.design import Design
@@ -64,6 +65,7 @@ def compare_sets(
 
     def test(study: Study, matched: MatchedSets) -> Rows:
         check_design_fits(_METHOD, study.model)
+        matched = usable_weights(_METHOD.name, _METHOD.set_weights, matched)
         is_base = matched.names == against
         if not is_base.any():
             raise NotTestableError(f"{against!r} has too few or too many measured genes. Change min_size or max_size.")

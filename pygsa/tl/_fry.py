@@ -39,7 +39,8 @@ def fry(
     This is what :func:`roast` gives with infinitely many rotations, once each gene is scaled by a robust, moderated
     standard deviation. The null hypothesis is self-contained, and its unit is the sample. It has no floor on p and no
     randomness, which makes it the first choice for small studies. As in limma, the robust deviation depends a little
-    on the order of the samples; the test is valid in any order.
+    on the order of the samples; the test is valid in any order. Members count by their weights, as with limma's
+    ``gene.weights``, so for a signed set up means active.
 
     Returns
     -------
@@ -59,10 +60,10 @@ def fry(
 def _compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
     effects = Effects(fit)
     scaled = effects.standardized()
-    means = set_sums(sets.incidence, scaled) / sets.sizes
+    means = set_sums(sets.weighted, scaled) / sets.sizes
     total = sum_squares(means)
     t = means[0] / np.sqrt(residual_variance(total, means[0] ** 2, effects.df))
-    mixed = np.maximum(map_sets(mixed_pvals, scaled, sets.incidence, n_jobs), TINY)
+    mixed = np.maximum(map_sets(mixed_pvals, scaled, sets.weighted, n_jobs), TINY)
     return rows(
         sets,
         statistic=t,

@@ -9,6 +9,7 @@ from pygsa._messages import check_choice
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
 from pygsa.analysis.run import begin
 from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares
+from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import plain, stack
 from pygsa.design import Design
@@ -62,7 +63,7 @@ def gene_influence(
         collection = collection.subset([gene_set])
 
     def split(study: Study, matched: MatchedSets) -> pd.DataFrame:
-        return _influences(study.fit, matched, model, scale, weights, n_jobs)
+        return _influences(study.fit, usable_weights("gene_influence", "none", matched), model, scale, weights, n_jobs)
 
     run = begin(adata, collection, design, Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs))
     # Genes repeat among sets, so an FDR over the rows would mean nothing.

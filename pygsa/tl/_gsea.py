@@ -10,6 +10,7 @@ from pygsa._messages import check_choice, option
 from pygsa.analysis.leading_edges import leading_edges
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import run_test
+from pygsa.analysis.signed_walks import in_order, walks
 from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
 from pygsa.design import Design
 from pygsa.methods import METHODS
@@ -48,7 +49,8 @@ def gsea(
     The score is competitive, and its null distribution comes from permuting samples, which keeps the correlation
     between genes: the null hypothesis is that the outcome is unrelated to expression, and its unit is the sample.
     A score is compared with the permuted scores of its own sign, which makes the test two-sided. Tied genes make one
-    step of the running sum.
+    step of the running sum. In a signed set, a negative member counts from the other end of the ranking, so up means
+    active. The sizes of weights are not used.
 
     Parameters
     ----------
@@ -97,17 +99,28 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
     scorer, draws = gene_scorer(fit, statistic), fit.draws(plan.rng)
     others = len(sets.genes) - sets.sizes
 
-    def scored(peak: Floats, trough: Floats, active: Ints | slice) -> Floats:
+    def scored(peak: Floats, trough: Floats, active: Ints) -> Floats:
         if mootha:
             return np.round(peak, 12) * np.sqrt(sets.sizes * others)[active]
         return larger_extreme(peak, trough) * (others[active] > 0)
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
-        walk = Walker(sets.incidence[active], weight)
-        return lambda orders: scored(*walk(scorer.permuted(orders)), active)
+        groups = walks(sets.take(active))
+        walkers = [Walker(group.sets.incidence, weight) for group in groups]
 
-    walked = extremes(sets.incidence, scorer.observed, weight, RESOLUTION * np.abs(scorer.observed).max())
-    observed = scored(walked.peak, walked.trough, slice(None))
+        def null(orders: Ints) -> Floats:
+            scores = scorer.permuted(orders)
+            parts = zip(groups, walkers, strict=True)
+            return in_order(groups, [scored(*walk(group.scores(scores)), active[group.rows]) for group, walk in parts])
+
+        return null
+
+    observed, edges = np.empty(len(sets)), np.empty(len(sets), dtype=object)
+    for group in walks(sets):
+        scores = group.scores(scorer.observed)
+        walked = extremes(group.sets.incidence, scores, weight, RESOLUTION * np.abs(scores).max())
+        observed[group.rows] = scored(walked.peak, walked.trough, group.rows)
+        edges[group.rows] = leading_edges(group.sets, scores, walked, observed[group.rows])
     null = NullScores(observed)
     tally = resample(
         observed,
@@ -127,7 +140,7 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
         effect=null.normalize(observed),
         sign=observed,
         pval=tally.pval,
-        genes=leading_edges(sets, scorer.observed, walked, observed),
+        genes=edges,
         note=notes(tally.notes, note_no_competitors(sets)),
         fdr=fdr,
         fwer=fwer,

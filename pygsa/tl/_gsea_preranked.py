@@ -10,9 +10,11 @@ from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.leading_edges import leading_edges
 from pygsa.analysis.options import Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import run_test
+from pygsa.analysis.signed_walks import in_order, walks
 from pygsa.analysis.table import Rows, note_no_competitors, note_where, notes, rows
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
 from pygsa.stats.per_set.multilevel import Null, upper_tails
 from pygsa.stats.per_set.random_sets import Ranking
 from pygsa.stats.per_set.running_sum import extremes
@@ -39,7 +41,9 @@ def gsea_preranked(
 
     The null hypothesis is competitive: the set is a random draw from the ranked genes. Genes are the sampling unit,
     so a set of correlated genes looks more significant than it is; with the samples at hand, prefer :func:`gsea` or
-    :func:`camera`. Tied genes make one step of the running sum, so the order of the input never matters.
+    :func:`camera`. Tied genes make one step of the running sum, so the order of the input never matters. In a
+    signed set, a negative member counts from the other end of the ranking, so up means active. The sizes of weights
+    are not used.
 
     Parameters
     ----------
@@ -111,7 +115,22 @@ def _compute(
     check_count("permutations", permutations)
     if not 1e-250 <= min_pval <= 1e-5:
         raise ValueError(f"min_pval must be between 1e-250 and 1e-5, not {min_pval!r}.")
-    scores = scores_of(table)
+    scores, groups = scores_of(table), walks(sets)
+    options = weight, direction, min_pval, permutations, rng, n_jobs
+    parts = [_plain_sets(group.scores(scores), group.sets, *options) for group in groups]
+    return {name: in_order(groups, [part[name] for part in parts]) for name in parts[0]}
+
+
+def _plain_sets(
+    scores: Floats,
+    sets: MatchedSets,
+    weight: float,
+    direction: str,
+    min_pval: float,
+    permutations: int,
+    rng: int,
+    n_jobs: int | None,
+) -> Rows:
     walked = extremes(sets.incidence, scores, weight)
     everything = sets.sizes == len(scores)
     observed = {"both": walked.score, "up": walked.peak, "down": walked.trough}[direction]

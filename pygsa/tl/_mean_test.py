@@ -14,10 +14,18 @@ from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
+from pygsa.sets.weights import absolute
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_gene.gene_scores import gene_scorer
-from pygsa.stats.per_set.aggregates import AGGREGATES, TRANSFORMS, over_prefixes, over_sets, transformed
+from pygsa.stats.per_set.aggregates import (
+    AGGREGATES,
+    TRANSFORMS,
+    over_prefixes,
+    over_sets,
+    over_weighted_prefixes,
+    transformed,
+)
 from pygsa.stats.per_set.random_sets import set_draws
 from pygsa.stats.resampling import NullMoments, Resampling, Tail, resample
 from pygsa.stats.set_sums import used_genes
@@ -50,7 +58,8 @@ def mean_test(
 
     With samples permuted, the null hypothesis is self-contained: none of the set's genes is related to the outcome.
     Its unit is the sample. With genes permuted it is competitive, and a set of correlated genes looks more significant
-    than it is. The table's ``hypothesis`` and ``unit`` follow the choice.
+    than it is. The table's ``hypothesis`` and ``unit`` follow the choice. Members count by their weights, except in
+    a median, so for a signed set up means active.
 
     Parameters
     ----------
@@ -125,15 +134,20 @@ def _compute(
         scores, pvals, signed = *_table_scores(data, transform), True
     values = transformed(scores[None], transform, pvals)[0]
     signed = signed and transform in ("raw", "rank")
-    observed = over_sets(sets.incidence, values[None], aggregate)[0]
+    # A change in either direction has no sign for a weight to turn.
+    weighted = sets.weighted if signed else absolute(sets.weighted)
+    observed = over_sets(weighted, values[None], aggregate)[0]
     by_samples = isinstance(data, Fit) and permute != "genes"
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         if not (isinstance(data, Fit) and by_samples):
             # Drawing from the sorted values keeps the order of the input out of the result.
             pool, sizes = np.sort(values), sets.sizes[active]
+            if sets.weights is not None:
+                weights = weighted[active]
+                return lambda genes: over_weighted_prefixes(pool[genes], weights, aggregate)
             return lambda genes: over_prefixes(pool[genes[:, : sizes.max()]], sizes, aggregate)
-        members, own = sets.incidence[active], scorer
+        members, own = weighted[active], scorer
         used, over_used = used_genes(members)
         # Unless genes are ranked or share a prior, only the sets' own count. Copying them pays when they are few.
         if transform != "rank" and not scorer.pooled and 2 * len(used) < len(scores):

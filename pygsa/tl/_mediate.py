@@ -9,6 +9,7 @@ from anndata import AnnData
 from pygsa._messages import NotTestableError, check_choice, examples, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, finish, note_where, rows
 from pygsa.design import Design
@@ -106,7 +107,14 @@ def mediate(
                 f"The design explains all of {outcome!r}, which leaves nothing for a set to track. Keep the outcome, "
                 "and columns that determine it, out of the design."
             )
-        return _rows(study, matched, result.outcome, summary, confidence, n_jobs)
+        return _rows(
+            study,
+            usable_weights(MEDIATION.name, MEDIATION.set_weights, matched),
+            result.outcome,
+            summary,
+            confidence,
+            n_jobs,
+        )
 
     own = {"outcome": outcome, "outcome_reference": outcome_reference, "summary": summary, "confidence": confidence}
     return run.keep(finish(MEDIATION, run.each_with_sets(test), run.by), MEDIATION.name, shared, own)

@@ -12,6 +12,7 @@ from pygsa.analysis.table import Rows, rows
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
+from pygsa.sets.weights import absolute, with_values
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.multiple_testing import benjamini_hochberg
@@ -40,7 +41,8 @@ def roast(
     """Ask whether each set's genes change at all, by rotating residuals instead of permuting samples.
 
     The null hypothesis is self-contained, and its unit is the sample. Rotation assumes roughly normal residuals, and
-    in return has no floor on p: three samples against three are enough. ``permutations`` counts rotations.
+    in return has no floor on p: three samples against three are enough. ``permutations`` counts rotations. Members
+    count by their weights, as with limma's ``gene.weights``, so for a signed set up means active.
 
     Returns
     -------
@@ -64,8 +66,8 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
     # Each set stands twice, for its mean z and its mean |z|, so that both tests share every rotation.
     # Rotations never tie with the data, so single precision is enough for them.
     def null_for(active: Ints, dtype: type = np.float32) -> Callable[[Floats], Floats]:
-        genes, incidence = used_genes(sets.incidence[active % count])
-        signed, mixed = incidence[active < count], incidence[active >= count]
+        genes, incidence = used_genes(sets.weighted[active % count])
+        signed, mixed = incidence[active < count], absolute(incidence[active >= count])
         z_scores, sizes = effects.scorer(genes, dtype), sets.sizes[active % count]
 
         def null(directions: Floats) -> Floats:
@@ -94,8 +96,15 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
         note=tally.notes[:count],
         pval_mixed=tally.pval[count:],
         padj_mixed=benjamini_hochberg(tally.pval[count:]),
-        share_up=sets.incidence @ (z > np.sqrt(2)).astype(float) / sets.sizes,
-        share_down=sets.incidence @ (z < -np.sqrt(2)).astype(float) / sets.sizes,
+        share_up=_share_up(sets, z),
+        share_down=_share_up(sets, -z),
         permutations=tally.drawn[:count],
         at_floor=tally.at_floor[:count],
     )
+
+
+def _share_up(sets: MatchedSets, z: Floats) -> Floats:
+    """The share of members that move beyond √2, the way that their signs say."""
+    members = sets.weighted
+    moved = z[members.indices] * np.where(members.data > 0, 1, -1) > np.sqrt(2)
+    return with_values(members, moved).sum(axis=1) / sets.sizes

@@ -1,7 +1,9 @@
 # An aggregate of gene statistics, written from its definition. Draws are given, a row each: orders of the samples,
 # or genes as positions among the sorted values.
 # Uses: gene_statistic
-aggregate_test <- function(study, table, sets, draws, statistic, aggregate, transform, by_samples, signed) {
+aggregate_test <- function(study, table, sets, draws, statistic, aggregate, transform, by_samples, signed,
+                           weights = lapply(sets, function(set) rep(1, length(set)))) {
+  weights <- lapply(weights, function(w) (if (signed) w else abs(w)) / mean(abs(w)))
   values_in <- function(genes) {
     t <- genes$statistic
     switch(transform, raw = t, absolute = abs(t), squared = t^2, sqrt = sqrt(abs(t)), log_p = -log(genes$pval),
@@ -12,12 +14,12 @@ aggregate_test <- function(study, table, sets, draws, statistic, aggregate, tran
     down <- mean(pmax(-values, 0))
     max(up, down) * sign(up - down)
   })
-  over_sets <- function(values) vapply(sets, function(set) summary(values[set]), 0)
+  over_sets <- function(values) mapply(function(set, w) summary(w * values[set]), sets, weights)
   values <- values_in(if (is.null(study)) table else gene_statistic(study, statistic))
   observed <- over_sets(values)
   null <- cbind(observed, matrix(apply(draws, 1, function(draw) {
     if (by_samples) return(over_sets(values_in(gene_statistic(permuted(study, draw), statistic))))
-    vapply(sets, function(set) summary(sort(values)[draw[seq_along(set)]]), 0)
+    vapply(weights, function(w) summary(sort(w) * sort(values)[draw[seq_along(w)]]), 0)
   }), length(sets)))
   at_least <- function(null, observed) rowMeans(null >= observed - 1e-9 * abs(observed) - 1e-13)
   pval <- if (!signed) {

@@ -7,6 +7,7 @@ import numpy as np
 from pygsa._messages import examples, option
 from pygsa.r._referee import design_matrix, set_indices
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import Floats
 from pygsa.stats.fits import Fit
 
 CONSTANT_GENES = "Constant genes are left out of the variance prior. In limma they pull it down for every other gene."
@@ -23,3 +24,9 @@ def limma_inputs(fit: Fit, sets: MatchedSets) -> dict[str, Any]:
     # An intercept in place of the first block, as model.matrix has it: fry's results depend on the coding.
     design[:, 0] = 1
     return {"x": fit.x.T, "sets": set_indices(sets), "design": design, "trend": fit.trend}
+
+
+def member_weights(sets: MatchedSets) -> list[Floats]:
+    """Each set's weights, in the order of ``set_indices``."""
+    weights = sets.weighted.sorted_indices()
+    return np.split(weights.data.astype(float), weights.indptr[1:-1])

@@ -10,7 +10,7 @@ from pygsa._messages import option
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee, set_indices, study_in_r
-from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
+from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
@@ -19,6 +19,7 @@ DIFFERENCES = (
     "By default each set's correlation is estimated. limma's fixed 0.01 (`correlation=0.01`) rejects too often for "
     "strongly correlated sets.",
     "A set that holds every gene has p = 1 and a note, where limma gives NaN. It is not compared.",
+    "limma's camera takes no gene weights. Weighted sets are compared with the test's definition, written with `lm`.",
     CONSTANT_GENES,
 )
 
@@ -30,8 +31,15 @@ def compare(
     if not len(sets):
         return
     table, correlation = table.loc[sets.names], options["correlation"]
-    if not isinstance(data, Fit):
-        assumed = 0.01 if correlation is None else correlation
+    assumed = 0.01 if correlation is None else correlation
+    if sets.weights is not None and not isinstance(data, Fit):
+        inputs = {"scores": scores_of(data), "sets": set_indices(sets), "correlation": assumed}
+        theirs = r("weighted_camera", weights=member_weights(sets), **inputs)
+    elif sets.weights is not None and data.model.kind != "survival":
+        theirs = r("weighted_camera", weights=member_weights(sets), correlation=correlation, **limma_inputs(data, sets))
+    elif sets.weights is not None:
+        raise ValueError("R has no counterpart to camera with weighted sets and survival. Validate plain sets.")
+    elif not isinstance(data, Fit):
         theirs = r("limma_camera_preranked", scores=scores_of(data), sets=set_indices(sets), correlation=assumed)
     elif data.model.kind != "survival":
         theirs = r("limma_camera", correlation=correlation, **limma_inputs(data, sets))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pygsa.r._quantity import Fault, Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
+from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
@@ -29,7 +29,9 @@ def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     inputs = limma_inputs(fit, sets)
-    theirs = r("limma_fry", **inputs)
+    reference = "limma_fry" if sets.weights is None else "limma_weighted"
+    inputs |= {} if sets.weights is None else {"weights": member_weights(sets)}
+    theirs = r(reference, **inputs)
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="limma", rtol=1e-8)
     yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by="limma")
     small = sets.sizes <= fit.model.residual_df
@@ -37,7 +39,7 @@ def compare(
     yield Quantity(
         "pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], by="limma", rtol=1e-8, fault=fault
     )
-    if small.any():
+    if small.any() and sets.weights is None:
         repeated = [np.tile(genes, fit.model.n // len(genes) + 1) for genes in compress(inputs["sets"], small)]
         mixed = r("limma_fry", **inputs | {"sets": repeated})["pval_mixed"]
         yield Quantity(

@@ -22,6 +22,8 @@ DIFFERENCES = (
 def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
+    if sets.signed:
+        raise ValueError("fgsea has no signed sets. Validate their halves, from sets.split().")
     # fgsea refuses a set of all genes.
     sets = sets.take(np.flatnonzero(sets.sizes < len(sets.genes)))
     if not len(sets):

@@ -28,6 +28,8 @@ _TIES, _ONE_SIDED = "fgsea's result depends on the order of tied genes", "fgsea 
 def compare(
     r: Referee, data: pd.DataFrame, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
+    if sets.signed:
+        raise ValueError("fgsea has no signed sets. Validate their halves, from sets.split().")
     sets = sets.take(np.flatnonzero(sets.sizes < len(sets.genes)))
     if not len(sets):
         return

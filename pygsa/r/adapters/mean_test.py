@@ -9,6 +9,7 @@ from pygsa._messages import option
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
+from pygsa.r.adapters._limma import member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_set.random_sets import set_draws
@@ -49,6 +50,7 @@ def compare(
         transform=transform,
         by_samples=by_samples,
         signed=signed,
+        **({} if sets.weights is None else {"weights": member_weights(sets)}),
     )
     yield Quantity("statistic", sets.names, table["statistic"], theirs["statistic"], by=OWN_R, rtol=1e-8, atol=1e-10)
     yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by=OWN_R, atol=1e-7)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pygsa.r._quantity import Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs
+from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
@@ -23,7 +23,10 @@ def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     rotations, most = options["permutations"], options["max_permutations"]
-    theirs = r("limma_mroast", rotations=rotations, **limma_inputs(fit, sets))
+    if sets.weights is None:
+        theirs = r("limma_mroast", rotations=rotations, **limma_inputs(fit, sets))
+    else:
+        theirs = r("limma_weighted", rotations=rotations, weights=member_weights(sets), **limma_inputs(fit, sets))
     for name, values in theirs.items():
         sampled = name.startswith("pval")
         tolerance = (

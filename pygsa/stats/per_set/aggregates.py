@@ -26,8 +26,12 @@ def transformed(scores: Floats, transform: str, pvals: Callable[[Floats], Floats
 
 
 def over_sets(incidence: sparse.csr_array, values: Floats, aggregate: str) -> Floats:
-    """From draws × genes to draws × sets."""
+    """From draws × genes to draws × sets. But for the median, the incidence matrix may hold weights."""
     sizes = np.diff(incidence.indptr)
+    if incidence.dtype != bool and aggregate == "maxmean":
+        # A negative member is a positive one of the negated values.
+        incidence = sparse.hstack([incidence.copy().maximum(0), (-incidence).maximum(0)], format="csr")
+        values = np.hstack([values, -values])
     if aggregate != "median":
         return _averaged(lambda part: set_sums(incidence, part) / sizes, values, aggregate)
     by_gene, values = unsigned_indices(incidence.T.tocsr()), np.ascontiguousarray(values)
@@ -43,6 +47,18 @@ def over_prefixes(values: Floats, sizes: Ints, aggregate: str) -> Floats:
         return _averaged(lambda part: np.cumsum(part, axis=1)[:, sizes - 1] / sizes, values, aggregate)
     distinct, which = np.unique(sizes, return_inverse=True)
     return np.column_stack([_median(values[:, :size]) for size in distinct])[:, which]
+
+
+def over_weighted_prefixes(values: Floats, weights: sparse.csr_array, aggregate: str) -> Floats:
+    """The aggregate of each row's first values under each set's weights, taken from lowest to highest."""
+    sizes = np.diff(weights.indptr)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    entries = (
+        weights.data[np.lexsort((weights.data, rows))],
+        np.arange(len(rows)) - weights.indptr[rows],
+        weights.indptr,
+    )
+    return over_sets(sparse.csr_array(entries, (len(sizes), values.shape[1])), values, aggregate)
 
 
 def _averaged(means: Callable[[Floats], Floats], values: Floats, aggregate: str) -> Floats:

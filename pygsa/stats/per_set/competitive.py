@@ -1,4 +1,8 @@
-"""A set against all other genes, allowing for the correlation within it (Wu and Smyth 2012)."""
+"""A set against all other genes, allowing for the correlation within it (Wu and Smyth 2012).
+
+The incidence matrix may hold weights, of mean size 1 in each set. The test is then that of the slope of the genes'
+scores on the weights, with 0 for the other genes, which for weights of 1 is the difference of two means.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -22,15 +26,31 @@ def variance_inflation(incidence: sparse.csr_array, residuals: Floats, n_jobs: i
 
     squares = sum(map_blocks(squared_sums, range(0, len(residuals), _SAMPLES), n_jobs, "Correlating"))
     # Constant genes have no correlation, and must not dilute that of the others.
-    return squares / np.maximum(incidence @ np.sign(lengths), 1)
+    return squares / np.maximum(_squared(incidence) @ np.sign(lengths), TINY)
 
 
 def set_against_rest(incidence: sparse.csr_array, scores: Floats, inflation: Floats) -> tuple[Floats, Floats]:
     """The members' mean score less that of the other genes, and its pooled t. Both are 0 where there are no others."""
     count, sizes = len(scores), np.diff(incidence.indptr)
-    others = np.maximum(count - sizes, 1)
+    squares, ones = _squared(incidence) @ np.ones(count), np.ones(count)
+    # The sum of squares of the centred weights, of which a plain set of all genes has none.
+    spread = squares - (incidence @ ones) ** 2 / count
+    spread = np.where(sizes < count, spread, np.inf)
     centered = scores - scores.mean()
-    difference = (incidence @ centered) * count / (sizes * others) * (sizes < count)
+    products = incidence @ centered
+    slope = products / spread
     total = centered @ centered
-    within = np.maximum(total - difference**2 * sizes * others / count, 1e-14 * total + TINY) / (count - 2)
-    return difference, difference / np.sqrt(within * (inflation / sizes + 1 / others))
+    within = np.maximum(total - slope * products, 1e-14 * total + TINY) / (count - 2)
+    variance = within * (1 / spread + (inflation - 1) / squares)
+    return slope * squares / sizes, slope / np.sqrt(np.where(sizes < count, variance, 1))
+
+
+def effective_sizes(incidence: sparse.csr_array) -> Floats:
+    """The inflation of each set's variance if its genes, turned by their signs, were one. Without weights, its size."""
+    return np.diff(incidence.indptr) ** 2 / (_squared(incidence) @ np.ones(incidence.shape[1]))
+
+
+def _squared(incidence: sparse.csr_array) -> sparse.csr_array:
+    if incidence.dtype == bool:
+        return incidence
+    return sparse.csr_array((incidence.data**2, incidence.indices, incidence.indptr), incidence.shape)

@@ -24,7 +24,7 @@ def map_sets(
     """Apply ``work`` to stacks of sets × genes × samples, and return its rows in the sets' order.
 
     Smaller sets are padded with genes that are 0. ``side`` is that of the square matrix that ``work`` makes per set,
-    if it can be larger than the set.
+    if it can be larger than the set. An incidence matrix that is not Boolean holds weights, which multiply the genes.
     """
     results, places = _map_stacks(work, x, incidence, n_jobs, side)
     return np.concatenate(results)[places]
@@ -52,8 +52,12 @@ def _map_stacks(
         places = np.arange(max(sizes[rows].max(initial=0), 1))
         genes = np.full((len(rows), len(places)), -1)
         held = places < sizes[rows, None]
-        genes[held] = incidence.indices[(incidence.indptr[rows, None] + places)[held]]
-        return work(padded[genes])
+        entries = (incidence.indptr[rows, None] + places)[held]
+        genes[held] = incidence.indices[entries]
+        stack = padded[genes]
+        if incidence.dtype != bool:
+            stack[held] *= incidence.data[entries, None]
+        return work(stack)
 
     order = np.argsort(sizes, kind="stable")
     stacks = np.split(order, _cuts(sizes[order], len(x), side))
