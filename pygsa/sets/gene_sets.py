@@ -140,6 +140,11 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         """Whether any member has a weight other than 1."""
         return self._weights is not None
 
+    @property
+    def signed(self) -> bool:
+        """Whether any member has a negative weight."""
+        return self._weights is not None and bool((self._weights.data < 0).any())
+
     def weights_of(self, name: str) -> dict[str, float]:
         """One set's genes and their weights."""
         if self._weights is None:

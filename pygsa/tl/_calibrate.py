@@ -78,7 +78,7 @@ def calibrate(
     if not len(matched):
         raise ValueError("No set has a size within the limits, so there is no rate. Change min_size or max_size.")
     shared = {"permutations": permutations, "max_permutations": permutations, "n_jobs": 1}
-    entries, models = lineup(methods, study.model.kind, shared), _shuffled_models(study.model, rounds, seed)
+    entries, models = lineup(methods, study.model.kind, shared, run.sets), _shuffled_models(study.model, rounds, seed)
 
     def one_round(number: int) -> list[tuple[pd.Series, str]]:
         shuffled = run.of_one(study.with_model(models[number]), matched)

@@ -24,7 +24,7 @@ def two_stage(
     sets: SetsLike,
     design: Design,
     *,
-    screen: str | Mapping[str, Any] = "global_test",
+    screen: str | Mapping[str, Any] | None = None,
     test: str | Mapping[str, Any] | None = None,
     layer: str | None = None,
     mask: Mask = None,
@@ -47,7 +47,8 @@ def two_stage(
     Parameters
     ----------
     screen
-        A self-contained method: its name, or its options with the name under ``"method"``.
+        A self-contained method: its name, or its options with the name under ``"method"``. By default
+        ``global_test``, or ``fry`` for signed sets.
     test
         A competitive method, likewise. By default ``camera``, or ``gsa`` where the outcome has no direction.
 
@@ -63,6 +64,7 @@ def two_stage(
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
     run = begin(adata, sets, design, shared)
+    screen = screen or ("fry" if run.sets is not None and run.sets.signed else "global_test")
 
     def both(study: Study, matched: MatchedSets) -> pd.DataFrame:
         def stage(option: str, choice: str | Mapping[str, Any], hypothesis: str) -> pd.DataFrame:

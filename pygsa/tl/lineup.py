@@ -11,6 +11,7 @@ import pygsa
 from pygsa._messages import check_numbers, examples, option
 from pygsa.design import Design
 from pygsa.methods import METHODS, Method, get_method
+from pygsa.sets.gene_sets import GeneSets
 
 #: Method names, or a dict from each label to a name or options. Options hold it under "method", unless the label does.
 Methods = Iterable[str] | Mapping[str, str | Mapping[str, Any]] | None
@@ -45,10 +46,12 @@ class Entry:
         return getattr(pygsa.tl, self.method.name)(data, sets, *[design] * bool(self.method.kinds), **self.options)
 
 
-def lineup(methods: Methods, kind: str, shared: Mapping[str, Any]) -> dict[str, Entry]:
+def lineup(methods: Methods, kind: str, shared: Mapping[str, Any], sets: GeneSets | None = None) -> dict[str, Entry]:
     """Each label's method and options. ``shared`` options go to every method that has them."""
     if methods is None:
         methods = [name for name in _USUAL if kind in METHODS[name].kinds]
+        if sets is not None and sets.signed:
+            methods = [name for name in methods if METHODS[name].set_weights != "none"]
     if not isinstance(methods, Mapping):
         methods = {name: name for name in ([methods] if isinstance(methods, str) else methods)}
     if not methods:

@@ -95,3 +95,10 @@ def test_uncorrelated_camera_is_a_regression_on_the_weights():
     for name, weights in signed_sets().items():
         line = stats.linregress(pd.Series(weights).reindex(scores.index, fill_value=0), scores)
         assert table.loc[name, "statistic"] == pytest.approx(line.slope / line.stderr)
+
+
+def test_tools_that_choose_their_own_tests_choose_those_that_take_signs():
+    rates = tl.calibrate(study(), signed_sets(), GROUPS, rounds=2, permutations=20)
+    assert {"gsea", "camera", "fry"} <= set(rates.summary["method"]) <= set(WEIGHING)
+    found = tl.two_stage(study(), signed_sets(), GROUPS).set_index("gene_set")
+    assert found.loc[["active", "repressed"], "direction"].tolist() == ["up", "down"]

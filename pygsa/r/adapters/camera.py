@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa._messages import option
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, set_indices, study_in_r
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
@@ -50,9 +50,10 @@ def compare(
         raise ValueError(
             f"limma estimates no correlation for survival. Validate with a fixed one: {option('correlation', 0.01)}."
         )
-    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="limma", rtol=1e-8)
-    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by="limma")
+    by = "limma" if sets.weights is None else OWN_R
+    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by=by, rtol=1e-8)
+    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by=by)
     if theirs.get("correlation") is not None:
         several = sets.sizes > 1
         ours = table["correlation"][several]
-        yield Quantity("correlation", sets.names[several], ours, theirs["correlation"][several], by="limma", atol=1e-10)
+        yield Quantity("correlation", sets.names[several], ours, theirs["correlation"][several], by=by, atol=1e-10)

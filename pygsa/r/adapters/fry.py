@@ -39,9 +39,10 @@ def compare(
     yield Quantity(
         "pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], by="limma", rtol=1e-8, fault=fault
     )
-    if small.any() and sets.weights is None:
-        repeated = [np.tile(genes, fit.model.n // len(genes) + 1) for genes in compress(inputs["sets"], small)]
-        mixed = r("limma_fry", **inputs | {"sets": repeated})["pval_mixed"]
+    if small.any():
+        for name in inputs.keys() & {"sets", "weights"}:
+            inputs[name] = [np.tile(own, fit.model.n // len(own) + 1) for own in compress(inputs[name], small)]
+        mixed = r(reference, **inputs)["pval_mixed"]
         yield Quantity(
             "pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, by="limma", rtol=1e-8
         )
