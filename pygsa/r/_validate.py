@@ -111,7 +111,7 @@ def _set_test(
         if len(rows):
             ours = rows.set_index("gene_set").reindex(matched.names)
             asked = compare(referee, prepared, matched, ours, options, **pick(given, tuple(own)))
-            part = judge([*asked, _derived.sizes(rows, run.matched(level)), *_derived.adjustments(rows)])
+            part = judge([*asked, *_derived.derived(rows, prepared, run.matched(level), options)])
             parts.append(part if by is None else part.assign(name=f"{level}: " + part["name"]))
     if "padj_global" in table:
         parts.append(judge([_derived.adjustment(table, "padj_global", "pval")]))

@@ -7,12 +7,25 @@ fgsea_replayed <- function(study, sets, orders, statistic, weight, upper_only) {
   null <- cbind(observed, matrix(apply(orders, 1, function(order) scores_in(permuted(study, order))), length(sets)))
   side <- if (upper_only) 1 else sign(observed)
   same_sign <- null * side >= 0
-  list(
+  c(error_rates(null), list(
     statistic = observed,
     effect = observed / (rowSums(abs(null) * same_sign) / rowSums(same_sign)),
     pval = rowSums(null * side >= abs(observed) * (1 - 1e-9)) / rowSums(same_sign),
     leading_edge = leading_edge_sizes(gene_statistic(study, statistic)$statistic, sets, weight, upper_only)
-  )
+  ))
+}
+
+# Subramanian's FDR and FWER, from sets x arrangements of scores, the observed ones first.
+error_rates <- function(scores) {
+  typical <- function(side) rowSums(pmax(side * scores, 0)) / rowSums(side * scores >= 0)
+  nes <- ifelse(scores == 0, 0, scores / ifelse(scores > 0, typical(1), typical(-1)))
+  rates <- vapply(nes[, 1], function(own) {
+    if (own == 0) return(c(1, 1))
+    same_sign <- nes * sign(own) > 0
+    reach <- nes * sign(own) >= abs(own) * (1 - 1e-9)
+    c(min(1, mean(reach[same_sign]) / mean(reach[same_sign[, 1], 1])), mean(colSums(reach) > 0))
+  }, numeric(2))
+  list(fdr = rates[1, ], fwer = rates[2, ])
 }
 
 enrichment_scores <- function(scores, sets, weight, upper_only) {

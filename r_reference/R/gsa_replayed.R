@@ -19,5 +19,8 @@ gsa_replayed <- function(x, y, type, event, sets, orders, score, restandardize, 
 tails <- function(observed, null) {
   null <- matrix(null, length(observed))
   slack <- 1e-9 * abs(observed) + 1e-13
-  list(statistic = observed, above = rowSums(null >= observed - slack), below = rowSums(null <= observed + slack))
+  list(
+    statistic = observed, effect = observed / (sqrt(rowMeans(cbind(observed, null)^2)) + 1e-300),
+    above = rowSums(null >= observed - slack), below = rowSums(null <= observed + slack)
+  )
 }

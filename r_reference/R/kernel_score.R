@@ -15,13 +15,15 @@ kernel_score <- function(study, sets, kernel, bandwidth = 1, orders = NULL) {
     k <- adjust %*% k %*% adjust
     share <- function(y) sum(y * (k %*% y)) / sum(y^2) / sum(diag(k))
     observed <- share(y)
-    pval <- if (is.null(orders)) {
-      share_pval(observed, k, df, ncol(y))
+    if (is.null(orders)) {
+      pval <- share_pval(observed, k, df, ncol(y))
+      moments <- c(1, sqrt(max(2 * (sum(k^2) / sum(diag(k))^2 - 1 / df) / ncol(y), 0))) / df
     } else {
-      null <- apply(orders, 1, function(moved) share(adjust %*% y[order(moved), , drop = FALSE]))
-      mean(c(observed, null) >= observed * (1 - 1e-9))
+      null <- c(observed, apply(orders, 1, function(moved) share(adjust %*% y[order(moved), , drop = FALSE])))
+      pval <- mean(null >= observed * (1 - 1e-9))
+      moments <- c(mean(null), sqrt(mean((null - mean(null))^2)))
     }
-    c(statistic = 100 * observed, pval = pval)
+    c(statistic = 100 * observed, expected = 100 * moments[1], std_dev = 100 * moments[2], pval = pval)
   })
   as.list(as.data.frame(do.call(rbind, rows)))
 }

@@ -45,11 +45,12 @@ omnibus_signals <- function(study, sets, floor, orders = NULL, combined = NULL) 
     k <- exp(-as.matrix(stats::dist(points))^2 / 2) - tcrossprod(points * exp(-rowSums(points^2) / 2))
     levelling <- qr.coef(leveller, diag(adjust %*% k %*% adjust))
     k <- adjust %*% (k + diag(1 - replace(levelling, is.na(levelling), 0))) %*% adjust
+    by_count <- sapply(counts, function(count) f_test(pca[, seq_len(count), drop = FALSE]))
     p <- c(
       shift = f_tests(cbind(rowSums(x))),
       mixed = share_pval(share(tcrossprod(x)), tcrossprod(x), df, ncol(y)),
       sparse = cauchy(gene_pvals[set]),
-      components = cauchy(sapply(counts, function(count) f_test(pca[, seq_len(count), drop = FALSE]))),
+      components = cauchy(by_count),
       nonlinear = share_pval(1 / df + (share(k) - 1 / df) * sqrt((df - 2) / (df + 2)), k, df, ncol(y))
     )
     p["nonlinear"] <- max(p["nonlinear"], floor)
@@ -72,7 +73,10 @@ omnibus_signals <- function(study, sets, floor, orders = NULL, combined = NULL) 
     passed <- 0.27 * 0.9 * min(by_chance / sum(crossprod(x)^2), 1)^4
     five <- if (is.null(combined)) p else combined[row, ]
     scores <- c(0.46, 0.12 + passed, 0.1, 0.27 - passed, 0.05) * stats::qcauchy(pmin(five, 0.999), lower.tail = FALSE)
-    c(stats::setNames(p, paste0("pval_", names(p))), pval = stats::pcauchy(0.9 * sum(scores), lower.tail = FALSE))
+    c(
+      stats::setNames(p, paste0("pval_", names(p))), pval = stats::pcauchy(0.9 * sum(scores), lower.tail = FALSE),
+      effect = mean(colSums(crossprod(y, x)^2)), n_components = counts[which.min(by_count)]
+    )
   })
   as.list(as.data.frame(do.call(rbind, rows)))
 }

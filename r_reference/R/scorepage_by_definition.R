@@ -13,14 +13,17 @@ scorepage_by_definition <- function(x, nuisance, graphs, similarity, draws) {
   }
   each <- vapply(graphs, function(graph) {
     measured <- graph$at > 0
-    if (sum(measured) < 2) return(c(0, 1))
+    if (sum(measured) < 2) return(c(0, 1, 0, 0))
     distance <- ifelse(graph$links > 0, 1, 10)
     for (via in seq_along(measured)) distance <- pmin(distance, outer(distance[, via], distance[via, ], "+"))
     distance <- distance[measured, measured]
     pairs <- lower.tri(distance)
     score <- function(genes) weighted.mean(similar(genes)[pairs], 1 / distance[pairs])
     observed <- score(graph$at[measured])
-    c(observed, (1 + sum(replicate(draws, score(sample.int(ncol(x), sum(measured)))) >= observed)) / (draws + 1))
-  }, numeric(2))
-  list(statistic = each[1, ], pval = each[2, ])
+    null <- c(observed, replicate(draws, score(sample.int(ncol(x), sum(measured)))))
+    z <- scale(null)
+    # The standard error of the observed z score, from those of the null's mean and deviation.
+    c(observed, mean(null >= observed), z[1], sd(z + z[1] * z^2 / 2) / sqrt(draws))
+  }, numeric(4))
+  list(statistic = each[1, ], pval = each[2, ], effect = each[3, ], effect_error = each[4, ])
 }

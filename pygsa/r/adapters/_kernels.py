@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pygsa.analysis.score_rows import LOPSIDED_LIMIT, NEEDED_PERMUTATIONS
-from pygsa.r._quantity import OWN_R, Quantity, monte_carlo_tolerance
+from pygsa.r._quantity import DERIVED, OWN_R, Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Bools, Floats
 from pygsa.stats.fits import Fit
+from pygsa.stats.quadratic.kernels import permutation_floor
 from pygsa.stats.quadratic.spectra import MOST_EXACT
 from pygsa.stats.resampling import ENOUGH
 
@@ -43,6 +44,12 @@ def testable(fit: Fit, sets: MatchedSets, table: pd.DataFrame) -> tuple[Fit, Mat
     sets = replace(sets, genes=sets.genes[varies], incidence=sets.incidence[:, varies])
     kept = np.flatnonzero(sets.sizes)
     return replace(fit, x=fit.x[:, varies]), sets.take(kept), table.iloc[kept]
+
+
+def effect_ratio(table: pd.DataFrame) -> Quantity:
+    """``effect`` is the statistic over what chance would give."""
+    ratio = (table["statistic"] / table["expected"]).where(table["expected"] > 0, 0)
+    return Quantity("effect", table.index, table["effect"], ratio, by=DERIVED, rtol=1e-12)
 
 
 def by_route(
@@ -88,7 +95,14 @@ def by_definition(
     inputs = {"study": study_in_r(replace(fit, x=x)), "sets": set_indices(sets), "bandwidth": bandwidth}
     theirs = r("kernel_score", **inputs, kernel=kernel, orders=orders)
     yield Quantity("statistic, by definition", sets.names, table["statistic"], theirs["statistic"], by=OWN_R, rtol=1e-7)
+    estimated = kernel != "linear" and orders is None and fit.model.null_df > MOST_EXACT
+    for column in ("expected", "std_dev"):
+        name, rtol = f"{column}, by definition", 0.01 if estimated and column == "std_dev" else 1e-7
+        yield Quantity(name, sets.names, table[column], theirs[column], by=OWN_R, rtol=rtol, atol=1e-7)
     compared = ~table["at_floor"].to_numpy(dtype=bool) | (orders is not None)
     ours, pvals = table["pval"][compared], theirs["pval"][compared]
+    held = table["pval"][~compared]
+    allowed = np.clip(held, theirs["pval"][~compared] - IMHOF["atol"], permutation_floor(fit.model))
+    yield Quantity("pval, held between R's and the floor", sets.names[~compared], held, allowed, by=OWN_R, rtol=1e-9)
     tolerance = kernel_tolerance(fit, pvals) if kernel != "linear" and orders is None else IMHOF
     yield pvalues("pval, by definition", sets.names[compared], ours, pvals, sampled_on(pvals, options), **tolerance)

@@ -31,29 +31,29 @@ def compare(
     if not len(sets):
         return
     table, correlation = table.loc[sets.names], options["correlation"]
-    assumed = 0.01 if correlation is None else correlation
-    if sets.weights is not None and not isinstance(data, Fit):
-        inputs = {"scores": scores_of(data), "sets": set_indices(sets), "correlation": assumed}
-        theirs = r("weighted_camera", weights=member_weights(sets), **inputs)
-    elif sets.weights is not None and data.model.kind != "survival":
-        theirs = r("weighted_camera", weights=member_weights(sets), correlation=correlation, **limma_inputs(data, sets))
-    elif sets.weights is not None:
-        raise ValueError("R has no counterpart to camera with weighted sets and survival. Validate plain sets.")
-    elif not isinstance(data, Fit):
-        theirs = r("limma_camera_preranked", scores=scores_of(data), sets=set_indices(sets), correlation=assumed)
+    given: dict[str, Any] = {"sets": set_indices(sets)}
+    if not isinstance(data, Fit):
+        given["x"], correlation = scores_of(data), 0.01 if correlation is None else correlation
     elif data.model.kind != "survival":
-        theirs = r("limma_camera", correlation=correlation, **limma_inputs(data, sets))
+        given = limma_inputs(data, sets)
     elif correlation is not None:
-        scores = r("gene_statistic", study=study_in_r(data), statistic="cox")["statistic"]
-        theirs = r("limma_camera_preranked", scores=scores, sets=set_indices(sets), correlation=correlation)
+        given["x"] = r("gene_statistic", study=study_in_r(data), statistic="cox")["statistic"]
     else:
         raise ValueError(
             f"limma estimates no correlation for survival. Validate with a fixed one: {option('correlation', 0.01)}."
         )
-    by = "limma" if sets.weights is None else OWN_R
-    yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by=by, rtol=1e-8)
-    yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by=by)
-    if theirs.get("correlation") is not None:
-        several = sets.sizes > 1
-        ours = table["correlation"][several]
-        yield Quantity("correlation", sets.names[several], ours, theirs["correlation"][several], by=by, atol=1e-10)
+    defined = r("camera_by_definition", members=member_weights(sets), correlation=correlation, **given)
+    yield Quantity("direction", sets.names, table["direction"] == "up", defined["statistic"] > 0, by=OWN_R)
+    if sets.weights is None:
+        if "design" in given:
+            theirs = r("limma_camera", correlation=correlation, **given)
+        else:
+            theirs = r("limma_camera_preranked", scores=given["x"], sets=given["sets"], correlation=correlation)
+        del defined["pval"]
+        yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="limma", rtol=1e-8)
+        yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by="limma")
+        if correlation is None:
+            estimates = np.where(sets.sizes > 1, theirs["correlation"], defined.pop("correlation"))
+            yield Quantity("correlation", sets.names, table["correlation"], estimates, by="limma", atol=1e-10)
+    for column, values in defined.items():
+        yield Quantity(column, sets.names, table[column], values, by=OWN_R, rtol=1e-8, atol=1e-10 * (column != "pval"))

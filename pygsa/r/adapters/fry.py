@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa.r._quantity import Fault, Quantity
+from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
@@ -46,3 +46,6 @@ def compare(
         yield Quantity(
             "pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, by="limma", rtol=1e-8
         )
+    # Both sides find the mean of the largest squared effect by quadrature, each by its own rule.
+    for column, values in r("fry_by_definition", members=member_weights(sets), **limma_inputs(fit, sets)).items():
+        yield Quantity(column, sets.names, table[column], values, by=OWN_R, rtol=1e-4, atol=1e-4)

@@ -12,7 +12,7 @@ from pygsa._messages import option
 from pygsa.analysis.score_rows import gene_scales, with_set_sums
 from pygsa.r._quantity import OWN_R, Fault, Quantity, monte_carlo_tolerance
 from pygsa.r._referee import Referee, null_matrix, set_indices, study_in_r
-from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_definition, by_route, testable
+from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_definition, by_route, effect_ratio, testable
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.draws import sample_permutations
@@ -49,6 +49,7 @@ def compare(
 ) -> Iterator[Quantity]:
     for part in by_route(sets, table, options):
         yield from _compare(r, fit, *part)
+    yield effect_ratio(table)
 
 
 def _compare(

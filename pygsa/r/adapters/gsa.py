@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.options import pick
 from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
@@ -45,7 +46,7 @@ def compare(
     orders = replayed_orders(model, options)
     shared = {"sets": set_indices(sets), "orders": orders, "score": score, "restandardize": basis}
 
-    def quantities(theirs: Mapping[str, Floats], by: str, reason: Any = "") -> Iterator[Quantity]:
+    def quantities(theirs: Mapping[str, Floats], by: str, reason: str = "") -> Iterator[Quantity]:
         tails = {"pval_up": theirs["above"], "pval_down": theirs["below"]}
         columns = {name: (count + 1) / (len(orders) + 1) for name, count in tails.items()}
         one_sided = score == "absmean" or not model.signed
@@ -53,17 +54,17 @@ def compare(
         if score == "maxmean" and not one_sided:
             # pygsa's own rule for a set that moves less than other genes both ways only ever raises p to a half.
             columns["pval"] = np.where(table["pval"] == 0.5, np.maximum(columns["pval"], 0.5), columns["pval"])
-        for column, values in ({"statistic": theirs["statistic"]} | columns).items():
+        for column, values in (pick(theirs, ("statistic", "effect")) | columns).items():
             second = f"{column}, by definition"
             name, fault = (second, None) if by == OWN_R else (column, Fault(reason, second))
             yield Quantity(name, sets.names, table[column], values, by=by, atol=1e-10, fault=fault)
 
-    response, fault = _response(model, basis), _fault(model, score, basis, table["statistic"].to_numpy())
+    response, fault = _response(model, basis), _fault(model, score, basis)
     asks_gsa = response is not None and len(sets) > 1
     if asks_gsa:
         inputs = {"x": fit.x.T, "event": model.event, "s0_percentile": options["s0_percentile"], **(response or {})}
         yield from quantities(r("gsa_replayed", **inputs, **shared), "GSA", fault)
-    if not asks_gsa or np.any(fault != ""):
+    if not asks_gsa or fault:
         if model.kind == "survival":
             raise ValueError(
                 "GSA checks survival only without covariates or blocks, for several sets, and not absmean."
@@ -90,9 +91,9 @@ def _response(model: Model, basis: str | None) -> dict[str, Any] | None:
     return {"type": types[model.kind], "y": model.outcome + bool(model.levels)} if model.kind in types else None
 
 
-def _fault(model: Model, score: str, basis: str | None, statistics: Floats) -> Any:
+def _fault(model: Model, score: str, basis: str | None) -> str:
     if model.kind == "continuous":
         return _QUANTITATIVE
     if score == "absmean" and basis is not None:
         return _ABSMEAN
-    return np.where((model.kind == "classes" and score == "maxmean") & (statistics < 0), _CLIPPED, "")
+    return _CLIPPED if model.kind == "classes" and score == "maxmean" else ""

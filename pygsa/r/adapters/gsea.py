@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
@@ -44,6 +44,8 @@ def compare(
     )
     yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by="fgsea", atol=1e-8)
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="fgsea", rtol=1e-12)
+    for column in ("fdr", "fwer"):
+        yield Quantity(column, sets.names, table[column], theirs[column], by=OWN_R, rtol=1e-12)
     known = np.isfinite(theirs["leading_edge"])
     lengths = table["genes"].str.count(";") + (table["genes"] != "")
     yield Quantity("genes, count", sets.names[known], lengths[known], theirs["leading_edge"][known], by="fgsea")

@@ -10,12 +10,16 @@ from pygsa.analysis.score_rows import gene_scales
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters import global_test
-from pygsa.r.adapters._kernels import ESTIMATED, LOPSIDED_SETS, by_definition, by_route, testable
+from pygsa.r.adapters._kernels import ESTIMATED, LOPSIDED_SETS, by_definition, by_route, effect_ratio, testable
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
 REFERENCE = "base R, from the definition; globaltest::gt for the linear kernel"
-DIFFERENCES = ("Asymptotic p-values that a small design holds at its floor are not compared.", ESTIMATED, LOPSIDED_SETS)
+DIFFERENCES = (
+    "An asymptotic p-value that a small design holds at its floor must lie between R's and that floor.",
+    ESTIMATED,
+    LOPSIDED_SETS,
+)
 
 
 def compare(
@@ -32,3 +36,4 @@ def compare(
     x = fit.x * gene_scales(fit, sets.genes, options["scale"], None)
     for part in by_route(sets, table, options):
         yield from by_definition(r, fit, *part, x, options["kernel"])
+    yield effect_ratio(table)

@@ -8,11 +8,12 @@ from pygsa.analysis.options import as_gene_sets
 from pygsa.analysis.run import Run
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
+from pygsa.r._derived import derived
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, null_matrix, set_indices
 
-REFERENCE = "stats::lm"
-DIFFERENCES = ()
+REFERENCE = "base R, from the definition"
+DIFFERENCES = ("pygsa's interval averages over 64 quantiles of one path, and agrees to 1% of its width.",)
 
 
 def compare(r: Referee, data: Any, sets: Any, design: Design, **options: Any) -> Iterator[Quantity]:
@@ -28,7 +29,10 @@ def compare(r: Referee, data: Any, sets: Any, design: Design, **options: Any) ->
         exposure=exposure.outcome,
         outcome=outcome.outcome,
         summary=options.get("summary", "mean"),
+        confidence=options.get("confidence", 0.95),
     )
+    yield from derived(table, study.fit, matched, options)
     table = table.set_index("gene_set").loc[matched.names]
     for column, values in theirs.items():
-        yield Quantity(column, matched.names, table[column], values, by=OWN_R, rtol=1e-8)
+        atol = 0.01 * (theirs["high"] - theirs["low"]) if column in ("low", "high") else 0
+        yield Quantity(column, matched.names, table[column], values, by=OWN_R, rtol=1e-8, atol=atol)

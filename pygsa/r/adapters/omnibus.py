@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pygsa.r._quantity import Quantity
+from pygsa.r._quantity import DERIVED, OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.r.adapters._kernels import (
     ESTIMATED,
@@ -47,6 +48,10 @@ def _compare(
     # Some of the five rest on more permutations than R replays. Each is judged, and then R combines them as they are.
     combined = None if orders is None else table[[f"pval_{name}" for name in SIGNALS]].to_numpy()
     theirs = r("omnibus_signals", **inputs, orders=orders, combined=combined)
+    smallest = table[[f"pval_{name}" for name in SIGNALS]].min(axis=1)
+    yield Quantity("statistic", sets.names, table["statistic"], -np.log10(smallest), by=DERIVED, rtol=1e-12)
+    for column in ("effect", "n_components"):
+        yield Quantity(column, sets.names, table[column], theirs.pop(column), by=OWN_R, rtol=1e-8)
     for column, pvals in theirs.items():
         tolerance = IMHOF if column == "pval_mixed" else {"rtol": 1e-6}
         if column in ("pval", "pval_nonlinear") and orders is None:

@@ -33,3 +33,4 @@ def compare(
             monte_carlo_tolerance(table[name], values, rotations, rotations, most_draws=most) if sampled else 1e-8
         )
         yield Quantity(name, sets.names, table[name], values, by="limma", atol=tolerance)
+    yield Quantity("effect", sets.names, table["effect"], theirs["statistic"], by="limma", atol=1e-8)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pygsa.analysis.graphs import graphs_of
-from pygsa.r._quantity import OWN_R, Quantity, monte_carlo_tolerance
+from pygsa.r._quantity import OWN_R, Quantity, errors_allowed, monte_carlo_tolerance
 from pygsa.r._referee import Referee, null_matrix
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
@@ -26,3 +26,5 @@ def compare(
     pvals = table["pval"].to_numpy(), theirs["pval"]
     atol = monte_carlo_tolerance(*pvals, draws, draws, most_draws=options["max_permutations"])
     yield Quantity("pval", sets.names, *pvals, by=OWN_R, atol=atol)
+    atol = errors_allowed(len(sets)) * 2**0.5 * theirs["effect_error"]
+    yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by=OWN_R, atol=atol)

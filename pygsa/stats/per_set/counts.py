@@ -63,8 +63,13 @@ def _tail(k: Ints, m: Ints, n: Ints, total: Ints) -> Floats:
     steps = np.arange(1.0 + min(2000 // max(len(k), 1), 31))[:, None]
     while term.max(initial=0) > 1e-17:
         ratios = (m - k - steps) * (n - k - steps) / ((k + steps + 1) * (neither + steps + 1))
-        following = term * np.cumprod(ratios, axis=0) if len(steps) > 1 else term * ratios
-        term, terms, steps = following[-1], terms + following.sum(axis=0), steps + len(steps)
+        # Strictly one step after another: equal tables must give equal bits whatever they are computed with, since
+        # the weight algorithm asks whether two p-values tie.
+        ratios[0] *= term
+        following = np.cumprod(ratios, axis=0) if len(steps) > 1 else ratios
+        term = following[-1].copy()
+        following[0] += terms
+        terms, steps = np.cumsum(following, axis=0)[-1] if len(steps) > 1 else following[0], steps + len(steps)
     return (first * terms).astype(float)
 
 
