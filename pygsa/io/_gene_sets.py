@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from pygsa._messages import check_choice, examples, option, tool
-from pygsa.io._named_sets import NamedSet, as_collection
+from pygsa.io._named_sets import NamedSet, as_collection, with_weights
 from pygsa.io._rows import Rows, open_rows
 from pygsa.io._set_tables import sets_in_table
 from pygsa.io._table import MOST_TABLE_BYTES, read_table
@@ -18,7 +18,7 @@ from pygsa.io.text import R_SUFFIXES, FilePath, open_bytes, stem_of, suffix_of
 from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 
-_WEIGHT = re.compile(r", *-?\d*\.?\d+([eE][-+]?\d+)? *(?=\t|$)")
+_WEIGHT = re.compile(r", *(-?\d*\.?\d+(?:[eE][-+]?\d+)?) *(?=\t|$)")
 
 
 def read_gene_sets(
@@ -34,8 +34,9 @@ def read_gene_sets(
     Parameters
     ----------
     path
-        GMT (Enrichr's gene weights are dropped), GMX, GRP, MSigDB's JSON, a table with a row per set and gene, or
-        an R list. Text may be gzipped. In a list of files, a name that several use gets its file's name in front,
+        GMT, GMX, GRP, MSigDB's JSON, a table with a row per set and gene, or an R list. A member's weight may be
+        written as ``GENE,0.5``, its sign as ``GENE-``, or either in a table's column ``weight``.
+        Text may be gzipped. In a list of files, a name that several use gets its file's name in front,
         as ``file:name``. In a mapping from label to file, the label takes that place.
     format
         ``"gmt"``, ``"gmx"``, ``"grp"``, ``"json"`` or ``"table"``, where the extension does not say.
@@ -59,9 +60,9 @@ def read_gene_sets(
     if shared := [title for title, count in uses.items() if count > 1]:
         warn("set_names", f"Several files have sets called {examples(shared)}. Each gets its file's name in front.")
     found = (
-        NamedSet(f"{label}:{title}" if uses[title] > 1 else title, part.descriptions[title], list(genes))
+        NamedSet(f"{label}:{title}" if uses[title] > 1 else title, part.descriptions[title], part.weights_of(title))
         for label, part in parts.items()
-        for title, genes in part.items()
+        for title in part
     )
     return as_collection(found, ", ".join(part.source for part in parts.values()))
 
@@ -132,7 +133,15 @@ def _gmt(rows: Rows) -> Iterator[NamedSet]:
                 "Correct or remove the line, or check that the file is complete.",
             )
         genes = "\t".join(row.cells[2:])
-        yield NamedSet(row.cells[0], row.cells[1], _Tabbed(_WEIGHT.sub("", genes) if "," in genes else genes))
+        yield NamedSet(
+            row.cells[0], row.cells[1], _weighed(genes) if "," in genes and _WEIGHT.search(genes) else _Tabbed(genes)
+        )
+
+
+def _weighed(genes: str) -> dict[str, float]:
+    """Genes between tabs, with Enrichr's weights behind commas."""
+    cells = ((cell, _WEIGHT.search(cell)) for cell in genes.split("\t"))
+    return with_weights((cell[: found.start()], float(found[1])) if found else (cell, 1) for cell, found in cells)
 
 
 def _gmx(rows: Rows) -> Iterator[NamedSet]:

@@ -1,14 +1,16 @@
 """Gene sets in a table with a row for each set and gene."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import repeat
 
 from pygsa._messages import check_choice, examples
-from pygsa.io._named_sets import NamedSet
+from pygsa.io._named_sets import NamedSet, with_weights
 from pygsa.io._table import Table, are_row_numbers, spelled_alike, whole_ids
 from pygsa.io.columns import GENE_COLUMNS, plain_name
 from pygsa.record import warn
+from pygsa.sets.gene_sets import WEIGHT_COLUMNS
 
 _SET_COLUMNS = (
     *("source", "geneset", "genesetname", "gsname", "set", "setname", "setid", "term", "termid", "pathway"),
@@ -27,17 +29,26 @@ def sets_in_table(table: Table, columns: tuple[str, str] | None) -> Iterator[Nam
     described = table.find(_DESCRIPTION_COLUMNS)
     descriptions = repeat("") if described is None or described == of_set else table.columns[described]
     members = whole_ids(table.columns[of_gene])
-    sets: dict[str, tuple[str, list[str]]] = {}
-    for line, title, cell, description in zip(table.lines, table.columns[of_set], members, descriptions, strict=False):
+    weighed = table.find(WEIGHT_COLUMNS)
+    weights = repeat(1.0) if weighed is None else table.numbers([weighed], None)[weighed].ravel().tolist()
+    sets: dict[str, tuple[str, list[str], list[float]]] = {}
+    rows = zip(table.lines, table.columns[of_set], members, descriptions, weights, strict=False)
+    for line, title, cell, description, weight in rows:
         genes = cell.replace(";", ",").split(",")
         # A gene with no set is ordinary in an annotation. With the sets in front, it is a merged cell.
         if not title and any(genes) and of_set < of_gene:
             raise table.source.error(line, "the row has no set name. Fill it in on every row.")
+        if title and any(genes) and not math.isfinite(weight):
+            raise table.source.error(line, "the row has no weight. Give it a number, or remove the row.")
         for name in _GO_TERM.findall(title) if _GO_TERMS.fullmatch(title) else filter(None, [title]):
-            sets.setdefault(name, (description, []))[1].extend(genes)
+            _, own, own_weights = sets.setdefault(name, (description, [], []))
+            own.extend(genes)
+            own_weights.extend([weight] * len(genes))
     if alike := spelled_alike(sets):
         warn("spelled_alike", f"{table.source.path} has {examples(alike)}, which are read as different sets.")
-    yield from (NamedSet(name, *entry) for name, entry in sets.items())
+    for name, (description, own, own_weights) in sets.items():
+        pairs = ((gene, weight) for gene, weight in zip(own, own_weights, strict=True) if gene)
+        yield NamedSet(name, description, own if weighed is None else with_weights(pairs))
 
 
 def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table, int, int]:

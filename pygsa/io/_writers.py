@@ -55,7 +55,10 @@ def write_table(table: pd.DataFrame, path: FilePath, *, inputs: Iterable[FilePat
 
 
 def write_gmt(sets: Mapping[Any, Iterable[Any]], path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
-    """Write gene sets as GMT, gzipped if the name ends in ``.gz``. ``inputs`` must not be overwritten."""
+    """Write gene sets as GMT, gzipped if the name ends in ``.gz``. ``inputs`` must not be overwritten.
+
+    Weights are written as Enrichr writes them, as in ``GENE,-0.5``.
+    """
     collection = sets if isinstance(sets, GeneSets) else GeneSets(sets)
     # The format has no way to escape anything.
     if unfit := [text for text in (*collection, *collection.genes) if not text.strip() or re.search(r"[\t\r\n]", text)]:
@@ -63,11 +66,15 @@ def write_gmt(sets: Mapping[Any, Iterable[Any]], path: FilePath, *, inputs: Iter
             f"A GMT file cannot hold empty names, tabs or line breaks, as in {examples(unfit)}. Rename them."
         )
     incidence, genes = collection.incidence, np.array(list(map(_quoted, collection.genes)), dtype=object)
+    # A name such as NAD+ would be read back as a marked gene, unless it has a weight.
+    weighted = collection.weighted or any(gene.endswith(("+", "-")) for gene in collection.genes)
     with whole_file(path, inputs) as draft, _create(draft) as file:
         for (name, text), (start, stop) in zip(
             collection.descriptions.items(), pairwise(incidence.indptr), strict=True
         ):
             members = genes[incidence.indices[start:stop]].tolist()
+            if weighted:
+                members = [_quoted(f"{gene},{weight!r}") for gene, weight in collection.weights_of(name).items()]
             file.write("\t".join([_quoted(name), _quoted(" ".join(text.split()) or "na"), *members]) + "\n")
 
 

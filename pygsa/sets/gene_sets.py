@@ -220,6 +220,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 
     def split(self) -> "GeneSets":
         """With each set that has negative weights as two plain ones, ``X_UP`` and ``X_DN``, which any test takes."""
+        if not self.signed:
+            return self.unweighted()
         old = self.weights.tocoo()
         down = old.data < 0
         signed = np.bincount(old.row[down], minlength=len(self)) > 0

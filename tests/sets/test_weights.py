@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pygsa import GeneSets, Pathways
+from pygsa import GeneSets, Pathways, io
 
 NET = pd.DataFrame({"source": list("AAABB"), "target": ["x", "y", "z", "z", "w"], "weight": [2, -1, 0.5, 1, 1]})
 SIGNED = {"A": {"x": 2.0, "y": -1.0, "z": 0.5}, "B": {"z": 1.0, "w": 1.0}}
@@ -82,3 +82,19 @@ def test_matched_weights_stay_with_their_genes():
     some = matched.take(np.array([2, 0])).take_genes(np.arange(5, 25))
     np.testing.assert_array_equal(some.weights.toarray(), expected[[2, 0], 5:25])
     np.testing.assert_array_equal(some.incidence.toarray(), expected[[2, 0], 5:25] != 0)
+
+
+@pytest.mark.parametrize("sets", [SIGNED | {"C": {'"q': 1 / 3, "r,2": -1e-7}}, {"redox": {"NAD+": 1.0, "x": 1.0}}])
+def test_weights_survive_a_gmt_file(sets, tmp_path):
+    io.write_gmt(sets, tmp_path / "a.gmt")
+    assert weights(io.read_gene_sets(tmp_path / "a.gmt")) == sets
+
+
+def test_weights_are_read_from_tables_and_marks_and_several_files(tmp_path):
+    NET.to_csv(tmp_path / "net.csv")
+    (tmp_path / "marks.gmt").write_text("T\tna\tCD8A+\tCD4-\n")
+    both = io.read_gene_sets([tmp_path / "net.csv", tmp_path / "marks.gmt"])
+    assert weights(both) == SIGNED | {"T": {"CD8A": 1, "CD4": -1}}
+    NET.assign(weight=[1, None, 1, 1, 1]).to_csv(tmp_path / "gap.csv", index=False)
+    with pytest.raises(ValueError, match=r"line 3.*no weight"):
+        io.read_gene_sets(tmp_path / "gap.csv")
