@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import anndata
 import numpy as np
@@ -12,11 +12,14 @@ from anndata import AnnData
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._cls import read_cls
 from pygsa.io._gct import is_gct, read_gct, read_res
+from pygsa.io._geo import is_series_matrix, read_series_matrix
 from pygsa.io._matrix import Matrix, read_matrix
+from pygsa.io._proteins import as_intensities
 from pygsa.io._rows import open_rows
 from pygsa.io._samples import SampleSheet
-from pygsa.io._table import real_genes
-from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
+from pygsa.io._table import read_header, real_genes
+from pygsa.io.columns import SAMPLE_COLUMNS, has_proteins, plain_name
+from pygsa.io.quantifications import holds_transcripts, is_folder, read_folder, refuse_one_sample
 from pygsa.io.text import R_SUFFIXES, FilePath, suffix_of
 from pygsa.record import mention, warn
 
@@ -26,7 +29,8 @@ def read_expression(
     obs: FilePath | pd.DataFrame | None = None,
     *,
     samples: Literal["rows", "columns"] | None = None,
-    unlisted: Literal["error", "drop"] = "error",
+    unlisted: Literal["auto", "error", "drop"] = "auto",
+    transcripts: FilePath | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     backed: bool = False,
@@ -38,16 +42,20 @@ def read_expression(
     Parameters
     ----------
     path
-        A table (CSV, TSV or xlsx), GCT 1.2 or 1.3, RES, h5ad, zarr, or an R object (rds, rda or RData). Text may be
-        gzipped. A table's columns of text become annotations.
+        A table (CSV, TSV or xlsx), a GEO series matrix, GCT 1.2 or 1.3, RES, h5ad, zarr, or an R object (rds, rda or
+        RData). Or a folder with a file for each sample from salmon, kallisto, RSEM, STAR, HTSeq or featureCounts. Text
+        may be gzipped. A table's columns of text become annotations.
     obs
-        A sample sheet, as a file or a frame, which is joined by sample name. Or a CLS file, which has no names and
-        goes by position; its column is ``class``.
+        A sample sheet, as a file or a frame, which is joined by sample name and says which columns or files are the
+        samples. Or a CLS file, which has no names and goes by position; its column is ``class``.
     samples
         The axis of a table or R matrix that holds the samples. By default the sheet settles it. Without one, they
         are the columns, unless the first column has a name such as ``sample``.
     unlisted
-        What to do about samples that the sheet does not list.
+        What to do about samples that the sheet does not list. By default they are left out with a warning, unless the
+        sheet also has rows that match nothing, which suggests a misspelling.
+    transcripts
+        For a folder that counts transcripts: a GTF file, or a table of transcripts and their genes.
     sheet
         The worksheet, for a workbook that has several.
     decimal
@@ -58,23 +66,23 @@ def read_expression(
         The object in an R file, and its assay, where there are several.
     """
     check_choice("samples axis", samples, (None, "rows", "columns"))
-    check_choice("unlisted option", unlisted, ("error", "drop"))
+    check_choice("unlisted option", unlisted, ("auto", "error", "drop"))
     suffix = suffix_of(path)
-    stored = suffix in (".h5ad", ".zarr") or Path(path).expanduser().is_dir()
+    stored = suffix in (".h5ad", ".zarr") or (Path(path).expanduser().is_dir() and not is_folder(path))
+    if transcripts and not holds_transcripts(path):
+        raise ValueError(f"{option('transcripts')} is for a folder that counts transcripts, and {path} is not one.")
     if backed and not stored:
         raise ValueError(f"{option('backed', True)} needs an h5ad file or a zarr store, and {path} is neither.")
-    if backed and unlisted == "drop":
-        raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
     if (name or assay) and suffix not in R_SUFFIXES:
         raise ValueError(f"{option('name')} and {option('assay')} choose from an R file, and {path} is not one.")
-    if ((samples or sheet) and stored) or (sheet and suffix in R_SUFFIXES):
+    if ((samples or sheet) and (stored or is_folder(path))) or (sheet and suffix in R_SUFFIXES):
         raise ValueError(f"{option('samples')} and {option('sheet')} describe a table, and {path} is not one.")
     classes = listing = None
     if isinstance(obs, pd.DataFrame) or (obs is not None and suffix_of(obs) != ".cls"):
-        listing = SampleSheet(obs, decimal)
+        listing = SampleSheet(obs, decimal, unlisted)
     elif obs is not None:
         classes = read_cls(obs)
-    # Repeated genes are ordinary in files. A test refuses them and names the fix, which is not AnnData's renaming.
+    # Repeated genes are ordinary in files, and AnnData's advice to rename them is no fix.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Variable names are not unique")
         if stored:
@@ -85,10 +93,12 @@ def read_expression(
             from pygsa.io.r_objects import read_r_expression
 
             adata = read_r_expression(path, name=name, assay=assay, samples=samples)
+        elif is_folder(path):
+            adata = _as_anndata(path, *read_folder(path, listing, transcripts))
         else:
             adata = _read_table(path, samples, sheet, decimal, listing, classes)
         if listing is not None:
-            return _annotated(adata, listing.rows_for(adata.obs_names, drop=unlisted == "drop"))
+            return _annotated(*_listed(adata, listing, backed))
         if classes is None:
             return adata
         if len(classes) != adata.n_obs:
@@ -104,16 +114,27 @@ def _read_table(
     listing: SampleSheet | None,
     classes: pd.DataFrame | None,
 ) -> AnnData:
-    layers = {}
+    layers, names = {}, []
     with open_rows(path, sheet=sheet) as rows:
         if suffix_of(path) == ".res":
             matrix, calls = read_res(rows, decimal)
             layers["present"] = (calls == "P").to_numpy(dtype=bool)
         elif suffix_of(path) == ".gct" or is_gct(rows):
             matrix = read_gct(rows, decimal)
+        elif is_series_matrix(rows):
+            matrix = read_series_matrix(rows, decimal)
         else:
-            matrix = read_matrix(rows, decimal)
+            header, _ = read_header(rows)
+            refuse_one_sample(names := header.cells, path)
+            matrix = read_matrix(rows, header, decimal, None if samples == "rows" else listing)
             samples = samples or _sample_axis(path, matrix, listing, classes)
+    adata = _as_anndata(path, matrix, layers, samples)
+    if has_proteins(names) and samples != "rows":
+        adata = as_intensities(adata, [name for name in names if name in adata.obs_names], path)
+    return adata
+
+
+def _as_anndata(path: FilePath, matrix: Matrix, layers: dict[str, Any], samples: str | None = None) -> AnnData:
     x, obs, var = matrix
     if samples != "rows":
         x, obs, var, layers = x.T, var, obs, {key: layer.T for key, layer in layers.items()}
@@ -145,10 +166,19 @@ def _sample_axis(path: FilePath, matrix: Matrix, listing: SampleSheet | None, cl
     return "rows" if plain_name(matrix.rows.index.name) in SAMPLE_COLUMNS else "columns"
 
 
+def _listed(adata: AnnData, listing: SampleSheet, backed: bool) -> tuple[AnnData, pd.DataFrame]:
+    """The samples that the sheet lists, under its names, and their rows of it."""
+    names = listing.select(adata.obs_names)
+    if names.hasnans and backed:
+        raise ValueError("Samples cannot be dropped from a backed file. List them in the sheet with empty values.")
+    adata = adata[names.notna()].copy() if names.hasnans else adata
+    adata.obs_names = names.dropna()
+    return adata, listing.rows_for(adata.obs_names)
+
+
 def _annotated(adata: AnnData, columns: pd.DataFrame) -> AnnData:
-    if len(columns) < adata.n_obs:
-        adata = adata[adata.obs_names.isin(columns.index)].copy()
-    if replaced := [column for column in columns if column in adata.obs]:
+    own = [column for column in columns if column in adata.obs]
+    if replaced := [column for column in own if adata.obs[column].tolist() != columns[column].tolist()]:
         warn("columns_replaced", f"The sample sheet replaces the data's own {examples(replaced, 10)}.")
     for column, values in columns.items():
         adata.obs[column] = (

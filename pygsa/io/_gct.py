@@ -38,7 +38,7 @@ def read_gct(rows: Rows, decimal: str | None) -> Matrix:
     for row in islice(rows, n_sample_fields):
         cells = ["" if cell == _CMAP_MISSING else cell for cell in rows.fitted(row, len(names))[first:]]
         samples[row.cells[0]] = typed(row.cells[0], cells, decimal or ".")
-    values, notes = read_values(rows, names, range(first, len(names)), decimal)
+    values, notes = read_values(rows, names, range(first, len(names)), range(first), decimal)
     _check_complete(rows, n_genes, len(values))
     return Matrix(values, annotations(notes.replace(_CMAP_MISSING, ""), names, 0, range(1, first)), samples)
 
@@ -53,7 +53,7 @@ def read_res(rows: Rows, decimal: str | None) -> tuple[Matrix, pd.DataFrame]:
         next(rows)  # The samples' descriptions, which may be blank.
     (n_genes,) = _sizes(rows, 1)
     calls = range(3, len(names), 2)
-    values, notes = read_values(rows, names, range(2, len(names), 2), decimal)
+    values, notes = read_values(rows, names, range(2, len(names), 2), [0, 1, *calls], decimal)
     _check_complete(rows, n_genes, len(values))
     samples = pd.DataFrame(index=pd.Index(names[2::2], dtype=object))
     return Matrix(values, annotations(notes, names, 1, [0]), samples), notes[list(calls)]

@@ -2,16 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import pandas as pd
 
 from pygsa._messages import examples
 from pygsa.io._numbers import MISSING, is_number
-from pygsa.io._rows import Rows
-from pygsa.io._table import are_row_numbers, counts_up, read_header, whole_ids
+from pygsa.io._proteins import intensity_columns
+from pygsa.io._rows import Row, Rows
+from pygsa.io._samples import SampleSheet
+from pygsa.io._table import are_row_numbers, counts_up, whole_ids
 from pygsa.io._values import read_values
-from pygsa.io.columns import ANNOTATIONS, GENE_COLUMNS, KEY_COLUMNS, ROW_COLUMNS, plain_name
+from pygsa.io.columns import (
+    ANNOTATIONS,
+    GENE_COLUMNS,
+    KEY_COLUMNS,
+    ROW_COLUMNS,
+    SAMPLE_COLUMNS,
+    describes_genes,
+    has_proteins,
+    plain_name,
+)
 from pygsa.record import mention
 from pygsa.stats.arrays import Floats
 
@@ -26,18 +38,23 @@ class Matrix(NamedTuple):
     columns: pd.DataFrame
 
 
-def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
-    """A table with a header, whose columns of text describe its rows."""
-    header, _ = read_header(rows)
+def read_matrix(rows: Rows, header: Row, decimal: str | None, listing: SampleSheet | None) -> Matrix:
+    """A table whose columns of text describe its rows. Only the columns that the sheet lists, if any, are values."""
     names = header.cells
     preview = [row.cells for row in rows.preview(50) if len(row.cells) >= len(names) and not row.is_note(len(names))]
     columns = list(zip(names, *preview, strict=False))
     # A spreadsheet's spacer columns have neither a name nor values.
     first, *later = (i for i, column in enumerate(columns) if any(column))
-    texts = [i for i in later if _is_text(names[i], columns[i][1:])]
-    if not _holds_values(names[first], columns[first][1:], any(plain_name(names[i]) in KEY_COLUMNS for i in texts)):
+    known = describes_genes(names)
+    listed = _listed(listing, names, columns[first])
+    texts = [i for i in later if i not in listed and (known[i] or _is_text(names[i], columns[i][1:]))]
+    named_elsewhere = any(plain_name(names[i]) in KEY_COLUMNS for i in texts)
+    if first not in listed and not _holds_values(names[first], columns[first][1:], named_elsewhere):
         texts.insert(0, first)
     numeric = sorted({first, *later} - set(texts))
+    # Beside its intensities, a table of proteins has scores and counts of peptides.
+    if has_proteins(names) and (intensities := set(intensity_columns(names))) >= listed and intensities:
+        numeric = [i for i in numeric if i in intensities]
     labels = [names[i] for i in numeric]
     if not numeric or not texts:
         raise ValueError(
@@ -52,8 +69,11 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
         )
     if "" in labels:
         raise rows.error(header.line, f"column {numeric[labels.index('')] + 1} has values but no name. Name it.")
+    if listing is not None and listed:
+        samples = listing.select(labels)
+        numeric, labels = list(compress(numeric, samples.notna())), list(samples.dropna())
     spacers = sorted(set(range(len(names))) - {first, *later})
-    values, notes = read_values(rows, names, numeric, decimal)
+    values, notes = read_values(rows, names, numeric, texts + spacers, decimal)
     if filled := [i + 1 for i in spacers if any(notes[i])]:
         raise rows.error(header.line, f"column {filled[0]} has values but no name. Name it.")
     if len(texts) > 1 and are_row_numbers(names[texts[0]], numbers := notes[texts[0]].tolist()):
@@ -61,7 +81,7 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
         if second in KEY_COLUMNS or (counts_up(numbers) and second not in ANNOTATIONS and notes[texts[1]].is_unique):
             texts = texts[1:]
     # The first column of text names the rows, unless it is a description or a position.
-    key = next((i for i in texts if plain_name(names[i]) not in ANNOTATIONS.difference(KEY_COLUMNS)), texts[0])
+    key = next((i for i in texts if not known[i] or plain_name(names[i]) in KEY_COLUMNS), texts[0])
     described = annotations(notes, names, key, [i for i in texts if i != key])
     if described.shape[1]:
         mention(
@@ -69,6 +89,15 @@ def read_matrix(rows: Rows, decimal: str | None) -> Matrix:
             f"{rows.path}: the columns {examples(described.columns, 10)} are annotations, not values.",
         )
     return Matrix(values, described, pd.DataFrame(index=pd.Index(labels, dtype=object)))
+
+
+def _listed(listing: SampleSheet | None, names: list[str], first: Sequence[str]) -> set[int]:
+    """The columns that the sheet lists, unless the samples may be the rows. Numbers match Entrez ids by chance."""
+    words = pd.Index([cell for cell in first[1:] if not is_number(cell)], dtype=object)
+    if listing is None or listing.matches(pd.Index(first[1:]) if plain_name(first[0]) in SAMPLE_COLUMNS else words):
+        return set()
+    found = listing.find([name if name != first[0] or all(map(is_number, first[1:])) else "" for name in names])
+    return set() if all(map(is_number, found.dropna())) else set(found.notna().nonzero()[0].tolist())
 
 
 def annotations(notes: pd.DataFrame, names: Sequence[str], key: int, others: Sequence[int]) -> pd.DataFrame:
@@ -83,7 +112,7 @@ def annotations(notes: pd.DataFrame, names: Sequence[str], key: int, others: Seq
 
 
 def _is_text(name: str, cells: Sequence[str]) -> bool:
-    if plain_name(name) in ANNOTATIONS or plain_name(name) in KEY_COLUMNS:
+    if plain_name(name) in KEY_COLUMNS:
         return True
     present = [cell for cell in cells if cell not in MISSING]
     # A sample with words among its values is an error, and must not pass for an annotation.

@@ -1,22 +1,25 @@
 """Joining a sample sheet to the data, by name."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
 from pygsa._messages import examples, option
+from pygsa.io._numbers import is_number
+from pygsa.io._sample_names import names_within
 from pygsa.io._table import Table, read_table, typed
 from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
 from pygsa.io.text import FilePath
-from pygsa.record import warn
+from pygsa.record import mention, warn
 from pygsa.sets.identifiers import as_identifiers
 
 
 class SampleSheet:
     """A table with a row per sample. The column that names the samples is the one that matches the data."""
 
-    def __init__(self, source: FilePath | pd.DataFrame, decimal: str | None) -> None:
-        self._decimal = decimal
+    def __init__(self, source: FilePath | pd.DataFrame, decimal: str | None, unlisted: str) -> None:
+        self._decimal, self._unlisted = decimal, unlisted
         self._table: Table | pd.DataFrame
         if isinstance(source, pd.DataFrame):
             self._table, self._title = source, "The sample sheet"
@@ -32,51 +35,87 @@ class SampleSheet:
         """How many of these names the sheet knows."""
         return max(int(names.isin(key).sum()) for _, key in self._keys)
 
-    def rows_for(self, names: pd.Index, drop: bool) -> pd.DataFrame:
-        """The sheet's rows in the order of ``names``. Names that have none are an error, unless ``drop``."""
-        table, keys = self._table, self._keys
-        if isinstance(table, Table) and len(table.names) == 2 and table.titles and table.names[0] in names:
-            keys = _keys(table := table.headless())
-        position = self._naming_column(keys, names)
-        label, key = keys[position]
-        # Joining two sheets repeats a column, which is harmless where the copies agree.
-        last = dict(keys)
-        if differing := {name: None for name, cells in keys if name and not cells.equals(last[name])}:
-            raise ValueError(f"{self._title} has several columns called {examples(differing)}. Rename them.")
-        if (repeated := key[key.duplicated() & key.isin(names)]).size:
-            raise ValueError(f"{self._title} has several rows for {examples(repeated.unique())}. Keep one for each.")
-        unknown, unused = names[~names.isin(key)], key[~key.isin(names)].dropna()
-        if len(unknown) == len(names) or (len(unknown) and not drop):
+    def find(self, names: Sequence[str] | pd.Index) -> pd.Index:
+        """The sheet's name for each of these, or None. The data's name may be longer, such as a file's path."""
+        return self._found(pd.Index(names, dtype=object))[1]
+
+    def select(self, names: Sequence[str] | pd.Index) -> pd.Index:
+        """Like :meth:`find`, for names that could all be samples. Refuses or reports those that the sheet lacks."""
+        names = pd.Index(names, dtype=object)
+        position, listed = self._found(names)
+        key, unknown = self._keys[position][1], names[listed.isna()]
+        unused = key[~key.isin(listed)].dropna()
+        # Names that are left over on both sides are more likely misspelt than unwanted.
+        refused = self._unlisted == "error" or (self._unlisted == "auto" and len(unused))
+        if len(unknown) == len(names) or (len(unknown) and refused):
             raise ValueError(self._mismatch(names, unknown, unused))
         if len(unknown):
-            warn(
-                "unlisted_samples",
-                f"Left out {len(unknown):,} samples that the sheet does not list: {examples(unknown, 20)}.",
-            )
-        if len(unused):
-            warn(
-                "absent_samples",
-                f"{self._title} lists {len(unused):,} samples that the data lacks: {examples(unused, 20)}.",
-            )
+            text = f"Left out the {len(unknown):,} that the sample sheet does not list: {examples(unknown, 20)}."
+            warn("unlisted_samples", text, count=len(unknown))
+        if (renamed := listed.notna() & (listed != names)).any():
+            own, given = names[renamed][0], listed[renamed][0]
+            text = f"Found {renamed.sum():,} of the sheet's samples under other names, such as {given!r} as {own!r}."
+            mention("sample_names", text, names=list(names[renamed]), samples=list(listed[renamed]))
+        return listed
+
+    def rows_for(self, names: pd.Index) -> pd.DataFrame:
+        """The sheet's rows for names that :meth:`select` gave."""
+        position = self._found(names)[0]
+        table, (label, key) = self._table, self._keys[position]
+        # Joining two sheets repeats a column, which is harmless where the copies agree.
+        last = dict(self._keys)
+        if differing := {name: None for name, cells in self._keys if name and not cells.equals(last[name])}:
+            raise ValueError(f"{self._title} has several columns called {examples(differing)}. Rename them.")
         used = key.isin(names)
+        if (repeated := key[key.duplicated() & used]).size:
+            raise ValueError(f"{self._title} has several rows for {examples(repeated.unique())}. Keep one for each.")
+        if len(unused := key[~used].dropna()):
+            text = f"{self._title} lists {len(unused):,} samples that the data lacks: {examples(unused, 20)}."
+            warn("absent_samples", text, count=len(unused))
         frame = self._typed(table.where(used), position) if isinstance(table, Table) else table[used]
         # The names stay as a column too, for a design to name as its sample= or block=.
         frame = frame.set_axis(key[used])
         if label and isinstance(table, Table):
             frame.insert(0, label, frame.index.to_numpy())
-        return frame.loc[names[names.isin(key)]]
+        return frame.loc[names]
 
-    def _naming_column(self, keys: list[tuple[str | None, pd.Index]], names: pd.Index) -> int:
-        found = [(int(names.isin(key).sum()), plain_name(label) in SAMPLE_COLUMNS) for label, key in keys]
-        best = [i for i, score in enumerate(found) if score == max(found)]
+    def _found(self, names: pd.Index) -> tuple[int, pd.Index]:
+        """The position of the column that names the samples, and its name for each of these."""
+        table = self._table
+        if isinstance(table, Table) and len(table.names) == 2 and table.titles and table.names[0] in names:
+            self._table = table.headless()
+            self._keys = _keys(self._table)
+        keys, unclear = self._keys, list[tuple[str, list[str]]]()
+        listed = [names.where(names.isin(key), None) for _, key in keys]
+        if not any(found.notna().all() for found in listed):
+            for i, (label, key) in enumerate(keys):
+                samples = key.dropna()
+                # A replicate's number or a row's is found in many names, and is none of them.
+                if plain_name(label) in SAMPLE_COLUMNS or (samples.is_unique and not any(map(is_number, samples))):
+                    within = names_within(names.tolist(), samples.unique())
+                    unclear += [(sample, held) for sample, held in within.items() if len(held) > 1]
+                    if all(len(held) == 1 for held in within.values()):
+                        sample_of = {name: sample for sample, [name] in within.items()}
+                        listed[i] = pd.Index([sample_of.get(name) for name in names], dtype=object)
+        scores = [
+            (int(found.notna().sum()), bool((found == names).any()), plain_name(label) in SAMPLE_COLUMNS)
+            for found, (label, _) in zip(listed, keys, strict=True)
+        ]
+        if unclear and not max(scores)[0]:
+            raise ValueError(
+                f"{self._title} has {unclear[0][0]!r}, which could be any of {examples(unclear[0][1])}. Write each "
+                "sample's name in the sheet in full, as the data has it."
+            )
+        best = [i for i, score in enumerate(scores) if score == max(scores)]
         # Row numbers can match samples that are called 1, 2, 3 by chance.
         best = [i for i in best if keys[i][0]] or best
-        if max(found)[0] and any(not keys[i][1].equals(keys[best[0]][1]) for i in best):
+        places = {tuple(listed[i].get_indexer_for(keys[i][1].dropna())) for i in best if max(scores)[0] and best[1:]}
+        if len(places) > 1:
             raise ValueError(
                 f"{self._title} has several columns that could name the samples: {examples(keys[i][0] for i in best)}. "
                 "Call the right one 'sample'."
             )
-        return best[0]
+        return best[0], listed[best[0]]
 
     def _typed(self, table: Table, key: int) -> pd.DataFrame:
         others = [i for i, name in enumerate(table.names) if name and name != table.names[key]]

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._named_sets import NamedSet, as_collection
-from pygsa.io.columns import ANNOTATIONS, GENE_COLUMNS, SAMPLE_COLUMNS, plain_name
+from pygsa.io.columns import GENE_COLUMNS, SAMPLE_COLUMNS, describes_genes, plain_name
 from pygsa.io.r_classes import as_column, as_container, as_frame, as_matrix, is_container, is_frame, is_matrix
 from pygsa.io.r_nodes import Node, parse
 from pygsa.io.text import FilePath, open_bytes
@@ -174,7 +174,7 @@ def _from_frame(node: Node) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
     assert frame is not None
     plain = [plain_name(name) for name in frame]
     is_value = np.array([kind.kind in "iuf" for kind in frame.dtypes], dtype=bool)
-    is_value &= ~np.isin(plain, [*ANNOTATIONS, *SAMPLE_COLUMNS])
+    is_value &= ~np.isin(plain, SAMPLE_COLUMNS) & ~np.array(describes_genes(list(frame)), dtype=bool)
     if not is_value.any():
         raise ValueError(f"The data frame has no column of values: it has {examples(frame.columns)}.")
     rows = frame.loc[:, ~is_value]
