@@ -1,0 +1,123 @@
+"""The default test: competitive, with samples as the replicates."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import special
+
+from pygsa._messages import NotTestableError, tool
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import run_test
+from pygsa.analysis.table import Rows, note_no_competitors, rows
+from pygsa.design import Design
+from pygsa.methods import METHODS
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.fits import Fit, LeastSquares
+from pygsa.stats.per_set.moderated import Contrasts, against_random_sets, set_noise
+
+
+def moderated_test(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    confidence: float = 0.95,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Find the sets whose genes change more than other genes do, and do so reproducibly across samples.
+
+    This is the default test. It works from two replicates a group, for every design with a direction, and its p-values
+    have no floor. The null hypothesis is competitive, and its unit is the sample. A set must pass two tests, and gets
+    the larger p-value: its change must be large beside its variation between replicates, which is moderated across
+    sets as limma moderates it across genes, and large beside the change of random sets of genes.
+
+    Parameters
+    ----------
+    confidence
+        The coverage of the interval for ``effect``.
+
+    Returns
+    -------
+    The result table. ``effect`` is the set's mean log2 fold change less that of the other genes (per unit of a numeric
+    outcome; for survival, the log hazard ratio), with its confidence interval from ``low`` to ``high``. ``statistic``
+    is the moderated t across samples, on ``df`` degrees of freedom. ``pval_samples`` and ``pval_genes`` are the two
+    tests' own p-values. ``genes`` are the members that change clearly more than the average gene, strongest first.
+
+    References
+    ----------
+    The method is pygsa's own, and the manual derives it. It builds on Smyth (2004), Statistical Applications in
+    Genetics and Molecular Biology 3, 3, and Wu and Smyth (2012), NAR 40, e133.
+    """
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return run_test(METHODS["moderated_test"], _compute, adata, sets, design, shared, confidence=confidence)
+
+
+def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    if len(sets.genes) < 3:
+        raise NotTestableError(f"This test compares a set with other genes, and needs at least 3. Use {tool('tl.fry')}.")
+    fit, to_effect = _linear(given)
+    projection, variance = fit.project(fit.observed)
+    moderated, gene_df = (part[0] for part in fit.moderate(variance))
+    contrasts, residuals, shares = Contrasts(sets.incidence), fit.residuals, _shares(fit)
+    independent = contrasts.independent_variance
+
+    scale = 1 / np.sqrt(moderated)
+    noise = set_noise(contrasts, residuals * scale, fit.df, shares, independent)
+    # A moderated t varies more than the residuals that it is scaled by, since their deviation is itself uncertain.
+    excess = 2 / max(gene_df.item() - 2, 1) * independent * EXCESS
+    t = contrasts(projection * scale)[0] / np.sqrt(noise.variance + excess)
+    z = fit.z_scores
+    among_genes = against_random_sets(contrasts, z)
+    pval_samples, pval_genes = 2 * special.stdtr(noise.df, -np.abs(t)), 2 * special.ndtr(-np.abs(among_genes))
+
+    effect = contrasts(projection * to_effect)[0]
+    least = sets.incidence @ (moderated * to_effect**2) / sets.sizes * independent
+    error = set_noise(contrasts, residuals * to_effect, fit.df, shares, least)
+    margin = special.stdtrit(error.df, (1 + confidence) / 2) * np.sqrt(error.variance)
+    agree = (t * among_genes > 0) & (t * effect > 0)
+    return rows(
+        sets,
+        statistic=t,
+        effect=effect,
+        sign=effect,
+        pval=np.where(agree, np.maximum(pval_samples, pval_genes), 1),
+        genes=sets.drivers(z - z.mean(), effect, eligible=np.abs(z - z.mean()) >= min(1, z.std())),
+        note=note_no_competitors(sets),
+        low=effect - margin,
+        high=effect + margin,
+        df=noise.df,
+        pval_samples=np.maximum(pval_samples, TINY),
+        pval_genes=np.maximum(pval_genes, TINY),
+    )
+
+EXCESS = 1
+
+def _shares(fit):
+    model = fit.model
+    basis = np.hstack([model.covariate_basis, model.tested_basis])
+    leverage = 1 / np.bincount(model.blocks)[model.blocks] + np.square(basis).sum(axis=1)
+    return np.square(model.tested_basis[:, 0]) / np.maximum(1 - leverage, 1e-8)
+
+
+def _linear(fit: Fit) -> tuple[LeastSquares, float | Floats]:
+    """A linear fit, and what turns its projections into effects. Survival enters through its martingale residuals."""
+    if isinstance(fit, LeastSquares):
+        return fit, fit.effect_scale
+    from pygsa.stats.fits.cox import martingale_residuals
+
+    excess = martingale_residuals(fit.model)
+    model = replace(fit.model, kind="continuous", outcome=excess, tested=excess[:, None], event=None)
+    # A gene's Cox score is its product with those residuals, and the log hazard ratio is that over its information.
+    return LeastSquares(fit.x, model, fit.trend), 1 / (model.effect_scale * fit.parts(fit.observed)[1][0] ** 2)
