@@ -23,6 +23,7 @@ from ._leading_edge import LeadingEdge as LeadingEdge
 from ._leading_edge import leading_edge as leading_edge
 from ._mean_test import mean_test as mean_test
 from ._mediate import mediate as mediate
+from ._moderated_test import moderated_test as moderated_test
 from ._omnibus import omnibus as omnibus
 from ._ora import ora as ora
 from ._pca import pca as pca

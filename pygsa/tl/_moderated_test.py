@@ -70,13 +70,13 @@ def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
     fit, to_effect = _linear(given)
     projection, variance = fit.project(fit.observed)
     moderated, gene_df = (part[0] for part in fit.moderate(variance))
-    contrasts, residuals, shares = Contrasts(sets.incidence), fit.residuals, _shares(fit)
-    independent = contrasts.independent_variance
+    contrasts, residuals, shares = Contrasts(sets.weighted), fit.residuals, fit.residual_shares
+    independent = contrasts.independent
 
     scale = 1 / np.sqrt(moderated)
     noise = set_noise(contrasts, residuals * scale, fit.df, shares, independent)
     # A moderated t varies more than the residuals that it is scaled by, since their deviation is itself uncertain.
-    excess = 2 / max(gene_df.item() - 2, 1) * independent * EXCESS
+    excess = 2 / max(gene_df.item() - 2, 1) * independent
     t = contrasts(projection * scale)[0] / np.sqrt(noise.variance + excess)
     z = fit.z_scores
     among_genes = against_random_sets(contrasts, z)
@@ -102,13 +102,8 @@ def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
         pval_genes=np.maximum(pval_genes, TINY),
     )
 
-EXCESS = 1
 
-def _shares(fit):
-    model = fit.model
-    basis = np.hstack([model.covariate_basis, model.tested_basis])
-    leverage = 1 / np.bincount(model.blocks)[model.blocks] + np.square(basis).sum(axis=1)
-    return np.square(model.tested_basis[:, 0]) / np.maximum(1 - leverage, 1e-8)
+
 
 
 def _linear(fit: Fit) -> tuple[LeastSquares, float | Floats]:

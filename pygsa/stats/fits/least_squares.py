@@ -46,6 +46,17 @@ class LeastSquares(Fit):
         return self.adjusted - basis @ (basis.T @ self.adjusted)
 
     @property
+    def residual_shares(self) -> Floats:
+        """Weights on the squared rows of ``residuals`` that give the first effect's variance when rows differ in spread.
+
+        This is the HC2 estimator (MacKinnon and White 1985). In a balanced design it is the pooled variance.
+        """
+        model = self.model
+        leverage = 1 / np.bincount(model.blocks)[model.blocks] + sum_squares(model.covariate_basis.T)
+        leverage += sum_squares(model.tested_basis.T)
+        return np.square(model.tested_basis[:, 0]) / np.maximum(1 - leverage, 1e-8)
+
+    @property
     def z_scores(self) -> Floats:
         effect, variance = self.project(self.observed)
         moderated, df = self.moderate(variance)

@@ -1,6 +1,8 @@
 """A set's mean against the other genes', with samples as the replicates and its variance moderated across sets."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special
@@ -8,8 +10,9 @@ from scipy import sparse, special
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.model import sum_squares
 
-# Sets share their noise, so however many there are, together they say little more than the samples do.
-_MOST_PRIOR_DF = 4
+# The prior's degrees of freedom, as a share of the residual ones and at most. Sets share their noise, so however many
+# there are, together they say less than the samples do.
+_PRIOR_SHARE, _MOST_PRIOR_DF = 0.75, 3
 # A set's variance that is rarer than this under the prior is drawn less towards it.
 _UNUSUAL = 0.05
 # How many sets without common genes it takes to learn half of how variance changes with size.
@@ -18,37 +21,34 @@ _SETS_FOR_A_SLOPE = 5
 _ROWS = 40
 
 
-@dataclass(frozen=True)
 class Contrasts:
-    """For each set, weights on the genes that sum to 0: its mean, less the mean of the other genes."""
+    """Each set's mean less the mean of the other genes. A member counts by its weight, and against the set if negative."""
 
-    #: Sets × genes: 1 at each member, or its signed weight.
-    members: sparse.csr_array
+    def __init__(self, members: sparse.csr_array) -> None:
+        count, self.sizes = members.shape[1], np.diff(members.indptr)
+        weights = members.astype(float)
+        self._ends = members.indptr[:-1]
+        # Once values are centred, the other genes' sum is minus the members', so the members alone give the difference.
+        others = np.maximum(count - self.sizes, 1)
+        weights.data += np.repeat(self._sums(weights.data) / others, self.sizes)
+        weights.data *= np.repeat((self.sizes < count) / self._sums(np.abs(members.data, dtype=float)), self.sizes)
+        self.weights = weights
+        #: The variance of each difference for independent genes of variance 1. It is 0 where there are no other genes.
+        self.independent = self.moment(2) - self.moment(1) ** 2 / count
+        #: How many sets of the average size the genes in use would fill: 1 for one set, or for copies of it.
+        self.distinct = np.count_nonzero(np.bincount(members.indices)) * len(self.sizes) / max(members.nnz, 1)
 
     def __call__(self, values: Floats) -> Floats:
         """From rows × genes to rows × sets."""
-        centered = values - values.mean(axis=1, keepdims=True)
-        return (self.members @ centered.T).T * self.scale
+        return (self.weights @ np.subtract(values.T, values.mean(axis=1), order="C")).T
 
-    @property
-    def sizes(self) -> Floats:
-        return np.diff(self.members.indptr).astype(float)
+    def moment(self, power: int, *, signed: bool = True) -> Floats:
+        """Each set's sum of this power of its weights."""
+        data = self.weights.data if signed else np.abs(self.weights.data)
+        return self._sums(math.prod([data] * power))
 
-    @property
-    def scale(self) -> Floats:
-        """What turns a sum of centred values into the difference of means. It is 0 where there are no other genes."""
-        count, sizes = self.members.shape[1], self.sizes
-        return count / (sizes * np.maximum(count - sizes, 1)) * (sizes < count)
-
-    @property
-    def independent_variance(self) -> Floats:
-        """The variance of each difference, for independent genes of variance 1."""
-        return self.scale
-
-    @property
-    def distinct(self) -> float:
-        """How many sets of the average size the genes in use would fill: 1 for one set, or for copies of it."""
-        return np.count_nonzero(np.bincount(self.members.indices)) / self.sizes.mean()
+    def _sums(self, entries: Any) -> Floats:
+        return np.add.reduceat(entries, self._ends)
 
 
 @dataclass(frozen=True)
@@ -75,24 +75,28 @@ def set_noise(contrasts: Contrasts, residuals: Floats, df: int, shares: Floats, 
     everywhere = shares @ by_row / (by_row.sum() / df + TINY)
     own = np.maximum(pooled, least + TINY)
     unequal = np.maximum(robust / own, max(everywhere, 1))
-    prior_df = min(df, _MOST_PRIOR_DF) * (1 - 1 / contrasts.distinct)
-    prior = _trend(own, contrasts, df)
-    kept = prior_df * np.minimum(special.fdtrc(df, max(prior_df, 1), own / prior) / _UNUSUAL, 1)
+    prior_df = min(_PRIOR_SHARE * df, _MOST_PRIOR_DF)
+    prior = _trend(own, contrasts) * np.exp(_log_bias(prior_df) - _log_bias(df))
+    kept = prior_df * (1 - 1 / contrasts.distinct) * np.minimum(special.fdtrc(df, prior_df, own / prior) / _UNUSUAL, 1)
     return Noise((df * own + kept * prior) / (df + kept) * unequal, df + kept)
 
 
-def _trend(variances: Floats, contrasts: Contrasts, df: int) -> Floats:
-    """The typical variance of a set of each size: a line through the logs, which for few sets has the slope of 1/size."""
-    independent = np.log(contrasts.independent_variance + TINY)
-    usable = contrasts.scale > 0
+def _trend(variances: Floats, contrasts: Contrasts) -> Floats:
+    """The typical variance of a set of each size: a line through the logs, which few sets hardly tilt."""
+    independent = np.log(contrasts.independent + TINY)
+    usable = contrasts.independent > 0
     if not usable.any():
         return variances
     inflation, size = (np.log(variances) - independent)[usable], np.log(contrasts.sizes)
     size -= size[usable].mean()
     slope = size[usable] @ inflation / (size[usable] @ size[usable] + 1e-12)
     slope *= (contrasts.distinct - 1) / (contrasts.distinct - 1 + _SETS_FOR_A_SLOPE)
-    # The log of a variance on few degrees of freedom is biased low.
-    return np.exp(independent + inflation.mean() + slope * size - special.digamma(df / 2) + np.log(df / 2))
+    return np.exp(independent + inflation.mean() + slope * size)
+
+
+def _log_bias(df: float) -> float:
+    """How far the log of a variance on so many degrees of freedom falls short, on average (Smyth 2004)."""
+    return special.digamma(df / 2) - np.log(df / 2)
 
 
 def against_random_sets(contrasts: Contrasts, scores: Floats) -> Floats:
@@ -117,7 +121,10 @@ def against_random_sets(contrasts: Contrasts, scores: Floats) -> Floats:
     spread = np.sqrt(np.einsum("tv,tv->t", tilted, np.square(values - means[:, None])))
     root = np.sign(tilts) * np.sqrt(2 * (tilts * means - cumulant))
     correction = np.log(np.maximum(tilts * spread / root, 1 / np.e)) / root
-    # Drawing without replacement narrows the spread, which is undone by widening the mean.
-    size = np.sqrt(contrasts.sizes)
-    mean = contrasts(standard[None])[0] / np.sqrt(contrasts.independent_variance + TINY) / size
-    return size * np.interp(mean, means, root) + np.interp(mean, means, correction) / size
+    # Unequal weights act as fewer genes. Drawing without replacement narrows the spread, so the mean is widened.
+    size = np.maximum(contrasts.moment(2) / np.sqrt(contrasts.moment(4) + TINY), 1)
+    mean = contrasts(standard[None])[0] / np.sqrt(contrasts.independent + TINY) / size
+    as_is, mirrored = (size * np.interp(at, means, root) + np.interp(at, means, correction) / size for at in (mean, -mean))
+    # Members of negative weight meet the scores' skew from the other side.
+    positive = (1 + contrasts.moment(3) / (contrasts.moment(3, signed=False) + TINY)) / 2
+    return positive * as_is - (1 - positive) * mirrored
