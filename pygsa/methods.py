@@ -68,6 +68,11 @@ METHODS = {
     method.name: method
     for method in (
         Method(
+            "moderated_test", "Moderated competitive test", "competitive", "samples", _SIGNED, (), True,
+            statistic="moderated t", effect="log2 fold change against other genes", set_weights="all",
+            meaning="the mean log2 fold change of the set's genes less that of the other genes",
+        ),
+        Method(
             "ora", "Over-representation analysis", "competitive", "genes", _ANY, ("scores", "list"),
             statistic="picked genes", effect="log odds ratio",
             meaning="how much more often the set's genes were picked than others, as a natural log",

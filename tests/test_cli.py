@@ -180,7 +180,7 @@ def test_validate_exits_with_one_on_disagreement(pygsa, folder, monkeypatch):
         (f"run {DATA} --outcome gruop -o out", "Did you mean 'group'"),
         (f"run {GROUPS} -m gesa -o out", "Unknown method 'gesa'"),
         (f"run {GROUPS} --top 5 -o out", "--top is an option of ora, topgo"),
-        (f"run {GROUPS} --option wieght=2 -o out", "Did you mean 'weight'"),
+        (f"run {GROUPS} -m gsea --option wieght=2 -o out", "Did you mean 'weight'"),
         (f"run {GROUPS} --species mouse -o out", "--species goes with --fetch"),
         (f"run {GROUPS} --go BP -o out", "--sets and --go each name"),
         (f"run {DATA} --outcome stage -o out", "with --reference (and --group)"),
@@ -188,7 +188,7 @@ def test_validate_exits_with_one_on_disagreement(pygsa, folder, monkeypatch):
         ("run data.tsv --sets sets.gmt -o out", "say what to test with --outcome"),
         (f"run {GROUPS} -m mediate --option outcome=dose --option confidence=high -o out", "must be a number"),
         (f"calibrate {GROUPS} -o sets.gmt/below", "sets.gmt is a file"),
-        (f"run {GROUPS} --option weight=heavy -o out", "weight must be a number"),
+        (f"run {GROUPS} -m gsea --option weight=heavy -o out", "weight must be a number"),
         (f"run {GROUPS} --read sheets=1 -o out", "Did you mean 'sheet'"),
         (f"run {GROUPS} --subset sex=X -o out", "Unknown 'sex' level 'X'"),
         (f"run {GROUPS} -m mediate -o out", "--option outcome=COLUMN"),
@@ -233,7 +233,7 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 def test_ctrl_c_ends_a_long_run_cleanly(folder):
     # Two groups of 12 have so few arrangements that many cores could finish first.
-    line = f"run {DATA} --outcome dose --permutations 1000000000 -o out"
+    line = f"run {DATA} --outcome dose -m gsea --permutations 1000000000 -o out"
     command = [sys.executable, "-m", "pygsa", *line.split()]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

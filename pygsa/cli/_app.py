@@ -68,7 +68,7 @@ def analyse(
     min_cells: Annotated[int | None, _flag(_DESIGN, "N", "Leave out pooled samples with fewer cells.")] = None,
     formula: Annotated[str | None, _flag(_DESIGN, "TEXT", "A model, such as '~ dose * time', with --test.")] = None,
     test: Annotated[str | None, _flag(_DESIGN, "TEXT", "The formula's term or contrast; else the method's.")] = None,
-    method: Annotated[_Texts, _flag(_METHOD, "NAME", "See 'pygsa methods'. gsea by default.", "--method", "-m")] = None,
+    method: Annotated[_Texts, _flag(_METHOD, "NAME", "moderated_test by default.", "--method", "-m")] = None,
     statistic: Annotated[str | None, _flag(_METHOD, "NAME", "The gene statistic, such as moderated_t.")] = None,
     min_size: Annotated[int | None, _flag(_METHOD, "N", "The fewest measured genes in a set.")] = None,
     max_size: Annotated[int | None, _flag(_METHOD, "N", "The most measured genes in a set.")] = None,

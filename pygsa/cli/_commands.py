@@ -76,7 +76,7 @@ def demo(output: Path) -> None:
     _check_folder(output)
     design = pygsa.Design("subtype", group="AML", reference="ALL")
     typer.echo("Acute myeloid against lymphoblastic leukaemia (Golub et al. 1999), on GO biological processes.")
-    run(Request(pygsa.datasets.golub(), pygsa.datasets.go("BP"), design, ["camera"], {}, output, [], {}))
+    run(Request(pygsa.datasets.golub(), pygsa.datasets.go("BP"), design, [], {}, output, [], {}))
 
 
 def validate(request: Request) -> int:
@@ -120,7 +120,7 @@ def _one_method(request: Request, given: Run) -> tuple[Entry, Request]:
     """The method, and the request as it takes it: with expression ranked, if it takes only a ranking."""
     if len(request.methods) > 1:
         raise ValueError("This command takes one --method. 'pygsa compare' runs several.")
-    usual = "gsea" if request.design else "ora" if isinstance(request.data, list) else "gsea_preranked"
+    usual = "moderated_test" if request.design else "ora" if isinstance(request.data, list) else "gsea_preranked"
     method = KNOWN_METHODS[request.methods[0] if request.methods else usual]
     if request.design is None and not method.takes:
         raise _needs_design(method.name)

@@ -36,9 +36,9 @@ def compare(
     ----------
     methods
         A list of names, or a dict from each label to a name or options, such as
-        ``{"GSEA": "gsea", "top 100": {"method": "ora", "top": 100}}``. By default, those of ``ora``, ``gsea``,
-        ``gsa``, ``camera``, ``global_test``, ``fry`` and ``pca_test`` that fit the design. Methods that pick genes
-        take the top 5% unless given a rule, and ``gsea_preranked`` ranks by moderated t.
+        ``{"GSEA": "gsea", "top 100": {"method": "ora", "top": 100}}``. By default, those of ``moderated_test``,
+        ``ora``, ``gsea``, ``gsa``, ``camera``, ``global_test``, ``fry`` and ``pca_test`` that fit the design. Methods
+        that pick genes take the top 5% unless given a rule, and ``gsea_preranked`` ranks by moderated t.
     permutations
         For the methods that resample by default. The others keep their formulas unless their own options say so.
 

@@ -66,7 +66,9 @@ def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
     if len(sets.genes) < 3:
-        raise NotTestableError(f"This test compares a set with other genes, and needs at least 3. Use {tool('tl.fry')}.")
+        raise NotTestableError(
+            f"This test compares a set with other genes, and needs at least 3. Use {tool('tl.fry')}."
+        )
     fit, to_effect = _linear(given)
     projection, variance = fit.project(fit.observed)
     moderated, gene_df = (part[0] for part in fit.moderate(variance))
@@ -101,9 +103,6 @@ def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
         pval_samples=np.maximum(pval_samples, TINY),
         pval_genes=np.maximum(pval_genes, TINY),
     )
-
-
-
 
 
 def _linear(fit: Fit) -> tuple[LeastSquares, float | Floats]:

@@ -50,7 +50,7 @@ def two_stage(
         A self-contained method: its name, or its options with the name under ``"method"``. By default
         ``global_test``, or ``fry`` for signed sets.
     test
-        A competitive method, likewise. By default ``camera``, or ``gsa`` where the outcome has no direction.
+        A competitive method, likewise. By default ``moderated_test``, or ``gsa`` where the outcome has no direction.
 
     Returns
     -------
@@ -77,7 +77,7 @@ def two_stage(
             return found
 
         first = stage("screen", screen, "self-contained")
-        second = stage("test", test or ("camera" if study.model.signed else "gsa"), "competitive")
+        second = stage("test", test or ("moderated_test" if study.model.signed else "gsa"), "competitive")
         # A stage may leave out a set that has only constant genes, and topgo tests terms of its own.
         second = second[second["gene_set"].isin(first["gene_set"])]
         first = first.set_index("gene_set").loc[second["gene_set"]].set_axis(second.index)

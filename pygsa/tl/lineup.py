@@ -16,7 +16,7 @@ from pygsa.sets.gene_sets import GeneSets
 #: Method names, or a dict from each label to a name or options. Options hold it under "method", unless the label does.
 Methods = Iterable[str] | Mapping[str, str | Mapping[str, Any]] | None
 
-_USUAL = ("ora", "gsea", "gsa", "camera", "global_test", "fry", "pca_test")
+_USUAL = ("moderated_test", "ora", "gsea", "gsa", "camera", "global_test", "fry", "pca_test")
 _GENE_RULES = ("top", "fraction", "padj", "lfc")
 # Every method must see the same samples and genes.
 _FIXED_FOR_ALL = {"layer", "mask", "gene_symbols", "normalize", "universe", "min_size", "max_size", "key_added"}

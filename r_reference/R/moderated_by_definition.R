@@ -29,8 +29,8 @@ moderated_by_definition <- function(x, sets, weights, design, trend, confidence)
     slope <- if (any(abs(size) > 1e-9)) coef(lm(inflation ~ size))[[2]] * (distinct - 1) / (distinct + 4) else 0
     k <- min(0.75 * d, 3)
     bias <- function(df) digamma(df / 2) - log(df / 2)
-    prior <- independent * exp(mean(inflation) + slope * size + bias(k) - bias(d))
-    k <- k * (1 - 1 / distinct) * pmin(pf(own / prior, d, k, lower.tail = FALSE) / 0.05, 1)
+    prior <- independent * exp(mean(inflation) + slope * size + bias(3) - bias(d))
+    k <- k * (1 - 1 / distinct) * pmin(pf(own / prior, d, k, lower.tail = FALSE) / 0.1, 1)
     list(variance = (d * own + k * prior) / (d + k) * unequal, df = d + k)
   }
 

@@ -69,7 +69,7 @@ def test_copies_of_a_set_lend_it_no_degrees_of_freedom(sets):
     np.testing.assert_allclose(copies["pval"], alone["pval"][0])
 
 
-def test_one_correlated_set_among_independent_ones_keeps_its_level():
+def test_one_correlated_set_among_independent_ones_is_hardly_drawn_to_them():
     rng, pvals = np.random.default_rng(0), []
     sets = simulate.sets(random=30)
     for seed in range(200):
@@ -99,9 +99,9 @@ def test_negating_the_weights_turns_the_direction_and_keeps_p(adata, sets):
 def test_tails_among_skewed_scores_match_random_sets():
     rng, size = np.random.default_rng(0), 15
     scores = rng.normal(size=5000) + (rng.random(5000) < 0.1) * rng.exponential(6, 5000)
-    genes = rng.integers(5000, size=(200_000, size))
+    genes = rng.integers(5000, size=(600_000, size))
     members = sparse.csr_array((np.ones(genes.size), genes.ravel(), np.arange(0, genes.size + 1, size)))
     z = against_random_sets(Contrasts(members), scores)
-    for tail in (0.025, 1e-3, 2e-4):
+    for tail in (0.025, 1e-3, 3e-4):
         rates = [np.mean(special.ndtr(side * z) < tail) for side in (1, -1)]
-        assert rates == pytest.approx([tail, tail], rel=0.35)
+        assert rates == pytest.approx([tail, tail], rel=0.25)

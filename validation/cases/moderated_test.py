@@ -11,7 +11,9 @@ from validation.inputs import SIGNED, bundled, bundled_design, bundled_sets, unb
 
 
 def signed_sets():
-    pairs = pd.DataFrame([(name, gene) for name, genes in sets().items() for gene in genes], columns=["source", "target"])
+    pairs = pd.DataFrame(
+        [(name, gene) for name, genes in sets().items() for gene in genes], columns=["source", "target"]
+    )
     return pairs.assign(weight=np.random.default_rng(0).normal(0.5, 1, len(pairs)))
 
 

@@ -15,8 +15,8 @@ from pygsa.stats.fits import Fit
 
 REFERENCE = "its definition in plain R, on limma::eBayes"
 DIFFERENCES = (
-    "The method is pygsa's own, so no package has it. R solves each set's saddlepoint exactly, where pygsa interpolates: "
-    "the normal scores behind `pval_genes` are compared to within 0.5% and 0.005.",
+    "The method is pygsa's own, so no package has it. R solves each set's saddlepoint exactly, where pygsa "
+    "interpolates: the normal scores behind `pval_genes` are compared to within 0.5% and 0.005.",
 )
 
 

@@ -47,7 +47,7 @@ class LeastSquares(Fit):
 
     @property
     def residual_shares(self) -> Floats:
-        """Weights on the squared rows of ``residuals`` that give the first effect's variance when rows differ in spread.
+        """Weights on the squared rows of ``residuals`` that give the contrast's variance if rows differ in spread.
 
         This is the HC2 estimator (MacKinnon and White 1985). In a balanced design it is the pooled variance.
         """

@@ -14,7 +14,7 @@ from pygsa.stats.model import sum_squares
 # there are, together they say less than the samples do.
 _PRIOR_SHARE, _MOST_PRIOR_DF = 0.75, 3
 # A set's variance that is rarer than this under the prior is drawn less towards it.
-_UNUSUAL = 0.05
+_UNUSUAL = 0.1
 # How many sets without common genes it takes to learn half of how variance changes with size.
 _SETS_FOR_A_SLOPE = 5
 # Rows of residuals that are taken at a time, so that their values stay in cache.
@@ -22,7 +22,7 @@ _ROWS = 40
 
 
 class Contrasts:
-    """Each set's mean less the mean of the other genes. A member counts by its weight, and against the set if negative."""
+    """Each set's mean less the mean of the other genes. A member counts by its weight, which may be negative."""
 
     def __init__(self, members: sparse.csr_array) -> None:
         count, self.sizes = members.shape[1], np.diff(members.indptr)
@@ -36,7 +36,7 @@ class Contrasts:
         #: The variance of each difference for independent genes of variance 1. It is 0 where there are no other genes.
         self.independent = self.moment(2) - self.moment(1) ** 2 / count
         #: How many sets of the average size the genes in use would fill: 1 for one set, or for copies of it.
-        self.distinct = np.count_nonzero(np.bincount(members.indices)) * len(self.sizes) / max(members.nnz, 1)
+        self.distinct = max(np.count_nonzero(np.bincount(members.indices)) * len(self.sizes) / max(members.nnz, 1), 1)
 
     def __call__(self, values: Floats) -> Floats:
         """From rows × genes to rows × sets."""
@@ -76,7 +76,7 @@ def set_noise(contrasts: Contrasts, residuals: Floats, df: int, shares: Floats, 
     own = np.maximum(pooled, least + TINY)
     unequal = np.maximum(robust / own, max(everywhere, 1))
     prior_df = min(_PRIOR_SHARE * df, _MOST_PRIOR_DF)
-    prior = _trend(own, contrasts) * np.exp(_log_bias(prior_df) - _log_bias(df))
+    prior = _trend(own, contrasts) * np.exp(_log_bias(_MOST_PRIOR_DF) - _log_bias(df))
     kept = prior_df * (1 - 1 / contrasts.distinct) * np.minimum(special.fdtrc(df, prior_df, own / prior) / _UNUSUAL, 1)
     return Noise((df * own + kept * prior) / (df + kept) * unequal, df + kept)
 
@@ -124,7 +124,9 @@ def against_random_sets(contrasts: Contrasts, scores: Floats) -> Floats:
     # Unequal weights act as fewer genes. Drawing without replacement narrows the spread, so the mean is widened.
     size = np.maximum(contrasts.moment(2) / np.sqrt(contrasts.moment(4) + TINY), 1)
     mean = contrasts(standard[None])[0] / np.sqrt(contrasts.independent + TINY) / size
-    as_is, mirrored = (size * np.interp(at, means, root) + np.interp(at, means, correction) / size for at in (mean, -mean))
+    as_is, mirrored = (
+        size * np.interp(at, means, root) + np.interp(at, means, correction) / size for at in (mean, -mean)
+    )
     # Members of negative weight meet the scores' skew from the other side.
     positive = (1 + contrasts.moment(3) / (contrasts.moment(3, signed=False) + TINY)) / 2
     return positive * as_is - (1 - positive) * mirrored
