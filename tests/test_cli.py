@@ -244,3 +244,44 @@ def test_ctrl_c_ends_a_long_run_cleanly(folder):
         finally:
             process.kill()
     assert not (folder / "out").exists()
+
+
+def test_a_test_that_cannot_reach_the_fdr_says_so_in_place_of_a_count(pygsa):
+    simulate.study(n=6, shift=3).write_h5ad("small.h5ad")
+    line = "run small.h5ad --sets sets.gmt --outcome group --reference control -o out"
+    printed = pygsa(f"{line} -m gsea")[1]
+    assert "cannot reach 5% FDR" in printed and "--method moderated_test" in printed and "sets pass" not in printed
+    assert "2 of 15 tested sets pass" in pygsa(line)[1]
+
+
+def test_a_run_removes_what_an_earlier_comparison_left_and_nothing_else(pygsa, folder):
+    assert pygsa(f"compare {GROUPS} -m fry,camera -o out")[0] == pygsa(f"run {GROUPS} -o out")[0] == 0
+    assert {path.name for path in (folder / "out").iterdir()} == {"results.tsv", "report.html", "params.json"}
+    (folder / "out" / "overlap.tsv").write_text("mine")
+    assert pygsa(f"run {GROUPS} -o out")[0] == 0 and (folder / "out" / "overlap.tsv").read_text() == "mine"
+
+
+def test_a_reader_that_leaves_does_not_cost_the_results(folder):
+    command = [sys.executable, "-m", "pygsa", *f"run {GROUPS} -o out".split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and (folder / "out" / "report.html").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_stop_while_writing_leaves_no_draft(folder, stop):
+    script = f"import os, pygsa.cli; pygsa.report = lambda *_, **__: os.kill(os.getpid(), {stop:d}); pygsa.cli.main()"
+    ended = subprocess.run([sys.executable, "-c", script, *f"run {GROUPS} -o out".split()], capture_output=True)
+    assert ended.returncode == 128 + stop and not list((folder / "out").iterdir())
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_of_compiled_loops_is_rebuilt(folder, monkeypatch, damaged):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder / "cache"))
+    script = folder / "loop.py"
+    script.write_text("from pygsa.stats.jit import kernel\nassert kernel(lambda x: 2 * x)(2) == 4\n")
+    subprocess.run([sys.executable, script], check=True)
+    (file,) = (folder / "cache").rglob(damaged)
+    file.write_bytes(b"")
+    subprocess.run([sys.executable, script], check=True)
+    assert file.stat().st_size

@@ -5,7 +5,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import typer
 
 import pygsa
 from pygsa import io, tl
 from pygsa._messages import check_choice, option
 from pygsa.analysis.findings import as_results, level_columns, titles
 from pygsa.analysis.run import Run
-from pygsa.cli._process import interruptible
+from pygsa.cli._process import interruptible, say
 from pygsa.cli._request import Flags, Request, read_request
 from pygsa.design.encode import resolve_levels
 from pygsa.io.output import check_not_input, whole_file
@@ -67,7 +66,7 @@ def run(request: Request) -> int:
         }
         table = table.rename(columns={"group": given.by})
     named = request.design and resolve_levels(request.design, request.data.obs)
-    _show(table, question(named, None, table, params)[1])
+    _show(table, question(named, None, table, params)[1], request.record)
     _write(request, "run", *_results(request, table, given, params))
     return 0
 
@@ -75,7 +74,7 @@ def run(request: Request) -> int:
 def demo(output: Path) -> None:
     _check_folder(output)
     design = pygsa.Design("subtype", group="AML", reference="ALL")
-    typer.echo("Acute myeloid against lymphoblastic leukaemia (Golub et al. 1999), on GO biological processes.")
+    say("Acute myeloid against lymphoblastic leukaemia (Golub et al. 1999), on GO biological processes.")
     run(Request(pygsa.datasets.golub(), pygsa.datasets.go("BP"), design, [], {}, output, [], {}))
 
 
@@ -85,7 +84,7 @@ def validate(request: Request) -> int:
         result = pygsa.r.validate(entry.method.name, asked.data, asked.sets, asked.design, **asked.options)
     except (pygsa.r.RMissingError, pygsa.r.RError) as error:
         raise ValueError(str(error)) from None
-    typer.echo(result)
+    say(result)
     _write(request, "validate", partial(io.write_table, result.table), _figure(result.plot))
     return 0 if result.passed else 1
 
@@ -94,7 +93,7 @@ def compare(request: Request) -> int:
     given = Run(request.data, request.record)
     table = _several(tl.compare, replace(request, data=given), (*_SHARED, "max_permutations"))
     counts = tl.overlap(table)
-    typer.echo(f"Sets with p ≤ 0.05 that both methods find:\n{counts.to_string()}")
+    say(f"Sets with p ≤ 0.05 that both methods find:\n{counts.to_string()}")
     overlap = partial(io.write_table, counts.reset_index(names="method")), _figure(partial(pygsa.pl.overlap, table))
     _write(request, "compare", *_results(request, table, given, given.params), *overlap)
     return 0
@@ -102,7 +101,7 @@ def compare(request: Request) -> int:
 
 def calibrate(request: Request) -> int:
     result = _several(tl.calibrate, request, (*_SHARED, "rounds", "alpha"))
-    typer.echo(result)
+    say(result)
     _write(request, "calibrate", partial(io.write_table, result.summary), _figure(lambda: pygsa.pl.calibration(result)))
     return 0
 
@@ -171,15 +170,17 @@ def _needs_design(name: str) -> ValueError:
     return ValueError(f"{name} needs expression data and a design. Say what to test with --outcome or --formula.")
 
 
-def _show(table: pd.DataFrame, direction: str) -> None:
+def _show(table: pd.DataFrame, direction: str, record: Record) -> None:
     """The strongest sets, named and ordered as in the report."""
-    verdict = f"{(table['padj'] <= 0.05).sum():,} of {len(table):,} tested sets pass 5% FDR."
-    typer.echo("\n".join(filter(None, [verdict, direction, OVERSTATED if "genes" in set(table["unit"]) else ""])))
+    verdict = f"{(passed := (table['padj'] <= 0.05).sum()):,} of {len(table):,} tested sets pass 5% FDR."
+    if not passed:
+        verdict = next((str(step) for step in record if step.kind == "out_of_reach"), verdict)
+    say("\n".join(filter(None, [verdict, direction, OVERSTATED if "genes" in set(table["unit"]) else ""])))
     if len(table):
         top = as_results(table).head(10)
         columns = [*level_columns(top), "gene_set", "size", "effect", "direction", "pval", "padj"]
         top = top.assign(gene_set=titles(top))[columns]
-        typer.echo(f"\n{top.to_string(index=False, max_colwidth=50, float_format='{:.3g}'.format)}\n")
+        say(f"\n{top.to_string(index=False, max_colwidth=50, float_format='{:.3g}'.format)}\n")
 
 
 def _results(request: Request, table: pd.DataFrame, given: Run, params: Mapping[str, Any]) -> tuple[Writer, ...]:
@@ -207,7 +208,20 @@ def _write(request: Request, command: str, *writers: Writer) -> None:
     if request.output is None:
         return
     paths = [request.output / name for name in _FILES[command]]
+    stale = _left_by_compare(request) if command == "run" else []
     with interruptible(), ExitStack() as drafts:
         for path, write in zip(paths, writers, strict=True):
             write(drafts.enter_context(whole_file(path, request.inputs)))
-    typer.echo(f"Wrote {', '.join(map(str, paths))}")
+    for path in stale:
+        path.unlink(missing_ok=True)
+    say(f"Wrote {', '.join(map(str, paths))}")
+
+
+def _left_by_compare(request: Request) -> list[Path]:
+    """The files of an earlier comparison in the folder, which would describe results that are gone."""
+    folder = Path(request.output or "").expanduser()
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        if json.loads((folder / "params.json").read_bytes())["method"] == "compare":
+            paths = [folder / name for name in _FILES["compare"] if name not in _RESULTS]
+            return [path for path in paths if path.resolve() not in map(Path.resolve, request.inputs)]
+    return []

@@ -1,28 +1,44 @@
-"""What the command line changes in its own process: Ctrl-C."""
+"""How the command line meets its surroundings: Ctrl-C, being told to stop, and a reader that leaves."""
 
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import typer
+
+_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def take_over() -> None:
     """Set the process up for one command."""
     # A KeyboardInterrupt can be swallowed, or wait for other threads, while a kernel compiles. Ctrl-C must not.
-    signal.signal(signal.SIGINT, _exit_at_once)
+    for stop in _STOPS:
+        if signal.getsignal(stop) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, _exit_at_once)
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Let Ctrl-C unwind, so that drafts are removed, where elsewhere it ends the process on the spot."""
-    if ours := signal.getsignal(signal.SIGINT) is _exit_at_once:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    """Let a signal unwind, so that drafts are removed, where elsewhere it ends the process on the spot."""
+    ours = [stop for stop in _STOPS if signal.getsignal(stop) is _exit_at_once]
+    for stop in ours:
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         yield
     finally:
-        if ours:
-            signal.signal(signal.SIGINT, _exit_at_once)
+        for stop in ours:
+            signal.signal(stop, _exit_at_once)
 
 
-def _exit_at_once(*_: object) -> None:
-    os._exit(130)
+def say(text: object) -> None:
+    """Print, and go on with the work if nobody reads any longer, as after ``| head``."""
+    try:
+        typer.echo(text)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _exit_at_once(number: int, _: object) -> None:
+    os._exit(128 + number)

@@ -8,8 +8,25 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):
+    """A cache that is damaged, as by a full disk or a killed run, is emptied. numba's own would fail in every run."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling raises whatever the damage leads to
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):  # the next run compiles again
+            super().save_overload(*arguments)
 
 
 def kernel(function: Function) -> Function:
@@ -17,5 +34,5 @@ def kernel(function: Function) -> Function:
     # Sums may be reordered and fused, which lets them use vector instructions. Infinities and NaN keep their meaning.
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
     with suppress(RuntimeError):  # nowhere to write: compile in each process
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled

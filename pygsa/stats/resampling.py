@@ -208,10 +208,16 @@ def _draws_wanted(tally: Tally, active: Ints) -> int:
 
 
 def _warn_if_design_is_too_small(tally: Tally) -> None:
-    available = tally.source.available
-    if available is not None and tally.exact.any() and (smallest := tally.floor[tally.exact].min()) > 0.01:
+    if tally.source.available is None or not tally.exact.any():
+        return
+    smallest, blocked = float(tally.floor[tally.exact].min()), bool(benjamini_hochberg(tally.pval).min() > _FDR)
+    if smallest > 0.01 or (blocked and (tally.at_floor & tally.exact).any()):
+        needed = int(np.ceil(smallest * len(tally.drawn) / _FDR))
+        unless = f" unless {needed:,} sets get the smallest p" if smallest <= _FDR else ""
+        verdict = f"This test cannot reach 5% FDR in this design{unless}. " if blocked else ""
         warn(
-            "few_arrangements",
-            f"These samples can be arranged in only {available + 1} ways, so the smallest attainable p is "
-            f"{smallest:.3g}. {tool('tl.fry')} and {tool('tl.roast')} rotate instead of permuting, and can go lower.",
+            "out_of_reach" if blocked else "few_arrangements",
+            f"{verdict}The samples can be arranged in only {tally.source.available + 1:,} ways, so the smallest "
+            f"attainable p is {smallest:.3g}. {tool('tl.moderated_test')} and {tool('tl.fry')} have no such limit.",
+            smallest=smallest,
         )
