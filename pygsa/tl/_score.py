@@ -7,31 +7,36 @@ from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from anndata.io import write_elem
 
-from pygsa._messages import check_choice, check_count, examples
+from pygsa._messages import check_choice, check_count, examples, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, as_seed, by_keyword, pick
 from pygsa.analysis.scores.expression import Reader, expression
-from pygsa.analysis.scores.scorers import RANKS_ONLY, SCORERS, Scorer
+from pygsa.analysis.scores.inputs import READING, complete_parts, genes_modality, rows_by_genes
+from pygsa.analysis.scores.scorers import RANKS_ONLY, REGRESSIONS, SCORERS, Scorer
 from pygsa.analysis.scores.stored import check_room, set_table, store_scores
 from pygsa.analysis.stored import check_key, describe_run
 from pygsa.matrix.access import as_frame, read_rows, spans
 from pygsa.matrix.streaming import map_rows, rows_per_block
-from pygsa.record import Record, recording
+from pygsa.record import Record, recording, warn
+from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
 from pygsa.stats.threads import serial_blas
 
 _OWN_OPTIONS = ("max_rank", "weight", "control_size", "bins")
+_ENOUGH_GENES, _MOST_GENES = 5, 500
+# However small the set. With fewer members, a regression is about single genes, and a joint one often has no solution.
+_LEAST_GENES = {"ulm": 3, "mlm": _ENOUGH_GENES}
 
 
 def score(
-    adata: AnnData,
+    adata: Any,
     sets: SetsLike,
     *,
     method: str = "aucell",
@@ -40,12 +45,13 @@ def score(
     rescale: bool = True,
     control_size: int | None = None,
     bins: int | None = None,
+    modality: str | None = None,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
-    min_size: int = 15,
-    max_size: int | None = 500,
+    min_size: int | Literal["auto"] = "auto",
+    max_size: int | Literal["auto"] | None = "auto",
     rng: Rng = 0,
     n_jobs: int | None = None,
     key_added: str | None = None,
@@ -57,11 +63,19 @@ def score(
 
     Parameters
     ----------
+    adata
+        An AnnData or a MuData. To score contrasts, a Series by gene, a table of gene results such as
+        :func:`gene_stats` or DESeq2 gives, or a frame of contrasts × genes.
+    sets
+        For a signed set, a high score means active. ``"ulm"``, ``"mlm"`` and ``"zscore"`` use the weights. The others
+        use their signs, and but for ``"plage"`` score the positive members less the negative ones.
     method
         From the ranks within one row: ``"aucell"`` (Aibar 2017), ``"ucell"`` (Andreatta and Carmona 2021) and
         ``"ssgsea"`` (Barbie 2009). Relative to the other rows: ``"gsva"`` (Hänzelmann 2013), ``"zscore"``
         (Lee 2008), ``"plage"`` (Tomfohr 2005; the first component, signed to rise with the set's mean) and
-        ``"control"`` (Satija 2015; the mean less that of control genes, as in scanpy's ``score_genes``).
+        ``"control"`` (Satija 2015; the mean less that of control genes, as in scanpy's ``score_genes``). As in
+        decoupler (Badia-i-Mompel 2022), the t of a row's regression on one set's weights, ``"ulm"``, or on all sets'
+        at once, ``"mlm"``.
     max_rank
         How many of a row's top genes count: 5% of the genes for ``"aucell"``, and 1,500 for ``"ucell"``.
     weight
@@ -73,6 +87,11 @@ def score(
     normalize
         Methods that compare rows turn counts into log expression first: TMM log-CPM for bulk samples, and log1p of
         counts per 10,000 for cells. Ranks within a row need neither.
+    modality
+        The modality of a MuData, which also gets the stored scores. By default it is ``"rna"``.
+    min_size, max_size
+        By default a set needs 5 measured genes or, so that short lists of markers are kept, half of those that it
+        lists. ``"ulm"`` needs at least 3, and ``"mlm"`` 5. Those two have no upper limit; for the others it is 500.
     key_added
         Also keep the scores in ``adata.obsm``, where :func:`get_scores` finds them.
 
@@ -80,11 +99,34 @@ def score(
     -------
     A frame of observations × sets, in the order of the data and of the collection.
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    shared = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added)
     own = {"max_rank": max_rank, "weight": weight, "rescale": rescale, "control_size": control_size, "bins": bins}
-    options = by_keyword(shared, own | {"method": method, "rng": as_seed(rng)})
+    own_sizes = {"min_size": min_size, "max_size": max_size}
+    options = by_keyword(shared, own | own_sizes | {"method": method, "rng": as_seed(rng)})
+    adata = genes_modality(adata, modality)
     check_key(adata, key_added)
+    if isinstance(adata, pd.DataFrame | pd.Series):
+        return _score_table(adata, as_gene_sets(sets), options)
     check_room(adata, key_added)
+    return _scores(adata, sets, options)
+
+
+def _score_table(table: pd.DataFrame | pd.Series, sets: GeneSets, options: dict[str, Any]) -> pd.DataFrame:
+    frame = rows_by_genes(table, sets, options["gene_symbols"])
+    # Statistics have both signs, and are on the scale that they should be on.
+    as_given = {"normalize": False} if options["normalize"] == "auto" and (frame < 0).any(axis=None) else {}
+    parts = complete_parts(frame)
+    if len(parts) > 1 and options["method"] not in (*RANKS_ONLY, *REGRESSIONS):
+        raise ValueError(
+            f"{options['method']!r} compares rows, and these lack different genes. Keep the genes that all have, or "
+            f"use {option('method', 'ulm')}."
+        )
+    own = options | as_given | {"gene_symbols": None}
+    scores = pd.concat([_scores(part, sets, own).set_axis(rows) for rows, part in parts]).sort_index()
+    return scores.set_axis(frame.index)[sets.names.intersection(scores.columns, sort=False)]
+
+
+def _scores(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> pd.DataFrame:
     scorer, params = _ready(adata, sets, options)
     values = np.empty((adata.n_obs, len(scorer.sets)))
     for rows, part in _each_block(scorer, lambda scores, _: scores):
@@ -92,8 +134,8 @@ def score(
     if _rescales(options) and values.size:
         values /= np.ptp(values) or 1
     scores = pd.DataFrame(values, index=adata.obs_names, columns=list(scorer.sets.names), copy=False)
-    if key_added is not None:
-        store_scores(adata, key_added, scores, scorer.sets, params)
+    if options["key_added"] is not None:
+        store_scores(adata, options["key_added"], scores, scorer.sets, params)
     return scores
 
 
@@ -117,7 +159,7 @@ def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **o
     for name in options:
         check_choice("option", name, defaults)
     path, options = Path(path).expanduser().absolute(), defaults | options
-    options["rng"] = as_seed(options["rng"])
+    options["rng"], adata = as_seed(options["rng"]), genes_modality(adata, options.pop("modality"))
     if path.exists() or not path.parent.is_dir():
         raise ValueError(f"Cannot write {path}: give a new name, in a folder that exists.")
     scorer, params = _ready(adata, sets, options)
@@ -152,13 +194,25 @@ def _ready(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> tuple[
     own, collection = _own_options(method, options), as_gene_sets(sets)
     record = Record()
     with recording(record):
-        data = expression(adata, Shared.among(options), ranks_only=method in RANKS_ONLY)
+        data = expression(adata, Shared.among(pick(options, READING)), ranks_only=method in RANKS_ONLY)
 
     def match(genes: pd.Index) -> MatchedSets:
-        return collection.match(genes, options["min_size"], options["max_size"], var=as_frame(adata.var))
+        least, most = options["min_size"], options["max_size"]
+        most = (None if method in REGRESSIONS else _MOST_GENES) if most == "auto" else most
+        matched = collection.match(genes, 1 if least == "auto" else least, most, var=as_frame(adata.var))
+        return _well_covered(matched, collection, _LEAST_GENES.get(method, 1)) if least == "auto" else matched
 
     with recording(record), serial_blas():
         return SCORERS[method](data, match, **own), describe_run(method, None, options, collection, record=record)
+
+
+def _well_covered(sets: MatchedSets, collection: GeneSets, least: int) -> MatchedSets:
+    """Without the sets of which too little was measured to speak for them."""
+    few = sets.sizes < np.clip(collection.sizes[sets.names].to_numpy() / 2, least, _ENOUGH_GENES)
+    if few.any():
+        text = f"Left out {few.sum():,} sets with too few measured genes: {examples(sets.names[few])}."
+        warn("small_sets", f"{text} {option('min_size', 1)} keeps them.", count=int(few.sum()))
+    return sets.take(np.flatnonzero(~few))
 
 
 def _own_options(method: str, options: Mapping[str, Any]) -> dict[str, Any]:

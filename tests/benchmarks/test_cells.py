@@ -52,13 +52,14 @@ def test_pooling_scanpy(race, counts):
     race("pooling cells", "scanpy", pool, at_least=1, version=version("scanpy"))
 
 
-@pytest.mark.parametrize("method", ["aucell", "ucell", "control", "zscore"])
+@pytest.mark.parametrize("method", ["aucell", "ucell", "control", "zscore", "ulm", "mlm"])
 def test_cell_scores(race, cells, sets, method):
     race(f"{method} on cells", "pygsa", lambda: pygsa.tl.score(cells, sets, method=method))
 
 
 @pytest.mark.parametrize(
-    ("method", "theirs", "ratio"), [("aucell", "aucell", 20), ("ucell", "aucell", 2), ("zscore", "zscore", 2)]
+    ("method", "theirs", "ratio"),
+    [("aucell", "aucell", 20), ("ucell", "aucell", 2), ("zscore", "zscore", 2), ("ulm", "ulm", 20), ("mlm", "mlm", 20)],
 )
 def test_cell_scores_decoupler(race, cells, sets, method, theirs, ratio):
     """decoupler has no UCell, and its z score standardises within a cell: these are its nearest scores."""

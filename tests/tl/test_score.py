@@ -148,12 +148,12 @@ def test_edge_cases(cells, method, n):
     assert score(adata, {}, method=method).shape == (n, 0)
     assert score(adata, SETS, method=method, min_size=200).shape == (n, 0)
     scores = score(adata, {"one": ["g1"], "all": list(adata.var_names)}, method=method, min_size=1)
-    assert list(scores) == (["one"] if method in ("ssgsea", "gsva", "control") else ["one", "all"])
+    assert list(scores) == (["one"] if method in ("ssgsea", "gsva", "control", "ulm", "mlm") else ["one", "all"])
     assert np.isfinite(scores.to_numpy()).all()
 
 
 def test_a_score_does_not_depend_on_the_other_sets(cells):
-    for method in METHODS:
+    for method in set(METHODS) - {"mlm"}:
         together = score(cells[:60], SETS, method=method, rescale=False)
         alone = score(cells[:60], {"both": SETS["both"]}, method=method, rescale=False)
         np.testing.assert_allclose(alone["both"], together["both"], atol=1e-12)

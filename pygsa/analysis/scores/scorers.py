@@ -1,20 +1,22 @@
 """Each scoring method: learn what it needs from all rows, then score any block of rows on its own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples, option
 from pygsa.analysis.scores.expression import Expression, Moments
+from pygsa.analysis.set_weights import usable_weights
 from pygsa.matrix.access import spans
+from pygsa.record import mention, warn
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.scores import kernel_cdf, rank_scores, score_weights
+from pygsa.stats.scores import kernel_cdf, rank_scores, regression, score_weights
 from pygsa.stats.scores.sparse_rows import Rows, add_products, weighted_sums
 from pygsa.stats.set_sums import unsigned_indices
 from pygsa.stats.threads import map_blocks
@@ -39,16 +41,50 @@ class Scorer:
     width: int = 0
 
 
+def _by_halves(method: Callable[..., Scorer]) -> Callable[..., Scorer]:
+    """A method for plain sets, as one that scores a signed set's positive members less its negative ones."""
+
+    @wraps(method)
+    def signed(data: Expression, match: Match, **options: Any) -> Scorer:
+        wholes: list[MatchedSets] = []
+
+        def match_halves(genes: pd.Index) -> MatchedSets:
+            wholes.append(usable_weights(method.__name__, "signs", match(genes)))
+            return _halves(wholes[0])
+
+        scorer, sets = method(data, match_halves, **options), wholes[0]
+        if sets.weights is None:
+            return scorer
+        # The method leaves out a half that has nothing to compare with, and then the whole set goes.
+        places = np.array([pd.Index(scorer.sets.names).get_indexer(names) for names in _half_names(sets)])
+        needed = np.array([(way * sets.weights > 0).sum(axis=1) > 0 for way in (1, -1)])
+        kept = np.flatnonzero(((places >= 0) == needed).all(axis=0))
+        (up, down), (has_up, has_down) = places[:, kept], needed[:, kept]
+        # UCell's scores stay between 0 and 1.
+        least, halves = 0 if method.__name__ == "ucell" else -np.inf, scorer.score
+
+        def score(rows: Rows, place: slice) -> Floats:
+            scores = halves(rows, place)
+            return np.maximum(scores[:, up] * has_up - scores[:, down] * has_down, least)
+
+        return Scorer(scorer.data, sets.take(kept), score, scorer.width + len(scorer.sets))
+
+    return signed
+
+
+@_by_halves
 def aucell(data: Expression, match: Match, *, max_rank: int | None = None) -> Scorer:
     """Aibar 2017."""
     return _area(data, match, max_rank or int(np.ceil(0.05 * len(data.read.genes))), mean_rank=False)
 
 
+@_by_halves
 def ucell(data: Expression, match: Match, *, max_rank: int = 1500) -> Scorer:
     """Andreatta and Carmona 2021."""
     return _area(data, match, max_rank, mean_rank=True)
 
 
+@_by_halves
 def ssgsea(data: Expression, match: Match, *, weight: float = 0.25) -> Scorer:
     """Barbie 2009, before rescaling."""
     sets = _with_outsiders(match(data.read.genes))
@@ -56,6 +92,7 @@ def ssgsea(data: Expression, match: Match, *, weight: float = 0.25) -> Scorer:
     return Scorer(data, sets, lambda rows, _: rank_scores.ssgsea_scores(rows, by_gene, sizes, weight), 4 * len(sets))
 
 
+@_by_halves
 def gsva(data: Expression, match: Match, *, weight: float = 1.0) -> Scorer:
     """Hänzelmann 2013."""
     data, moments = data.varying()
@@ -74,20 +111,28 @@ def zscore(data: Expression, match: Match) -> Scorer:
     """Lee 2008."""
     data, moments = data.varying()
     sets = match(data.read.genes)
-    return _standardized(data, sets, np.repeat(1 / np.sqrt(sets.sizes), sets.sizes), moments)
+    weights = sets.weighted.astype(float).sorted_indices()
+    sets.incidence.sort_indices()
+    lengths = np.sqrt(weights.power(2).sum(axis=1))
+    return _standardized(data, sets, weights.data / np.repeat(lengths, sets.sizes), moments)
 
 
 def plage(data: Expression, match: Match) -> Scorer:
     """Tomfohr 2005."""
     data, moments = data.varying()
-    sets = match(data.read.genes)
+    sets = usable_weights("plage", "signs", match(data.read.genes))
     sets.incidence.sort_indices()
     # Streaming pays by skipping zeros. Bulk samples have few, and matrix products of held rows are far quicker.
     bulk = data.n * len(sets.genes) <= min(_MOST_HELD_VALUES, 2 * moments.stored.sum())
     weights = (_components_of_rows if bulk or data.n <= MOST_PAIRED_ROWS else _streamed_components)(data, sets, moments)
+    if sets.weights is not None:
+        # Signs leave the component as it is, and only say which way is up.
+        signs = np.split(sets.weights.sorted_indices().data, sets.weights.indptr[1:-1])
+        weights = [score_weights.oriented(own * sign) * sign for own, sign in zip(weights, signs, strict=True)]
     return _standardized(data, sets, np.concatenate([np.empty(0), *weights]), moments)
 
 
+@_by_halves
 def control(data: Expression, match: Match, *, control_size: int = 50, bins: int = 25, rng: int = 0) -> Scorer:
     """Satija 2015, as scanpy has it."""
     sets = match(data.read.genes)
@@ -99,12 +144,62 @@ def control(data: Expression, match: Match, *, control_size: int = 50, bins: int
     return _linear(data, sets, _row_means(sets.incidence) - _row_means(controls), np.zeros(len(sets)))
 
 
+def ulm(data: Expression, match: Match) -> Scorer:
+    """Badia-i-Mompel 2022: a regression for each set."""
+    data, sets = _for_regression(data, match)
+    return Scorer(data, sets, regression.Regression(sets.weighted.astype(float), jointly=False), 2 * len(sets))
+
+
+def mlm(data: Expression, match: Match) -> Scorer:
+    """Badia-i-Mompel 2022: one regression on all sets."""
+    data, sets = _for_regression(data, match)
+    weights, fix = sets.weighted.astype(float), f"Leave some sets out, or use {option('method', 'ulm')}."
+    if len(sets) > len(sets.genes) - 2:
+        raise ValueError(
+            f"mlm fits all sets at once, and {len(sets):,} are too many for {len(sets.genes):,} genes. {fix}"
+        )
+    if len(sets) and len(same := regression.redundant(weights)):
+        raise ValueError(
+            f"mlm fits all sets at once, and on the measured genes it cannot tell {examples(sets.names[same])} from "
+            f"the others. {fix}"
+        )
+    return Scorer(data, sets, regression.Regression(weights, jointly=True), 3 * len(sets))
+
+
 SCORERS: dict[str, Callable[..., Scorer]] = {
     method.__name__: method  # type: ignore[misc]
-    for method in (aucell, ucell, ssgsea, gsva, zscore, plage, control)
+    for method in (aucell, ucell, ssgsea, gsva, zscore, plage, control, ulm, mlm)
 }
 #: The methods that see only the order of genes within a row.
 RANKS_ONLY = ("aucell", "ucell", "ssgsea")
+#: The methods that fit a line through a row's genes, which takes a few members, and is no worse for many.
+REGRESSIONS = ("ulm", "mlm")
+
+
+def _for_regression(data: Expression, match: Match) -> tuple[Expression, MatchedSets]:
+    if not (seen := data.moments().stored > 0).all():
+        mention("silent_genes", f"Left out {(~seen).sum():,} of {len(seen):,} genes that are 0 in every row.")
+    if seen.sum() < 3:
+        raise ValueError(
+            f"A regression across genes needs at least 3 that are not always 0, and there are {seen.sum()}."
+        )
+    data = replace(data, read=data.read.keep(seen))
+    sets = match(data.read.genes)
+    return data, _only(sets, regression.spreads(sets.weighted.astype(float)) > 0, "they hold every gene")
+
+
+def _half_names(sets: MatchedSets) -> tuple[np.ndarray, np.ndarray]:
+    return sets.names, sets.names + " (negative members)"
+
+
+def _halves(sets: MatchedSets) -> MatchedSets:
+    """The positive members of each set that has any, and then likewise the negative ones."""
+    if sets.weights is None:
+        return sets
+    incidence = sparse.vstack([sets.weights > 0, sets.weights < 0], format="csr")
+    names, descriptions = np.concatenate(_half_names(sets)), np.tile(sets.descriptions, 2)
+    both = replace(sets, names=names, descriptions=descriptions, incidence=incidence, weights=None)
+    return both.take(np.flatnonzero(both.sizes))
 
 
 def _area(data: Expression, match: Match, max_rank: int, *, mean_rank: bool) -> Scorer:
@@ -192,7 +287,6 @@ def _with_outsiders(sets: MatchedSets) -> MatchedSets:
 
 def _only(sets: MatchedSets, comparable: Bools, reason: str) -> MatchedSets:
     if not comparable.all():
-        log.warning(
-            f"Left out the sets {examples(sets.names[~comparable])}, which have nothing to compare with: {reason}."
-        )
+        left_out = examples(sets.names[~comparable])
+        warn("no_comparison", f"Left out the sets {left_out}, which have nothing to compare with: {reason}.")
     return sets.take(np.flatnonzero(comparable))

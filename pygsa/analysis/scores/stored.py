@@ -10,6 +10,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from pygsa._messages import check_choice
+from pygsa.analysis.scores.inputs import genes_modality
 from pygsa.analysis.stored import check_format
 from pygsa.analysis.table import plain
 from pygsa.sets.matched import MatchedSets
@@ -19,25 +20,28 @@ _UNSTORABLE = re.compile(r"[/\\\0]|^\.|^$|^_(?=index$)|(?<=^zarr)\.(?=json$)")
 _LONGEST_NAME = 240
 
 
-def get_scores(adata: AnnData, key: str) -> AnnData:
+def get_scores(adata: Any, key: str, *, modality: str | None = None) -> AnnData:
     """Stored scores as an AnnData of observations × sets, to plot with scanpy or to test with a design.
 
     Parameters
     ----------
     key
         The ``key_added`` of :func:`score`.
+    modality
+        As in :func:`score`. A MuData's own columns and embeddings come along.
 
     Returns
     -------
     A new AnnData with the data's ``obs``, embeddings and colours: ``sc.pl.umap(scores, color=name)`` plots a set,
     and ``tl.gene_stats(scores, design)`` tests every set. Its ``var`` has each set's ``description`` and ``size``.
     """
+    whole, adata = adata, genes_modality(adata, modality)
     stored = [name for name in adata.obsm if _holds_scores(adata, name)]
     check_choice("key of stored scores", key, stored)
     entry, scores = adata.uns[key], adata.obsm[key]
     check_format(key, entry["params"])
     sets = entry["sets"]
-    return AnnData(
+    found = AnnData(
         scores[list(sets["column"])].to_numpy(dtype=float, copy=True),
         obs=adata.obs.copy(),
         var=sets.drop(columns="column"),
@@ -45,6 +49,12 @@ def get_scores(adata: AnnData, key: str) -> AnnData:
         uns={name: deepcopy(value) for name, value in adata.uns.items() if name.endswith("_colors")}
         | {"params": deepcopy(entry["params"])},
     )
+    if whole is not adata:
+        rows = whole.obs_names.get_indexer(adata.obs_names)
+        for name in whole.obs.columns.difference(found.obs.columns):
+            found.obs[name] = whole.obs[name].array[rows]
+        found.obsm.update({name: whole.obsm[name][rows] for name in whole.obsm if name.startswith("X_")})
+    return found
 
 
 def check_room(adata: AnnData, key: str | None) -> None:

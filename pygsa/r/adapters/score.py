@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from pygsa import tl
 from pygsa._messages import check_choice
-from pygsa.analysis.options import SetsLike, Shared, as_gene_sets
+from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, pick
 from pygsa.analysis.scores.expression import expression
+from pygsa.analysis.scores.inputs import READING
 from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY
 from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee, set_indices
@@ -34,10 +35,12 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
     check_choice("scoring method of the GSVA package", method, _WEIGHTS)
     if method == "gsva" and data.n_obs > MOST_PAIRED_ROWS:
         raise ValueError(f"With over {MOST_PAIRED_ROWS} rows, GSVA's kernel is binned. Validate on a subset of them.")
+    if as_gene_sets(sets).weighted:
+        raise ValueError("The GSVA package has no weighted sets. Validate their halves, from sets.split().")
     ours = r.ours(tl.score, data, sets, **options)
     if ours.empty:
         return
-    values = expression(data, Shared.among(options), ranks_only=method in RANKS_ONLY)
+    values = expression(data, Shared.among(pick(options, READING)), ranks_only=method in RANKS_ONLY)
     if method not in RANKS_ONLY:
         values, moments = values.varying()
     x = values.by_gene()

@@ -35,13 +35,13 @@ def first_components(standardized: Floats, incidence: sparse.csr_array, n_jobs: 
         return list((stack @ scores.mT)[..., 0] / values[:, None])
 
     padded = list_by_set(weights, standardized, incidence, n_jobs)
-    return [_oriented(each[:size]) for each, size in zip(padded, np.diff(incidence.indptr), strict=True)]
+    return [oriented(each[:size]) for each, size in zip(padded, np.diff(incidence.indptr), strict=True)]
 
 
 def first_component(products: Floats) -> Floats:
     """Weights that turn standardised genes into their first component at length 1, from the products' lower half."""
     values, vectors = leading_eigenpairs(products[None])
-    return _oriented(vectors[0] / np.sqrt(values[0]))
+    return oriented(vectors[0] / np.sqrt(values[0]))
 
 
 def batches(sizes: Ints, most_products: int) -> list[Ints]:
@@ -49,7 +49,7 @@ def batches(sizes: Ints, most_products: int) -> list[Ints]:
     return np.split(np.arange(len(sizes)), 1 + np.flatnonzero(np.diff(np.cumsum(sizes**2) // most_products)))
 
 
-def _oriented(weights: Floats) -> Floats:
+def oriented(weights: Floats) -> Floats:
     """A component has no sign of its own: let it rise with the set's mean or, failing that, its first gene."""
     signs = np.append(weights.sum(), weights)
     return weights * np.sign(signs[np.abs(signs) > 1e-9 * np.abs(weights).max()][0])
