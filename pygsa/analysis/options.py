@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, is_dataclass
 from os import PathLike
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice, check_count, check_numbers
+from pygsa._messages import check_count, check_numbers
 from pygsa.datasets.by_name import named_sets
+from pygsa.matrix.contents import Normalize as Normalize
+from pygsa.matrix.contents import check_normalize
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.resampling import Resampling
 from pygsa.stats.threads import thread_count
@@ -18,7 +20,6 @@ from pygsa.stats.threads import thread_count
 #: name of a bundled collection.
 SetsLike: TypeAlias = Mapping[Any, Any] | pd.DataFrame | str | PathLike[str]
 Rng = int | np.random.Generator | None
-Normalize = bool | Literal["auto"]
 #: A Boolean per gene, the name of such a column of ``var``, or a list of genes.
 Mask = str | Iterable[Any] | None
 
@@ -42,7 +43,7 @@ class Shared:
 
     def __post_init__(self) -> None:
         check_numbers(Shared.__annotations__, vars(self))
-        check_choice("normalize option", self.normalize, ("auto", True, False))
+        check_normalize(self.normalize)
         thread_count(self.n_jobs)
         self.mask, self.universe = _rereadable(self.mask), _rereadable(self.universe)
 

@@ -1,7 +1,6 @@
 """From rows to samples: cells are pooled."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,14 +11,15 @@ from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Normalize, Shared
 from pygsa.design import Design
 from pygsa.design.columns import as_text
-from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, looks_like_cells
-from pygsa.matrix.pooling import first_rows, first_variation, group_codes, pool
-from pygsa.record import warn
+from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
+from pygsa.matrix.contents import UNKNOWN, Contents, cannot_tell, mark_of, recognize
+from pygsa.matrix.pooled_samples import pool_samples
+from pygsa.matrix.pooling import first_rows, first_variation, group_codes
+from pygsa.record import mention, warn
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 
 _LEAST_CELLS = 10
-_MOST_LOG_VALUE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +32,16 @@ class Samples:
     #: Where each gene is in the AnnData, and whether it is to be tested.
     columns: Ints
     wanted: Bools
-    counts: bool
+    #: What ``x`` holds.
+    held: Contents
     normalize: Normalize
     #: How many cells each sample has, and how many it needs.
     sizes: Ints
     least: int
+    #: Whether each row is a cell.
+    cells: bool = False
+    #: For ``pp.log_cpm``'s counts, effective library sizes that cannot be found again from the genes that are left.
+    libraries: Floats | None = None
 
     def with_enough_cells(self, members: Ints) -> Ints:
         """Those of these rows that are not pooled from too few cells."""
@@ -50,12 +55,17 @@ def read_samples(
     adata: AnnData, table: pd.DataFrame, rows: Ints, design: Design, columns: list[str], shared: Shared
 ) -> Samples:
     """These rows of the data, pooled if the design says so. ``table`` is ``obs``, and ``columns`` the model's."""
-    normalize, matrix = shared.normalize, get_matrix(adata, shared.layer)
+    normalize, held = shared.normalize, recognize(adata, shared.layer, shared.normalize)
+    if held.kind == "unknown":
+        raise cannot_tell(UNKNOWN)
     genes = gene_names(as_frame(adata.var), shared.gene_symbols)
     wanted, places = wanted_genes(adata, genes, shared.mask, shared.universe), np.arange(len(genes))
-    cells = looks_like_cells(matrix)
+    cells = looks_like_cells(held.matrix)
+    libraries = None
     if design.sample is not None:
-        x, obs, sizes, counts = _pooled(matrix, table, rows, design, columns, normalize, shared.n_jobs)
+        groups, obs = _sample_rows(table, rows, design, columns)
+        x, sizes, held = pool_samples(adata, held, groups, shared.n_jobs)
+        obs = obs if "n_cells" in obs else obs.assign(n_cells=sizes)
         least = design.min_cells or (_LEAST_CELLS if cells else 1)
     elif cells and not design.independent:
         raise ValueError(
@@ -64,32 +74,23 @@ def read_samples(
             f"that every row is its own subject, with {design_field('independent', True)}."
         )
     else:
-        x, obs = dense_rows(matrix, rows), table if len(rows) == len(table) else table.take(rows)
+        obs = table if len(rows) == len(table) else table.take(rows)
+        if held.kind == "log_cpm":
+            if mark_of(adata).get("unfiltered_genes") != adata.n_vars:
+                libraries = (obs["library_size"] * obs["tmm_factor"]).to_numpy(dtype=float)
+            mention("held", "The matrix holds log-CPM from pp.log_cpm, so its counts are tested.", held="log_cpm")
+            held = Contents(get_matrix(adata, "counts"), "counts")
+        x = dense_rows(held.matrix, rows)
         sizes, least = np.ones(len(rows), dtype=np.intp), 0
         # Missing values in genes that are masked out must not hide that the rest are counts.
         if not wanted.all() and not (usable := wanted | np.isfinite(x).all(axis=0)).all():
             x, genes, wanted, places = x.compress(usable, axis=1), genes[usable], wanted[usable], places[usable]
-        counts = holds_counts(x) if normalize == "auto" else bool(normalize)
-    if normalize == "auto" and not counts and x.max(initial=0) > _MOST_LOG_VALUE and x.min() >= 0:
-        warn(
-            "not_logged",
-            f"Values reach {x.max():,.0f}, so they are not on a log scale, and they are taken as they are. For "
-            f"fractional counts, such as salmon's, pass {option('normalize', True)}; for intensities or TPM, take logs "
-            "first.",
-        )
-    return Samples(x, obs, genes, places, wanted, counts, normalize, sizes, least)
+    cells = cells and design.sample is None
+    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, cells, libraries)
 
 
-def _pooled(
-    matrix: Any,
-    obs: pd.DataFrame,
-    rows: Ints,
-    design: Design,
-    columns: list[str],
-    normalize: Normalize,
-    n_jobs: int | None,
-) -> tuple[Floats, pd.DataFrame, Ints, bool]:
-    """A row per sample and level of ``by``, its columns, its cell count, and whether it holds counts."""
+def _sample_rows(obs: pd.DataFrame, rows: Ints, design: Design, columns: list[str]) -> tuple[Ints, pd.DataFrame]:
+    """Each row's sample, or -1, and the design's columns for each sample and level of ``by``."""
     keys = list(dict.fromkeys(filter(None, (design.by, *design.sample_columns))))
     cells = obs[list(dict.fromkeys([*keys, *columns]))].iloc[rows]
     if cells.empty:
@@ -108,11 +109,6 @@ def _pooled(
             )
     groups = np.full(len(obs), -1)
     groups[rows] = codes
-    pooled = pool(matrix, groups, n_jobs)
     samples = cells.iloc[first].copy()
-    if "n_cells" not in samples:
-        samples["n_cells"] = pooled.sizes
     samples.index = pd.Index(names)
-    counts = pooled.counts if normalize == "auto" else bool(normalize)
-    x = pooled.sums if counts or pooled.counts else pooled.sums / pooled.sizes[:, None]
-    return x, samples, pooled.sizes, counts
+    return groups, samples

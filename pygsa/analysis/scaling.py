@@ -1,17 +1,24 @@
 """From samples as they were read to the values that a model is fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from pygsa._messages import NotTestableError, option
 from pygsa.analysis.samples import Samples
-from pygsa.matrix.counts import normalize_counts, report_log_cpm
+from pygsa.matrix.contents import Contents
+from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
+from pygsa.matrix.unlogging import Unlog
 from pygsa.record import warn
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.normalization import common_depth, thinned
+from pygsa.stats.per_gene.linear_values import depth_ratio, straightened
+from pygsa.stats.per_gene.normalization import common_depth, depth_offsets, log_cpm, thinned
+
+# Without counts to thin, a smaller gap in depth is acted on.
+_MOST_RATIO = 1.5
+_EVEN_TOTALS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +40,9 @@ class Scaled:
 
 def scaled(samples: Samples, members: Ints, model: Model) -> Scaled:
     """These rows of the samples, which are those of the model, normalised as what they hold calls for."""
-    x = samples.x if len(members) == len(samples.x) else samples.x[members]
-    names, columns, counts, libraries = samples.obs.index[members], np.arange(x.shape[1]), None, None
-    if samples.counts:
-        if samples.normalize == "auto":
-            x = _at_even_depth(x, names, samples.genes, model)
-        # Library sizes come from every gene, so that a mask does not change the values of the genes it keeps.
-        values, expressed, factors = normalize_counts(x, names, model.smallest_group)
-        report_log_cpm(expressed)
-        x, counts, columns = values, x[:, expressed], columns[expressed]
-        libraries = counts.sum(axis=1) * factors
+    # Every gene takes part, so that a mask does not change the values of the genes it keeps.
+    values = _normalized(samples, members, model)
+    x, columns, counts = values.x, np.flatnonzero(values.kept), values.counts
     if not (wanted := samples.wanted[columns]).all():
         if not wanted.any():
             raise NotTestableError(
@@ -51,12 +51,49 @@ def scaled(samples: Samples, members: Ints, model: Model) -> Scaled:
             )
         x, columns = x.compress(wanted, axis=1), columns[wanted]
         counts = None if counts is None else counts.compress(wanted, axis=1)
-    as_given = samples.normalize != "auto"
-    return Scaled(x, samples.genes[columns], samples.columns[columns], samples.counts, as_given, counts, libraries)
+    genes, as_given = samples.genes[columns], isinstance(samples.normalize, bool)
+    return Scaled(x, genes, samples.columns[columns], values.trend, as_given, counts, values.libraries)
+
+
+def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
+    x = samples.x if len(members) == len(samples.x) else samples.x[members]
+    held, names = samples.held, samples.obs.index[members]
+    if held.kind == "log1p" and not samples.cells:
+        x, held = _unlogged_if_biased(x, held, model)
+    x, held = as_counts_if_possible(x, held)
+    if held.kind == "counts" and samples.normalize is not True:
+        if (even := _at_even_depth(x, names, samples.genes, model)) is x and samples.libraries is not None:
+            libraries = samples.libraries[members]
+            return Logs(log_cpm(x, libraries), np.ones(x.shape[1], dtype=bool), True, x, libraries)
+        x = even
+    logs = on_log_scale(x, held, names, model.smallest_group)
+    if held.kind == "linear" and (ratio := depth_ratio(x, model)) > _MOST_RATIO:
+        warn(
+            "straightened",
+            "Depth seems to differ with the outcome, which would look like a change in every weakly expressed gene, so "
+            "each sample's drift among those genes was removed. Counts would allow a more exact correction.",
+            ratio=ratio,
+        )
+        return replace(logs, x=straightened(logs.x))
+    return logs
+
+
+def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats, Contents]:
+    """Logs of normalised counts stay as they are, unless depth or a few strong genes could pass for a change."""
+    if not np.isfinite(x).all():
+        return x, held
+    unlog = held.unlog or Unlog(2.0)
+    linear = unlog.linear(x).toarray()
+    if held.unlog and np.ptp(totals := linear.sum(axis=1)) < _EVEN_TOTALS * totals.mean():
+        return unlogged(x, held, "scaled by totals that a few strong genes can sway")
+    depths = np.maximum(unlog.counts(x).sum(axis=1), 1) if held.recoverable else None
+    ratio = depth_ratio(linear, model) if depths is None else depth_offsets(depths, model)[1]
+    return unlogged(x, held, "whose depth differs with the outcome") if ratio > _MOST_RATIO else (x, held)
 
 
 def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Model) -> Floats:
-    depth = common_depth(counts.sum(axis=1), model)
+    # Counts that are negative or missing are refused later.
+    depth = common_depth(counts.sum(axis=1), model) if 0 <= counts.min() <= counts.max() < np.inf else None
     if depth is None:
         return counts
     warn(

@@ -31,12 +31,12 @@ def normalize_counts(counts: Floats, samples: pd.Index, smallest_group: float | 
     return normalization.log_cpm(counts, counts.sum(axis=1) * factors), kept, factors
 
 
-def report_log_cpm(expressed: Bools, matrix: str = "The matrix", option: str = "normalize") -> None:
+def report_log_cpm(expressed: Bools, matrix: str = "The matrix", name: str = "normalize") -> None:
     """Say what :func:`normalize_counts` did unasked, and which option prevents it."""
     warn(
         "normalized",
         f"{matrix} holds counts: kept {expressed.sum():,} of {len(expressed):,} genes as expressed, and turned them "
-        f"into TMM log-CPM. {option}=False takes values as they are.",
+        f"into TMM log-CPM. {option(name, False)} takes values as they are.",
         held="counts",
         kept=int(expressed.sum()),
     )

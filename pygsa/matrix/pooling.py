@@ -1,5 +1,6 @@
 """Summing the rows of each group, such as the cells of a sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -53,6 +54,19 @@ def pool(matrix: Any, groups: Ints, n_jobs: int | None = None) -> Pooled:
     sizes = np.bincount(groups[groups >= 0])
     sums, counts = _sums(matrix, groups.astype(np.intp, copy=False), len(sizes), n_jobs)
     return Pooled(sums, sizes, counts)
+
+
+def pool_prepared(matrix: Any, groups: Ints, prepare: Callable[[Any], Any], n_jobs: int | None) -> Floats:
+    """As :func:`pool`, for the values that ``prepare`` makes of each block of the rows that have a group."""
+    from pygsa.stats.per_gene.pooling import add_by_group
+
+    def add(totals: Totals, block: Any, rows: slice) -> None:
+        add_by_group(block, groups[rows][groups[rows] >= 0], totals[0], 1)
+
+    def of_kept(block: Any, rows: slice) -> Any:
+        return native(prepare(block if (kept := groups[rows] >= 0).all() else block[np.flatnonzero(kept)]))
+
+    return accumulate(matrix, [(groups.max() + 1, matrix.shape[1])], add, n_jobs, "Pooling", prepare=of_kept)[0]
 
 
 def _sums(matrix: Any, groups: Ints, count: int, n_jobs: int | None) -> tuple[Floats, bool]:

@@ -3,8 +3,12 @@
 import numpy as np
 from anndata import AnnData
 
-from pygsa.matrix.access import check_anndata, dense_rows, get_matrix
+from pygsa.matrix.access import as_frame, check_anndata, dense_rows, get_matrix
+from pygsa.matrix.contents import MARK, recognize
 from pygsa.matrix.counts import normalize_counts
+from pygsa.record import warn
+
+_MOST_LOG = 50
 
 
 def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None = None) -> AnnData:
@@ -22,10 +26,23 @@ def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None
 
     Returns
     -------
-    A new AnnData, with ``library_size`` and ``tmm_factor`` added to ``obs``.
+    A new AnnData, with ``library_size`` and ``tmm_factor`` added to ``obs`` and the counts in the layer ``"counts"``.
+    Tests give the same results from it as from the counts, as long as its ``X`` is left as it is.
     """
     check_anndata(adata)
-    counts = dense_rows(get_matrix(adata, layer), np.arange(adata.n_obs))
+    held = recognize(adata, layer)
+    counts = dense_rows(held.matrix, np.arange(adata.n_obs))
+    if held.kind == "log_cpm":
+        counts = dense_rows(get_matrix(adata, "counts"), np.arange(adata.n_obs))
+    elif held.recoverable and held.unlog:
+        warn("recovered", f"The matrix holds {held.words}. The counts were worked out from them.", held=held.kind)
+        counts = held.unlog.counts(counts).toarray()
+    elif held.kind not in ("counts", "linear", "unknown") and not 0 <= counts.min() <= _MOST_LOG < counts.max():
+        raise ValueError(f"log_cpm needs counts, and the matrix holds {held.words}. Name the counts with layer=.")
     values, kept, factors = normalize_counts(counts, adata.obs_names, min_samples)
-    obs = adata.obs.assign(library_size=counts[:, kept].sum(axis=1), tmm_factor=factors)
-    return AnnData(values, obs=obs, var=adata.var[kept].copy())
+    counts = counts.compress(kept, axis=1)
+    obs = as_frame(adata.obs).assign(library_size=counts.sum(axis=1), tmm_factor=factors)
+    mark = {"holds": "log_cpm", "mean_library": float(np.mean(counts.sum(axis=1) * factors))}
+    if min_samples is None:
+        mark["unfiltered_genes"] = len(kept)
+    return AnnData(values, obs=obs, var=as_frame(adata.var)[kept].copy(), layers={"counts": counts}, uns={MARK: mark})

@@ -14,7 +14,10 @@ from pygsa.matrix.access import (
     check_anndata,
     get_matrix,
 )
+from pygsa.matrix.contents import MARK, recognize
+from pygsa.matrix.pooled_samples import pool_samples
 from pygsa.matrix.pooling import first_rows, first_variation, group_codes, pool
+from pygsa.record import warn
 from pygsa.stats.arrays import Ints
 
 
@@ -40,7 +43,8 @@ def pseudobulk(
     by
         Pool each level of this column, such as the cell type, on its own.
     how
-        By default counts are summed and other values are averaged.
+        By default counts are summed, as in a test with ``sample=``: those of log-normalised or scaled cells are found
+        in a layer or worked out. Other values are averaged. ``"sum"`` and ``"mean"`` take the values as they are.
     min_cells
         Leave out pooled samples with fewer cells.
     layer
@@ -70,12 +74,16 @@ def pseudobulk(
     if not enough.all():
         log.warning(f"Left out {(~enough).sum():,} of {len(enough):,} samples, with fewer than {min_cells} cells each.")
         groups = np.append(np.where(enough, np.cumsum(enough) - 1, -1), -1)[groups]
-    pooled = pool(get_matrix(adata, layer), groups, n_jobs)
-    summed = pooled.counts if how == "auto" else how == "sum"
-    if how == "auto" and not summed:
-        log.warning("The matrix does not hold counts, so cells were averaged. To sum counts, name their layer=.")
-    x = pooled.sums if summed else pooled.sums / pooled.sizes[:, None]
-    return AnnData(x, obs=_sample_table(obs, groups, keys, pooled.sizes), var=as_frame(adata.var).copy())
+    uns = {}
+    if how == "auto":
+        x, sizes, held = pool_samples(adata, recognize(adata, layer), groups, n_jobs)
+        uns[MARK] = {"holds": held.kind}
+        if held.kind != "counts":
+            warn("averaged", "The matrix does not hold counts, so cells were averaged. To sum counts, use layer=.")
+    else:
+        pooled = pool(get_matrix(adata, layer), groups, n_jobs)
+        x, sizes = pooled.sums if how == "sum" else pooled.sums / pooled.sizes[:, None], pooled.sizes
+    return AnnData(x, obs=_sample_table(obs, groups, keys, sizes), var=as_frame(adata.var).copy(), uns=uns)
 
 
 def _sample_table(obs: pd.DataFrame, groups: Ints, keys: list[str], sizes: Ints) -> pd.DataFrame:

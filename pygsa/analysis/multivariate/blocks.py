@@ -12,8 +12,9 @@ from pygsa._messages import check_choice, examples
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.multivariate.memory import check_memory
 from pygsa.analysis.options import Mask, Normalize
-from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, looks_like_cells
-from pygsa.matrix.counts import normalize_counts, report_log_cpm
+from pygsa.matrix.access import as_frame, dense_rows, looks_like_cells
+from pygsa.matrix.contents import UNKNOWN, cannot_tell, recognize
+from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.per_gene import normalization
@@ -33,7 +34,7 @@ class Block:
     names: pd.Index
     #: Where the variables stand in the AnnData.
     positions: Ints
-    #: For log-CPM made from counts, what puts new samples on the same scale: the TMM reference sample, by gene.
+    #: For logs that were taken here, what puts new samples on the same scale: a reference sample, by gene.
     count_reference: pd.DataFrame | None = None
 
     def only(self, rows: Ints | slice = slice(None), columns: np.ndarray | slice = slice(None)) -> "Block":
@@ -73,10 +74,13 @@ def as_adata(data: Data, modality: str | None = None) -> AnnData:
 
 
 def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = None, *, second: bool = False) -> Block:
-    """The chosen genes of these rising rows, as log-CPM if they are counts. ``options`` holds ``BLOCK_OPTIONS``."""
+    """The chosen genes of these rising rows, on a log scale. ``options`` holds ``BLOCK_OPTIONS``."""
     layer, mask, gene_symbols, normalize = (options.get(name) for name in BLOCK_OPTIONS)
-    check_choice("normalize option", normalize, ("auto", True, False))
-    matrix, genes = get_matrix(adata, layer), gene_names(as_frame(adata.var), gene_symbols)
+    subject, name = ("The second block", "other_normalize") if second else ("The matrix", "normalize")
+    held = recognize(adata, layer, options["normalize"])
+    if held.kind == "unknown":
+        raise cannot_tell(UNKNOWN, name)
+    matrix, genes = held.matrix, gene_names(as_frame(adata.var), gene_symbols)
     wanted, reference = wanted_genes(adata, genes, mask), None
     rows = np.arange(adata.n_obs) if rows is None else rows
     if len(rows) < 2:
@@ -84,18 +88,20 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
     way_out = "Subset the data to its variable genes, or pool cells with pygsa.pp.pseudobulk."
     check_memory(3 * 8 * len(rows) * adata.n_vars, f"Working on {len(rows):,} × {adata.n_vars:,} values", way_out)
     x, samples, positions = dense_rows(matrix, rows), text_index(adata.obs_names[rows]), np.arange(adata.n_vars)
-    if holds_counts(x) if normalize == "auto" else normalize:
-        if normalize == "auto" and looks_like_cells(matrix) and np.count_nonzero(x) < x.size / 2:
-            raise ValueError(
-                "The matrix holds counts of single cells, which TMM log-CPM does not suit. Normalise them first, as "
-                "with scanpy's normalize_total and log1p, or pool them with pygsa.pp.pseudobulk. normalize=True "
-                "uses log-CPM anyway, and normalize=False takes the values as they are."
-            )
-        # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
-        values, expressed, factors = normalize_counts(x, samples, max(2, len(x) // 10))
-        report_log_cpm(expressed, *(("The second block", "other_normalize") if second else ()))
-        reference = _count_reference(x[:, expressed], factors, text_index(adata.var_names[expressed]))
-        x, positions = values, positions[expressed]
+    sequenced = held.kind in ("counts", "linear")
+    if sequenced and normalize == "auto" and looks_like_cells(matrix) and np.count_nonzero(x) < x.size / 2:
+        raise ValueError(
+            f"{subject} holds {held.words} of single cells, which TMM log-CPM does not suit. Normalise them first, as "
+            f"with scanpy's normalize_total and log1p, or pool them with pygsa.pp.pseudobulk. {name}=True uses "
+            f"log-CPM anyway, and {name}=False takes the values as they are."
+        )
+    # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
+    logs = on_log_scale(*as_counts_if_possible(x, held, subject), samples, max(2, len(x) // 10), subject, name)
+    x, positions, ids = logs.x, positions[logs.kept], text_index(adata.var_names[logs.kept])
+    if logs.counts is not None and logs.libraries is not None:
+        reference = _count_reference(logs.counts, logs.libraries / logs.counts.sum(axis=1), ids)
+    elif held.kind in ("counts", "linear", "intensities"):
+        reference = pd.DataFrame({"mean_log": np.nanmean(x, axis=0), "prior": logs.prior}, ids)
     if not (kept := wanted[positions]).all():
         x, positions = np.ascontiguousarray(x[:, kept]), positions[kept]
     if not positions.size:

@@ -9,10 +9,13 @@ from anndata import AnnData
 from pygsa._messages import examples
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, check_finite, is_mudata, text_index
 from pygsa.analysis.multivariate.fits import PairedComponents, by_component
-from pygsa.matrix.access import dense_rows, get_matrix, holds_counts
+from pygsa.matrix.access import dense_rows, get_matrix
+from pygsa.matrix.contents import recognize
+from pygsa.matrix.logs import as_counts_if_possible
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.per_gene import normalization
+from pygsa.stats.per_gene.linear_values import logged_like
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -34,7 +37,7 @@ class PLSFit(PairedComponents):
     #: Each sample's ``observed`` and ``predicted`` value while its ``fold`` was held out: a row per sample for classes,
     #: and a row per sample and ``response`` otherwise.
     held_out: pd.DataFrame | None = None
-    #: For a model of counts: the sample against which new ones are normalised.
+    #: For a model of counts or linear values: the sample against which new ones are normalised.
     count_reference: pd.DataFrame | None = None
 
     @property
@@ -53,12 +56,12 @@ class PLSFit(PairedComponents):
         """The scores of new samples, whose genes are matched by name. The layer is by default the one fitted."""
         adata = as_adata(data, self.params["modality"] if is_mudata(data) else None)
         frame = isinstance(data, pd.DataFrame)
-        matrix = get_matrix(adata, layer or (None if frame else self.params["layer"]))
-        values, genes = dense_rows(matrix, np.arange(adata.n_obs)), self.scaling.index
+        layer = layer or (None if frame else self.params["layer"])
+        values, genes = dense_rows(get_matrix(adata, layer), np.arange(adata.n_obs)), self.scaling.index
         columns = _find(genes, gene_names(adata.var, None if frame else self.params["gene_symbols"]))
         block = Block(values[:, columns], text_index(adata.obs_names), genes, columns)
         check_finite(block)
-        x = block.values if self.count_reference is None else self._log_cpm(adata, values, columns)
+        x = block.values if self.count_reference is None else self._logs(adata, layer, values, columns)
         standardized = (x - self.scaling["mean"].to_numpy()) / self.scaling["unit"].to_numpy()
         return by_component(standardized @ self.rotation.to_numpy(), block.samples)
 
@@ -73,12 +76,21 @@ class PLSFit(PairedComponents):
         winners = pd.Categorical.from_codes(predicted.to_numpy().argmax(axis=1), predicted.columns)
         return pd.Series(winners, predicted.index, name="predicted")
 
-    def _log_cpm(self, adata: AnnData, values: Floats, columns: Ints) -> Floats:
+    def _logs(self, adata: AnnData, layer: str | None, values: Floats, columns: Ints) -> Floats:
         """Each sample is normalised alone, so its prediction does not depend on those that come with it."""
         assert self.count_reference is not None
-        counts = values[:, _find(self.count_reference.index, adata.var_names)]
-        is_counts = holds_counts(counts) if self.params["normalize"] == "auto" else (counts >= 0).all()
-        if not (is_counts and counts.any(axis=1).all()):
+        held, used = (
+            recognize(adata, layer, self.params["normalize"]),
+            _find(self.count_reference.index, adata.var_names),
+        )
+        if "prior" in self.count_reference:
+            mean_logs, prior = self.count_reference["mean_log"].to_numpy(), self.count_reference["prior"].iloc[0]
+            if held.kind not in ("counts", "linear", "intensities") or not (prior or (values[:, columns] > 0).all()):
+                raise ValueError("The model was fitted to values on a linear scale, so new samples must hold them too.")
+            return logged_like(values[:, used], mean_logs, prior)[:, pd.Index(used).get_indexer(columns)]
+        values, held = as_counts_if_possible(values, held)
+        counts = values[:, used]
+        if not (held.kind == "counts" and (counts >= 0).all() and counts.any(axis=1).all()):
             raise ValueError("The model was fitted to counts, so every new sample must hold counts too.")
         typical, factor, mean_library = self.count_reference.to_numpy().T
         factors = factor[0] * np.array([normalization.tmm_factor(sample, typical) for sample in counts])

@@ -16,7 +16,7 @@ def expressed(counts: Floats, smallest_group: float) -> Bools:
     """Genes with about ten reads in as many samples as the smallest group has. Which samples those are is ignored."""
     libraries = counts.sum(axis=1)
     enough = counts / libraries[:, None] * 1e6 >= _LEAST_COUNT / np.median(libraries) * 1e6
-    return (enough.sum(axis=0) >= _samples_needed(smallest_group)) & (counts.sum(axis=0) >= _LEAST_TOTAL)
+    return (enough.sum(axis=0) >= samples_needed(smallest_group)) & (counts.sum(axis=0) >= _LEAST_TOTAL)
 
 
 def detected(x: Floats, smallest_group: float) -> Bools:
@@ -24,7 +24,7 @@ def detected(x: Floats, smallest_group: float) -> Bools:
 
     A quarter of that many will do for a gene whose values there are not weak, since it may be on in part of one group.
     """
-    needed = min(_samples_needed(smallest_group), _ALWAYS_ENOUGH_SAMPLES)
+    needed = min(samples_needed(smallest_group), _ALWAYS_ENOUGH_SAMPLES)
     samples = np.count_nonzero(x, axis=0)
     common = samples >= needed
     if common.all() or not common.any():
@@ -33,9 +33,17 @@ def detected(x: Floats, smallest_group: float) -> Bools:
     return common | ((samples >= max(needed / 4, 2)) & (levels >= np.quantile(levels[common], 0.25)))
 
 
-def _samples_needed(smallest_group: float) -> float:
+def samples_needed(smallest_group: float) -> float:
+    """In how many samples a gene must be expressed."""
     # In a large group, a gene is of interest even when a part of the group lacks it.
     return min(smallest_group, 10 + 0.7 * (smallest_group - 10)) - 1e-9
+
+
+def depth_offsets(depths: Floats, model: Model) -> tuple[Floats, float]:
+    """The part of each sample's log depth that follows the outcome, and the ratio of deep to shallow that it makes."""
+    fitted = model.tested_basis @ (model.tested_basis.T @ np.log(depths))
+    gap = np.ptp(fitted) if model.kind == "two_groups" and not model.covariate_basis.size else 2 * fitted.std()
+    return fitted, float(np.exp(gap))
 
 
 def common_depth(libraries: Floats, model: Model) -> float | None:
@@ -43,16 +51,25 @@ def common_depth(libraries: Floats, model: Model) -> float | None:
 
     The log of a small count is biased low. Scaling cannot undo that, and over a set's genes it adds up to a finding.
     """
-    logs = np.log(np.maximum(libraries, 1))
-    fitted = model.tested_basis @ (model.tested_basis.T @ logs)
-    gap = np.ptp(fitted) if model.kind == "two_groups" and not model.covariate_basis.size else 2 * fitted.std()
-    return float(np.exp(max(logs.mean() + fitted.min(), logs.min()))) if gap > np.log(_MOST_DEPTH_RATIO) else None
+    libraries = np.maximum(libraries, 1)
+    fitted, ratio = depth_offsets(libraries, model)
+    shallow = np.exp(np.log(libraries).mean() + fitted.min())
+    return float(max(shallow, libraries.min())) if ratio > _MOST_DEPTH_RATIO else None
 
 
 def thinned(counts: Floats, depth: float) -> Floats:
     """The counts as if no library had been sequenced deeper than this. The same input gives the same reads."""
     kept = np.minimum(depth / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
-    return np.random.default_rng(0).binomial(counts.astype(np.int64), kept).astype(float)
+    return keep_reads(counts, kept, np.random.default_rng(0))
+
+
+def keep_reads(counts: Floats, chances: Floats, generator: np.random.Generator) -> Floats:
+    """The reads that are left when each is kept with its chance. A fraction of a read is kept or lost whole."""
+    whole = np.floor(counts)
+    reads = generator.binomial(whole.astype(np.int64), chances).astype(float)
+    if (fractions := counts - whole).any():
+        reads += fractions * (generator.random(counts.shape) < chances)
+    return reads
 
 
 def tmm_factors(counts: Floats) -> Floats:
