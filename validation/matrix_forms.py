@@ -38,7 +38,7 @@ def per_million(x):
 
 def bulk_forms(adata):
     """The same counts as each pipeline would hand them over."""
-    counts, rng = np.asarray(adata.X, dtype=float), np.random.default_rng(0)
+    counts, rng = np.asarray(adata.X, dtype=float), np.random.default_rng(1)
     kilobases = rng.lognormal(0.5, 0.7, adata.n_vars)
     logs = np.log(counts[:, counts.all(axis=0)])
     size_factors = np.exp(np.median(logs - logs.mean(axis=0), axis=1, keepdims=True))

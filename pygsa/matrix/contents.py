@@ -240,7 +240,9 @@ def _recovers(unlog: Unlog, x: Floats) -> bool:
             return False
     # Numbers that were merely rounded are multiples too, of a unit that all rows share.
     rounded = unlog.base is None and np.isclose(np.median(units), 10 ** np.rint(np.log10(np.median(units))), rtol=1e-6)
-    return not rounded and len(np.unique(counts.data[counts.data < 1000])) >= 3
+    # Any large number is close to some multiple, so only the small ones are evidence.
+    distinct = np.unique(counts[[np.diff(counts.indptr).argmax()]].data)
+    return not rounded and bool(np.count_nonzero(distinct < 2000) >= max(3, len(distinct) / 10))
 
 
 def _has_even_totals(unlog: Unlog, x: Floats) -> bool:
@@ -256,7 +258,7 @@ def _mark_fits(marked: str, found: Contents, x: Floats, adata: AnnData) -> bool:
             return _is_log_cpm(x, adata)
         case "intensities":
             positive = x[x > 0]
-            return not (x < 0).any() and positive.size > 0 and np.quantile(positive, 0.25) > 2 * _MOST_LOG
+            return bool(not (x < 0).any() and positive.size and np.quantile(positive, 0.25) > 2 * _MOST_LOG)
         case "scores":
             return found.kind != "counts" or not x.any() or x.max() <= 1
         case "log":
@@ -297,4 +299,4 @@ def _alike_by_gene(x: Floats, other: Floats) -> bool:
     x, other = x - x.mean(axis=0), other - other.mean(axis=0)
     lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(other, axis=0)
     varies = lengths > 1e-9
-    return bool(varies.any() and np.median(np.vecdot(x, other, axis=0)[varies] / lengths[varies]) > 0.3)
+    return bool(varies.any() and np.median((x * other).sum(axis=0)[varies] / lengths[varies]) > 0.3)

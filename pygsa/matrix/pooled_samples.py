@@ -14,10 +14,14 @@ from pygsa.matrix.unlogging import Unlog
 from pygsa.record import warn
 from pygsa.stats.arrays import Floats, Ints
 
+# More rows to a sample than this are cells, not repeated runs.
+_MOST_REPEATS = 10
+
 
 def pool_samples(adata: AnnData, held: Contents, groups: Ints, n_jobs: int | None) -> tuple[Floats, Ints, Contents]:
     """A row for each group, how many rows went into it, and what it holds. Rows of group -1 are left out."""
-    held, sizes = _nearest_to_counts(adata, held), np.bincount(groups[groups >= 0])
+    sizes = np.bincount(groups[groups >= 0])
+    held = _nearest_to_counts(adata, held, cells=looks_like_cells(held.matrix) or sizes.mean() > _MOST_REPEATS)
     if held.recoverable and held.unlog:
         text = f"The matrix holds {held.words}. The counts were worked out from them, and summed for each sample."
         warn("recovered", text, held=held.kind)
@@ -37,15 +41,14 @@ def pool_samples(adata: AnnData, held: Contents, groups: Ints, n_jobs: int | Non
     return x, sizes, Contents(x, kind, Unlog() if kind == "linear" else None, stated=held.stated)
 
 
-def _nearest_to_counts(adata: AnnData, held: Contents) -> Contents:
+def _nearest_to_counts(adata: AnnData, held: Contents, *, cells: bool) -> Contents:
     if held.kind == "log_cpm":
         return recognize(adata, "counts")
-    cells = looks_like_cells(held.matrix)
     if held.kind not in ("log1p", "linear", "scaled"):
         return held
     if origin := origin_of(adata, held):
         warn("origin", f"The matrix holds {held.words}, so {origin[0]} was pooled in its place.", held=held.kind)
-        return origin[1] if origin[1].kind != "log1p" else _nearest_to_counts(adata, origin[1])
+        return origin[1] if origin[1].kind != "log1p" else _nearest_to_counts(adata, origin[1], cells=cells)
     if cells and held.kind == "scaled":
         raise no_unscaled(adata, "a sample's mean would follow the depth of its cells")
     if cells and held.kind == "log1p" and held.unlog is None:

@@ -55,6 +55,7 @@ def test_sums_outgrow_the_type_of_the_input(layout, dtype, large):
 
 def test_other_values_are_averaged_whatever_the_threads_and_blocks(cells, tmp_path, caplog):
     logged = simulate_cells.logged(cells)
+    logged.X.data -= 5
     one = pygsa.pp.pseudobulk(logged, "donor", n_jobs=1).X
     assert "averaged" in caplog.text
     np.testing.assert_allclose(one, by_hand(logged, ["donor"], "mean"), rtol=1e-13)
@@ -63,10 +64,10 @@ def test_other_values_are_averaged_whatever_the_threads_and_blocks(cells, tmp_pa
 
 
 @pytest.mark.parametrize("form", ["dense", "csr_array", "csc", "backed_csr", "dask_csr"])
-def test_only_pooled_cells_decide_whether_values_are_counts(cells, form, tmp_path):
+def test_a_fractional_count_is_summed_like_the_rest(cells, form, tmp_path):
     adata = cells.copy()
     adata.X.data[-1] = 0.5
-    assert pygsa.pp.pseudobulk(storage.FORMS[form](adata, tmp_path), "donor").X.max() < 50
+    assert pygsa.pp.pseudobulk(storage.FORMS[form](adata, tmp_path), "donor").X.sum() == adata.X.sum()
     adata.obs.loc["c599", "donor"] = None
     (tmp_path / "second").mkdir()
     pooled = pygsa.pp.pseudobulk(storage.FORMS[form](adata, tmp_path / "second"), "donor")

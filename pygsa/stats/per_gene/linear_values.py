@@ -45,7 +45,7 @@ def logged_like(x: Floats, mean_logs: Floats, prior: float) -> Floats:
 
 def logged_intensities(x: Floats) -> tuple[Floats, Bools]:
     """log2 of the proteins that were seen, with 0 as missing and the samples on one scale, and which they are."""
-    kept = (x > 0).any(axis=0)
+    kept = np.count_nonzero(x > 0, axis=0) > 0
     x = x.compress(kept, axis=1)
     logs = np.log2(np.where(x > 0, x, np.nan))
     return logs - sample_offsets(logs)[:, None], kept
@@ -60,10 +60,11 @@ def sample_offsets(logs: Floats) -> Floats:
     found = seen.sum(axis=0)
     if not found.any():
         return np.zeros(len(logs))
-    least = max(np.sort(found)[-min(max(_LEAST_STEADY_GENES, np.count_nonzero(found) // 10), len(found))], 1)
+    wanted = max(_LEAST_STEADY_GENES, int(np.count_nonzero(found)) // 10)
+    least = max(np.sort(found)[-wanted:][0], 1)
     steady = np.ma.masked_invalid(logs[:, found >= least])
     ratios = steady - steady.mean(axis=0)
-    offsets = np.median(ratios.data, axis=1) if least == len(logs) and seen.all() else np.ma.median(ratios, axis=1)
+    offsets = np.ma.median(ratios, axis=1) if ratios.mask.any() else np.median(ratios.data, axis=1)
     return np.ma.filled(offsets - offsets.mean(), 0)
 
 
