@@ -16,7 +16,9 @@ import pygsa
 def differences(folder, gene_sets):
     """For each published set, our size and enrichment score less the published ones. A missing set gives NaN."""
     adata = pygsa.io.read_expression(folder / "P53.gct.gz", obs=folder / "P53.cls")
-    ours = pygsa.tl.gsea(adata, gene_sets, pygsa.Design("class", reference="WT"), statistic="signal_to_noise")
+    # The paper tested the intensities without taking logs.
+    design = pygsa.Design("class", reference="WT")
+    ours = pygsa.tl.gsea(adata, gene_sets, design, statistic="signal_to_noise", normalize=False)
     published = pd.concat(pd.read_csv(path, sep="\t", index_col="GS") for path in folder.glob("P53_C2.SUMMARY*"))
     ours = ours.set_index("gene_set").reindex(published.index)
     return pd.DataFrame({"size": ours["size"] - published["SIZE"], "ES": ours["statistic"] - published["ES"]})
