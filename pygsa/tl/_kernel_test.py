@@ -29,8 +29,9 @@ from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
 from pygsa.stats.quadratic.grams import map_sets, traces
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null, kernel_features
 from pygsa.stats.quadratic.kernels import KERNELS, even_grams, kernel_matrices, kernel_null, permutation_floor
-from pygsa.stats.quadratic.lopsided import lopsided_sets
+from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
 from pygsa.stats.quadratic.score_permutations import permutation_test
 from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels, null_model
 from pygsa.stats.resampling import DESIGN_FLOOR, Resampling
@@ -77,7 +78,8 @@ def kernel_test(
     model, scale, permutations
         As in :func:`global_test`. For kernels other than the linear, ``"auto"`` is the linear model, whose p-values
         hold their level best, and ``"cox"`` takes no permutations. Above 300 samples, the linear model's asymptotic
-        p-value rests on estimated eigenvalues, and is good to a few percent.
+        p-value rests on estimated eigenvalues, and is good to a few percent. Above 1,000, it tests the Gaussian or
+        quadratic kernel's leading terms, which take time in proportion to the samples and not to their square.
 
     Returns
     -------
@@ -120,25 +122,29 @@ def _compute(
             f"This kernel permutes survival through its martingale residuals. Use {option('model', 'linear')}."
         )
     x = adjusted_genes(fit, sets.genes, scale)
-    if isinstance(kernel, str):
-        given, kernels_of = (
-            x,
-            lambda stack: kernel_matrices(even_grams(stack, fit.model), kernel, bandwidth),
-        )
-    else:
+    by_features = isinstance(kernel, str) and isinstance(null, LinearNull) and fit.model.n > MOST_SAMPLES
+    if not isinstance(kernel, str):
         given, kernels_of = _own_kernel(kernel, fit, sets.genes, scale)
+    elif by_features:
+        given, kernels_of = x, lambda stack: kernel_features(stack, fit.model, kernel, bandwidth)
+    else:
+        given, kernels_of = x, lambda stack: kernel_matrices(even_grams(stack, fit.model), kernel, bandwidth)
 
     def parts(stack: Floats) -> tuple[Floats, Floats]:
+        if by_features:
+            return linear_parts(kernels_of(stack))
         adjusted = adjusted_kernels(kernels_of(stack), fit.model)
         return np.einsum("sii->si", adjusted), traces(adjusted, adjusted)
 
     strength = np.maximum(gene_shares(x, fit, null)[0], spread_shares(x, fit, null) * sum_squares(x))
     genes = sets.strongest(strength, among=strength * fit.model.null_df > sum_squares(x))
     if permutations:
-        null_for = kernel_null(kernels_of, given, sets.incidence, fit.model, null, n_jobs)
+        null_for = (feature_null if by_features else kernel_null)(
+            kernels_of, given, sets.incidence, fit.model, null, n_jobs
+        )
         return score_rows(fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan), genes)
-    side = max(null.side, fit.model.n)
-    results = map_sets(lambda stack: null.test_kernels(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
+    test, side = null.test_genes if by_features else null.test_kernels, max(null.side, fit.model.n)
+    results = map_sets(lambda stack: test(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
     results[:, 3], floored = _held_to_floor(results[:, 3], fit, sets, x, n_jobs)
     found = score_rows(fit, sets, x, null, results, None, genes)
     found |= {"at_floor": floored, "note": notes(found["note"], note_where(floored, DESIGN_FLOOR))}

@@ -69,7 +69,7 @@ def test_a_very_wide_kernel_is_the_global_test(adata, sets, design, model, kerne
 def test_kernels_too_large_to_keep_give_the_same_permutation_test(adata, sets, monkeypatch, model):
     design = Design("stage", covariates="age")
     kept = tl.kernel_test(adata, sets, design, permutations=100, model=model)
-    monkeypatch.setattr(kernels, "_MOST_KEPT", 0)
+    monkeypatch.setattr(kernels, "MOST_KEPT", 0)
     pd.testing.assert_frame_equal(tl.kernel_test(adata, sets, design, permutations=100, model=model), kept)
 
 

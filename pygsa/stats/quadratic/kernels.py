@@ -15,8 +15,8 @@ from pygsa.stats.quadratic.score_tests import Null, adjusted_kernels
 from pygsa.stats.resampling import NullFor
 
 KERNELS = ("gaussian", "quadratic", "linear")
-# Kernels are kept between blocks of permutations while they hold no more numbers than this, and else made anew.
-_MOST_KEPT = 30_000_000
+#: Kernels are kept between blocks of permutations while they hold no more numbers than this, and else made anew.
+MOST_KEPT = 30_000_000
 
 
 def even_grams(stack: Floats, model: Model) -> Floats:
@@ -111,7 +111,7 @@ def kernel_null(
 
             return map_sets(statistics, x, members, 1, side=model.n).T
 
-        if len(active) * len(rows) > _MOST_KEPT:
+        if len(active) * len(rows) > MOST_KEPT:
             return remade
         # A quadratic form is linear in the kernel's entries, so a block of draws is one product for all sets.
         entries = map_sets(packed, x, members, n_jobs, side=model.n).T

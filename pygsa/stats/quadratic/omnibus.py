@@ -1,11 +1,14 @@
 """Five tests of each set, each aimed at one kind of signal, and their Cauchy combination (Liu and Xie 2020)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse, special
 
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.grams import map_sets, smaller_grams, traces
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, kernel_features
 from pygsa.stats.quadratic.kernels import even_grams, nonlinear_kernels, permutation_floor
 from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels
 from pygsa.stats.quadratic.spectra import kernel_eigenvalues
@@ -83,8 +86,7 @@ def signal_tests(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_job
     ``count`` is the best number of components, ``explained`` the share of the set's variance along the outcome, and
     ``independence`` the sum of squared correlations that chance would give over the actual one, at most 1.
     """
-
-    curved = nonlinear_kernels(null.model)
+    nonlinear_pvals = _nonlinear_test(null)
 
     def tests(stack: Floats) -> Floats:
         products, grams = stack @ null.basis, smaller_grams(stack)
@@ -95,7 +97,7 @@ def signal_tests(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_job
             on_components = np.square(vectors.mT @ products).sum(axis=2) / np.maximum(eigenvalues, 1e-100)
         else:
             on_components = np.square(vectors.mT @ null.basis).sum(axis=2)
-        nonlinear = _nonlinear_test(curved(even_grams(stack, null.model)), null)
+        nonlinear = nonlinear_pvals(stack)
         components, count = _component_test(eigenvalues[:, ::-1], on_components[:, ::-1], null)
         genes = eigenvalues.sum(axis=1)
         by_chance = genes + genes * (genes - 1) / null.model.null_df
@@ -126,17 +128,29 @@ def _column_pvals(columns: Floats, null: LinearNull) -> Floats:
     return np.where(totals > 1e-20, null.explained_pvals(sum_squares(null.basis.T @ columns) / (totals + TINY), 1), 1)
 
 
-def _nonlinear_test(kernels: Floats, null: LinearNull) -> Floats:
-    """The kernel test for a level diagonal.
+def nonlinear_features(stack: Floats, model: Model) -> Floats:
+    """What stands for the nonlinear kernel in a large study."""
+    return kernel_features(stack, model, "gaussian", 1, linear=False)
+
+
+def _nonlinear_test(null: LinearNull) -> Callable[[Floats], Floats]:
+    """A function from a stack of sets to the p-values of the kernel test for a level diagonal.
 
     A normal outcome spends part of its length on the diagonal, where it adds no variance, and a two-valued one does
     not. The statistic is drawn towards its mean by enough to cover that.
     """
-    df = null.model.null_df
-    adjusted = adjusted_kernels(kernels, null.model)
-    mean, explained = traces(adjusted) / df, traces(adjusted @ null.residuals, null.residuals)
-    drawn_in = mean + (explained - mean) * np.sqrt((df - 2) / (df + 2))
-    return null.test_spectra(drawn_in, kernel_eigenvalues(adjusted, null.model.nuisance, drawn_in))[:, 3]
+    model, df = null.model, null.model.null_df
+    if model.n > MOST_SAMPLES:
+        return lambda stack: null.test_genes(nonlinear_features(stack, model))[:, 3]
+    curved = nonlinear_kernels(model)
+
+    def pvals(stack: Floats) -> Floats:
+        adjusted = adjusted_kernels(curved(even_grams(stack, model)), model)
+        mean, explained = traces(adjusted) / df, traces(adjusted @ null.residuals, null.residuals)
+        drawn_in = mean + (explained - mean) * np.sqrt((df - 2) / (df + 2))
+        return null.test_spectra(drawn_in, kernel_eigenvalues(adjusted, model.nuisance, drawn_in))[:, 3]
+
+    return pvals
 
 
 def tried_counts(eigenvalues: Floats, df: int) -> tuple[Ints, Ints]:

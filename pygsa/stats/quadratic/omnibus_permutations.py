@@ -10,8 +10,9 @@ from scipy import sparse
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.quadratic.grams import as_components, map_sets, smaller_grams
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null
 from pygsa.stats.quadratic.kernels import even_grams, kernel_null, nonlinear_kernels
-from pygsa.stats.quadratic.omnibus import COMPONENT_COUNTS, SIGNALS, tried_counts
+from pygsa.stats.quadratic.omnibus import COMPONENT_COUNTS, SIGNALS, nonlinear_features, tried_counts
 from pygsa.stats.quadratic.score_permutations import global_null, permuted_residuals
 from pygsa.stats.quadratic.score_tests import LinearNull
 from pygsa.stats.resampling import NullFor
@@ -23,13 +24,13 @@ _MOST_EXPONENT = 600
 
 def signals_null(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_jobs: int | None) -> NullFor:
     """Statistics for permuted outcomes: those of every set for the first of ``SIGNALS``, then the second, and so on."""
-    model, count, curved = null.model, incidence.shape[0], nonlinear_kernels(null.model)
+    model, count = null.model, incidence.shape[0]
     by_signal = {
         "shift": global_null(set_sums(incidence, x), sparse.eye_array(count, dtype=bool, format="csr"), model, null),
         "mixed": global_null(x, incidence, model, null),
         "sparse": _sparse_null(x, incidence, null),
         "components": _components_null(x, incidence, null, n_jobs),
-        "nonlinear": kernel_null(lambda stack: curved(even_grams(stack, model)), x, incidence, model, null, n_jobs),
+        "nonlinear": _nonlinear_null(x, incidence, null, n_jobs),
     }
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
@@ -38,6 +39,14 @@ def signals_null(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_job
         return lambda orders: np.hstack([part(orders) for part in parts])
 
     return null_for
+
+
+def _nonlinear_null(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_jobs: int | None) -> NullFor:
+    model = null.model
+    if model.n > MOST_SAMPLES:
+        return feature_null(lambda stack: nonlinear_features(stack, model), x, incidence, model, null, n_jobs)
+    curved = nonlinear_kernels(model)
+    return kernel_null(lambda stack: curved(even_grams(stack, model)), x, incidence, model, null, n_jobs)
 
 
 def _chi_squares(rows: Floats, orders: Ints, null: LinearNull) -> Floats:
