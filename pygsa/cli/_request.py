@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,20 @@ from pygsa.cli._spelling import flag
 from pygsa.datasets.by_name import named_sets
 from pygsa.design import Design
 from pygsa.design.columns import level_text
-from pygsa.io.text import R_SUFFIXES, suffix_of
+from pygsa.io.quantifications import holds_transcripts, is_folder
+from pygsa.io.text import suffix_of
 from pygsa.methods import KNOWN_METHODS
 from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
+from pygsa.sets.identifiers import gene_names
 
 Flags = dict[str, Any]
 
 _FILE_FLAGS = ("data", "sets", "ontology", "annotations", "pathways", "obs", "gene_map", "universe")
 _SOURCES = ("sets", "go", "fetch", "ontology", "pathways")
 _GO_LISTS = ("evidence", "exclude_evidence", "relations")
-_GOES_WITH = {"species": ["fetch"], "ontology": ["annotations"], "annotations": ["ontology"], "taxon": ["ontology"]}
-_GOES_WITH |= {name: ["go", "ontology"] for name in ("identifiers", *_GO_LISTS)}
+_GOES_WITH = {"species": ["fetch"], "ontology": ["annotations"], "taxon": ["annotations"]}
+_GOES_WITH |= {name: ["go", "annotations"] for name in ("identifiers", *_GO_LISTS)}
 _NAME_AN_OUTCOME = "say what to test with --outcome, and give its sample sheet with --obs"
 
 
@@ -58,11 +60,12 @@ def read_request(given: Mapping[str, Any]) -> Request:
         check_choice("method", name, KNOWN_METHODS)
     options = _keywords(flags.pop("option", []))
     design = _design(flags)
-    sets = _sets(flags, methods)
+    source = _source_of_sets(flags)
     data = _expression(flags, design) if design else _genes(flags, options.get("key", "rank_genes_groups"))
     if "universe" in flags:
-        genes = io.read_ranking(flags["universe"])
-        flags["universe"] = genes if isinstance(genes, list) else list(genes.index)
+        flags["universe"] = list(_names(io.read_ranking(flags["universe"])))
+    sets = _sets(source, flags, methods, flags.get("universe") or _names(data, flags.get("gene_symbols")))
+    data = _renamed(data, flags, sets)
     return Request(data, sets, design, methods, flags | options, output and Path(output), inputs, asked)
 
 
@@ -85,33 +88,40 @@ def _design(flags: Flags) -> Design | None:
     return None
 
 
-def _sets(flags: Flags, methods: list[str]) -> GeneSets:
+def _source_of_sets(flags: Flags) -> str:
     named = [name for name in _SOURCES if name in flags]
+    if "annotations" in flags and named not in (["go"], ["ontology"]):
+        named.append("annotations")
     if not named:
         raise ValueError(
-            "Name the gene sets with --sets hallmark, --sets FILE, --go BP, --fetch NAME, --pathways or --ontology."
+            "Name the gene sets with --sets hallmark, --sets FILE, --go BP, --fetch NAME, --pathways or --annotations."
         )
     if len(named) > 1:
         raise ValueError(f"{' and '.join(map(flag, named))} each name the gene sets. Keep one.")
     for name, needed in _GOES_WITH.items():
         if name in flags and not flags.keys() & needed:
             raise ValueError(f"{flag(name)} goes with {' or '.join(map(flag, needed))}.")
-    value = flags.pop(named[0])
-    if named == ["sets"]:
-        return named_sets(value)
-    if named == ["fetch"]:
-        return datasets.fetch(value, flags.pop("species", "human"))
-    if named == ["pathways"]:
-        return io.read_pathways(value)
+    return named[0]
+
+
+def _sets(source: str, flags: Flags, methods: list[str], genes: Collection[str]) -> GeneSets:
+    if source == "sets":
+        return named_sets(flags.pop("sets"))
+    if source == "fetch":
+        return datasets.fetch(flags.pop("fetch"), flags.pop("species", "human"))
+    if source == "pathways":
+        return io.read_pathways(flags.pop("pathways"))
     evidence: Flags = {name: _split(flags.pop(name)) for name in _GO_LISTS if name in flags}
-    if named == ["ontology"]:
-        own = {name: flags.pop(name) for name in ("annotations", "taxon", "identifiers") if name in flags}
-        return io.read_ontology(value, **own, **evidence)
-    value = "all" if value.lower() == "all" else value.upper()
-    check_choice("GO namespace", value, ("BP", "MF", "CC", "all"))
-    if "topgo" in methods:
-        flags.setdefault("namespace", value)
-    return datasets.go(None if value == "all" else value, identifiers=flags.pop("identifiers", "symbol"), **evidence)
+    part = flags.pop("go", "all")
+    part = "all" if part.lower() == "all" else part.upper()
+    check_choice("GO namespace", part, ("BP", "MF", "CC", "all"))
+    if source == "go" and "topgo" in methods:
+        flags.setdefault("namespace", part)
+    namespace = None if part == "all" else part
+    if "annotations" not in flags:
+        return datasets.go(namespace, identifiers=flags.pop("identifiers", "symbol"), **evidence)
+    own = {name: flags.pop(name) for name in ("annotations", "taxon", "identifiers") if name in flags}
+    return io.read_ontology(flags.pop("ontology", None), genes=genes, **own, **evidence).select(namespace)
 
 
 def _expression(flags: Flags, design: Design) -> AnnData:
@@ -121,6 +131,8 @@ def _expression(flags: Flags, design: Design) -> AnnData:
         design.sample and suffix_of(path) in (".h5ad", ".zarr") and not {"subset", "gene_map", "collapse"} & set(flags)
     )
     keywords = {"obs": flags.pop("obs", None), "backed": bool(on_disk)} | _keywords(flags.pop("read", []))
+    if "gene_map" in flags and holds_transcripts(path):
+        keywords["transcripts"] = flags.pop("gene_map")
     adata = _read(io.read_expression, path, keywords)
     if adata.obs.columns.empty:
         raise ValueError(f"{path} does not say which sample is which. Give a sample sheet with --obs FILE.")
@@ -133,7 +145,7 @@ def _expression(flags: Flags, design: Design) -> AnnData:
         for value in values:
             check_choice(f"{column!r} level", value, sorted(text.dropna().unique()))
         adata = adata[text.isin(values).to_numpy()].to_memory(copy=True)
-    return _renamed(adata, flags)
+    return adata
 
 
 def _genes(flags: Flags, key: str) -> Any:
@@ -143,27 +155,38 @@ def _genes(flags: Flags, key: str) -> Any:
         if key not in adata.uns:
             raise ValueError(f"Say what to test with --outcome. {path} has {examples(adata.obs.columns, 30)}.")
         return adata
-    if suffix_of(path) in (".gct", ".res", *R_SUFFIXES):
+    if suffix_of(path) in (".gct", ".res") or is_folder(path):
         raise ValueError(f"{path} holds expression data, so {_NAME_AN_OUTCOME}.")
     keywords = {"gene": flags.pop("gene_symbols", None)} | _keywords(flags.pop("read", []))
     try:
-        genes = _read(io.read_ranking, path, keywords)
+        return _read(io.read_ranking, path, keywords)
     except ValueError as error:
         raise ValueError(f"{error} If the file holds expression data, {_NAME_AN_OUTCOME}.") from None
-    return _renamed(genes, flags)
 
 
 def _read(reader: Callable[..., Any], path: Path, keywords: dict[str, Any]) -> Any:
     for name in keywords:
         check_choice("--read keyword", name, list(inspect.signature(reader).parameters)[1:])
-    return reader(path, **keywords)
+    # A sheet or a column may be called 2024.
+    return reader(path, **{name: str(value) if type(value) is int else value for name, value in keywords.items()})
 
 
-def _renamed(data: Any, flags: Flags) -> Any:
+def _names(data: Any, column: str | None = None) -> Collection[str]:
+    """The genes of whatever a reader gave."""
+    if isinstance(data, AnnData):
+        return gene_names(data.var, column).dropna()
+    return data if isinstance(data, list) else data.index.dropna()
+
+
+def _renamed(data: Any, flags: Flags, sets: GeneSets) -> Any:
     """The data under the identifiers of --gene-map. A ranking's duplicates are left to the test's own collapse."""
     rule = flags.pop("collapse", None) if isinstance(data, AnnData) else None
     if "gene_map" in flags:
-        return pp.map_genes(data, io.read_gene_map(flags.pop("gene_map")), rule=rule or "auto")
+        mapping = io.read_gene_map(flags.pop("gene_map"), source=_names(data), target=sets.genes)
+        # The universe may be written in the old names or in the new.
+        if mapping.index.isin(universe := flags.get("universe", ())).sum() > mapping.isin(universe).sum():
+            flags["universe"] = pp.map_genes(universe, mapping)
+        return pp.map_genes(data, mapping, rule=rule or "auto")
     if rule is not None:
         return pp.collapse_genes(data, rule, gene_symbols=flags.pop("gene_symbols", None), layer=flags.get("layer"))
     return data

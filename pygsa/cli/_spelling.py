@@ -9,12 +9,12 @@ from pygsa.methods import METHODS
 
 _TOOLS = {name: f"--method {name}" for name in METHODS} | {
     "go": "--go",
-    "read_ontology": "--ontology with --annotations",
+    "read_ontology": "--annotations FILE",
     "read_pathways": "--pathways",
     "map_genes": "--gene-map FILE",
     "collapse_genes": "--collapse RULE",
 }
-_OTHER_NAMES = {"gene": "gene_symbols"}
+_OTHER_NAMES = {"gene": "gene_symbols", "transcripts": "gene_map"}
 
 
 def flag(keyword: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
-from itertools import chain, dropwhile
+from itertools import chain, compress, dropwhile
 from operator import itemgetter
 from os import PathLike
 from sys import intern
@@ -14,8 +14,8 @@ import pandas as pd
 
 from pygsa._messages import examples, option
 from pygsa.io._numbers import MISSING
-from pygsa.io._rows import MOST_ROWS, Row, Rows, open_rows
-from pygsa.io._table import whole_ids
+from pygsa.io._rows import MOST_ROWS, Rows, open_rows
+from pygsa.io._table import best_match, whole_ids
 from pygsa.io.columns import plain_name
 from pygsa.io.text import MOST_BYTES, FilePath
 from pygsa.record import mention
@@ -29,11 +29,14 @@ _NAMES = {
     "gene": (
         *("gene", "genes", "symbol", "genesymbol", "genename", "hgncsymbol", "externalgenename", "dbobjectsymbol"),
         *("geneid", "entrez", "entrezid", "genestableid", "ensemblgeneid", "target"),
+        *("query", "queryname", "entry", "seqname"),
     ),
     "evidence": ("evidence", "evidencecode", "gotermevidencecode", "golinkagetype"),
     "qualifier": ("qualifier",),
     "taxon": ("taxon", "taxid", "taxonid"),
 }
+_NOT = re.compile(r"NOT($|[| ][a-z_]+$)")
+_EMPTY = [*MISSING - {"NA"}, "-"]
 
 
 class _Layout(NamedTuple):
@@ -52,19 +55,23 @@ _GAF = _Layout("GAF", 15, {"symbol": 2, "id": 1}, term=4, evidence=6, qualifier=
 _GENE2GO = _Layout("gene2go", 8, {"symbol": 1, "id": 1}, term=2, evidence=3, qualifier=4, taxon=0)
 
 
+#: The ids of terms in a cell, even those that this release lacks.
+TermsIn: TypeAlias = Callable[[str], tuple[str, ...]]
+
+
 def read_annotations(
-    annotations: Annotations, is_term: Callable[[str], bool], identifiers: str, taxon: int | str | None
+    annotations: Annotations, terms_in: TermsIn, identifiers: str, taxon: int | str | None, genes: Iterable[Any] | None
 ) -> pd.DataFrame:
     """The columns ``gene``, ``term`` and ``evidence``, for one taxon and without ``NOT`` annotations."""
     wanted = None if taxon is None else _taxon_id(str(taxon))
     if isinstance(annotations, str | PathLike):
-        table = _read_file(annotations, is_term, identifiers, wanted)
+        table = _read_file(annotations, terms_in, identifiers, wanted, genes)
         report_damaged(table["gene"].unique(), annotations)
     elif isinstance(annotations, pd.DataFrame | Mapping):
         frame = (
             annotations if isinstance(annotations, pd.DataFrame) else annotation_table(annotations)[["gene", "term"]]
         )
-        table = _from_frame(frame, is_term, wanted, "The annotations")
+        table = _from_frame(frame, terms_in, wanted, genes, "The annotations")
     else:
         raise ValueError(f"Annotations must be a file, a DataFrame or a dict, not a {type(annotations).__name__}.")
     if "qualifier" in table:
@@ -72,30 +79,31 @@ def read_annotations(
             text for text in table["qualifier"].dropna().unique() if "NOT" in re.split(r"[\W_]", str(text).upper())
         ]
         negated = table["qualifier"].isin(qualifiers)
-        mention("negated_annotations", f"Left out {negated.sum():,} NOT annotations.")
+        if negated.any():
+            mention("negated_annotations", f"Left out {negated.sum():,} NOT annotations.")
         table = table[~negated]
     table = table.reindex(columns=["gene", "term", "evidence"], fill_value="")
     return table.assign(evidence=table["evidence"].astype("category").map(lambda code: str(code).upper(), "ignore"))
 
 
-def _read_file(path: FilePath, is_term: Callable[[str], bool], identifiers: str, taxon: str | None) -> pd.DataFrame:
+def _read_file(
+    path: FilePath, terms_in: TermsIn, identifiers: str, taxon: str | None, genes: Iterable[Any] | None
+) -> pd.DataFrame:
     with open_rows(path) as rows:
         # GAF's comments can outnumber the lines that the separator is found from.
         rows.lines = dropwhile(lambda numbered: numbered[1].lstrip('" ').startswith("!"), rows.lines)
         rows.separator = rows.likely_separator()
         for row in rows.preview(20):
             cells = row.cells
-            if len(cells) > 8 and is_term(cells[4]) and cells[8] in ("P", "F", "C"):
-                return _read_fixed(rows, _GAF, is_term, identifiers, taxon)
-            if len(cells) > 7 and is_term(cells[2]) and cells[7].lower() in ("process", "function", "component"):
-                return _read_fixed(rows, _GENE2GO, is_term, identifiers, taxon)
-        table = _from_frame(_read_plain(rows, is_term), is_term, taxon, str(path))
+            if len(cells) > 8 and terms_in(cells[4]) and cells[8] in ("P", "F", "C"):
+                return _read_fixed(rows, _GAF, terms_in, identifiers, taxon)
+            if len(cells) > 7 and terms_in(cells[2]) and cells[7].lower() in ("process", "function", "component"):
+                return _read_fixed(rows, _GENE2GO, terms_in, identifiers, taxon)
+        table = _from_frame(_read_plain(rows, terms_in), terms_in, taxon, genes, str(path))
     return table.assign(gene=whole_ids(table["gene"].tolist()))
 
 
-def _read_fixed(
-    rows: Rows, layout: _Layout, is_term: Callable[[str], bool], identifiers: str, taxon: str | None
-) -> pd.DataFrame:
+def _read_fixed(rows: Rows, layout: _Layout, terms_in: TermsIn, identifiers: str, taxon: str | None) -> pd.DataFrame:
     fields = itemgetter(layout.genes[identifiers], layout.term, layout.evidence, layout.qualifier)
     taxon_id, started = cache(_taxon_id), False
     taxa: dict[str, None] = {}
@@ -108,11 +116,11 @@ def _read_fixed(
         # With tabs, a quotation mark inside a gene's name is only a character.
         plain = '"' not in line or (rows.separator == "\t" and not line.startswith('"'))
         cells = line.split(rows.separator) if plain else rows.split(number, line, rows.lines).cells
-        if len(cells) < layout.least_columns or not is_term(cells[layout.term]):
+        if len(cells) < layout.least_columns or not terms_in(cells[layout.term]):
             is_header = len(cells) > layout.term and plain_name(cells[layout.term]) == "goid"
             if is_header or line.startswith(("#", "!")) or not "".join(cells).strip():
                 continue
-            if len(cells) < layout.least_columns and (started or any(map(is_term, cells))):
+            if len(cells) < layout.least_columns and (started or any(map(terms_in, cells))):
                 raise rows.error(
                     number,
                     f"the row has {len(cells)} cells, and {layout.title} has {layout.least_columns} or more. "
@@ -146,49 +154,53 @@ def _stripped(cells: np.ndarray) -> pd.Categorical:
     return pd.Categorical(whole_ids([cell.strip() for cell in distinct]))[spelling]
 
 
-def _read_plain(rows: Rows, is_term: Callable[[str], bool]) -> pd.DataFrame:
-    """A table whose header is the row above the first term. Without one, each row is a name and then a list."""
-    above: list[Row] = []
-    for first in rows:
-        if not first.is_comment and any(map(is_term, first.cells)):
-            break
-        above = [*above[-19:], first]
-    else:
+def _read_plain(rows: Rows, terms_in: TermsIn) -> pd.DataFrame:
+    """A table with a header, if a row above the first term has a known name. Otherwise rows may differ in length."""
+    every = list(rows)
+    start = next((i for i, row in enumerate(every) if not row.is_comment and any(map(terms_in, row.cells))), None)
+    if start is None:
         raise ValueError(
             f"{rows.path} names no term of the ontology. Give GAF, gene2go, or a table of genes and terms."
         )
-    body = [first, *(row for row in rows if not row.is_comment)]
+    first, body = every[start], [row for row in every[start:] if not row.is_comment]
     # Rows of genes that have no term may stand between the header and the first term.
-    headers = [row for row in above if len(row.filled) >= max(len(first.filled) - 1, 2)]
-    named = [row for row in headers if any(plain_name(cell) in chain(*_NAMES.values()) for cell in row.cells)]
-    if named or (headers and len(first.filled) > 2 and sum(map(is_term, first.cells)) == 1):
-        header = (named or headers)[-1]
-        names = [""] * (len(first.filled) - len(header.cells)) + header.cells
-        return pd.DataFrame([rows.fitted(row, len(names)) for row in body if row.cells != header.cells], columns=names)
-    listed = [row for row in body if not any(row.cells == header.cells for header in headers)]
-    pairs = [(row.cells[0], cell) for row in listed for cell in row.cells[1:] if cell]
-    if not is_term(first.cells[0]) and (others := [cell for cell in first.filled[1:] if not is_term(cell)]):
-        raise rows.error(first.line, f"{others[0]!r} is not a term. Add a header that names the columns gene and term.")
-    return pd.DataFrame(pairs, columns=["gene", "term"])
+    wide = (row for row in every[:start][:100] if len(row.filled) >= max(len(first.filled) - 1, 2))
+    if named := [row for row in wide if any(plain_name(cell) in chain(*_NAMES.values()) for cell in row.cells)]:
+        header = named[-1].cells
+        names = [""] * (len(first.filled) - len(header)) + header
+        return pd.DataFrame([rows.fitted(row, len(names)) for row in body if row.cells != header], columns=names)
+    if terms_in(first.cells[0]):
+        pairs = [(cell, row.cells[0]) for row in body for cell in row.cells[1:] if cell]
+        return pd.DataFrame(pairs, columns=["gene", "term"])
+    if re.fullmatch(r"(NOT\|)?(enables|involved_in|located_in|part_of)", "".join(first.cells[2:3])):
+        raise rows.error(first.line, "this looks like GPAD, whose first column is no gene. Use the GAF file.")
+    found = (
+        (gene, " ".join(chain.from_iterable(map(terms_in, cells))), next(filter(_NOT.match, cells), ""))
+        for _, (gene, *cells) in body
+    )
+    return pd.DataFrame(found, columns=["gene", "term", "qualifier"])
 
 
-def _from_frame(frame: pd.DataFrame, is_term: Callable[[str], bool], taxon: str | None, what: str) -> pd.DataFrame:
-    """The table under standard names, with a row for each term. The terms' column is known by what it holds."""
+def _from_frame(
+    frame: pd.DataFrame, terms_in: TermsIn, taxon: str | None, genes: Iterable[Any] | None, what: str
+) -> pd.DataFrame:
+    """The table under standard names, with a row for each term. Columns of terms are known by what they hold."""
     columns = [frame.iloc[:, i].reset_index(drop=True) for i in range(frame.shape[1])]
-    holds_terms = [any(is_term(str(cell)) for cell in column.dropna().unique()[:1000]) for column in columns]
-    if sum(holds_terms) != 1:
+    holds_terms = [_holds_terms(column, terms_in) for column in columns]
+    if not any(holds_terms):
         raise ValueError(
-            f"{what} must have one column with ids of the ontology's terms, and {sum(holds_terms)} of "
-            f"{examples(frame.columns, 10)} have them. Give a table with the columns gene and term."
+            f"{what} must have a column with ids of the ontology's terms, and none of {examples(frame.columns, 10)} "
+            "has them. Give a table with the columns gene and term."
         )
-    table = {"term": columns.pop(holds_terms.index(True))}
-    by_name = {plain_name(column.name): column for column in reversed(columns)}
-    for field, names in _NAMES.items():
-        if name := next((name for name in names if name in by_name), None):
-            table[field] = by_name[name]
-    if "gene" not in table and (len(columns) != 1 or len(table) > 1):
+    others = [column for column, holds in zip(columns, holds_terms, strict=True) if not holds]
+    by_name = {plain_name(column.name): column for column in reversed(others)}
+    named = {field: [by_name[name] for name in names if name in by_name] for field, names in _NAMES.items()}
+    table = {field: found[0] for field, found in named.items() if found and field != "gene"}
+    unnamed = [column for column in others if plain_name(column.name) not in chain(*_NAMES.values())]
+    if not named["gene"] + unnamed:
         raise ValueError(f"{what} must say which of {examples(frame.columns, 10)} holds the genes. Call it 'gene'.")
-    found = pd.DataFrame({"gene": columns[0]} | table)
+    table["gene"] = _gene_column(named["gene"], unnamed, genes, what)
+    found = pd.concat([pd.DataFrame(table | {"term": column}) for column in compress(columns, holds_terms)])
     if "taxon" in found:
         own = found["taxon"].astype(str).map(_taxon_id)
         _check_one_taxon(own.unique(), taxon, what)
@@ -199,14 +211,27 @@ def _from_frame(frame: pd.DataFrame, is_term: Callable[[str], bool], taxon: str 
             f"{what} must have a column 'taxon' for {option('taxon')} to choose from. Add it, or drop "
             f"{option('taxon')}."
         )
-    found = found.assign(term=found["term"].map(_listed_terms)).explode("term")
+    found = found.assign(term=[terms_in(_as_text(cell)) for cell in found["term"]]).explode("term")
     return found[found["term"].notna()]
 
 
-def _listed_terms(cell: Any) -> list[str]:
-    if isinstance(cell, list | tuple | set):
-        return sorted(map(str, cell))
-    return [] if pd.isna(cell) or cell in MISSING else re.findall(r"[^\s,;|]+", str(cell))
+def _holds_terms(column: pd.Series, terms_in: TermsIn) -> bool:
+    """Whether most of its entries do. A column of supporting evidence or of notes cites a term only now and then."""
+    cells = {_as_text(cell) for cell in column.dropna()[:50_000]} - {*_EMPTY, "NA"}
+    return 2 * sum(bool(terms_in(cell)) for cell in cells) >= max(len(cells), 1)
+
+
+def _gene_column(named: list[pd.Series], unnamed: list[pd.Series], genes: Iterable[Any] | None, what: str) -> pd.Series:
+    """The column that has most of these genes. Without any, the best that names every row, or else the first."""
+    candidates = sorted(named, key=lambda column: bool((column.isna() | column.isin(_EMPTY)).any())) + unnamed
+    chosen = candidates[(genes is not None and best_match(candidates, genes)) or 0]
+    if len(candidates) > 1:
+        mention("gene_column", f"{what}: genes are named by the column {chosen.name!r}.", column=str(chosen.name))
+    return chosen.mask(chosen == "-", "")
+
+
+def _as_text(cell: Any) -> str:
+    return " ".join(sorted(map(str, cell))) if isinstance(cell, list | tuple | set) else str(cell)
 
 
 def _taxon_id(text: str) -> str:

@@ -1,24 +1,28 @@
 """Reading an ontology with its annotations."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
 from pygsa.io._annotations import Annotations, read_annotations
-from pygsa.io._obo import read_obo
-from pygsa.io.text import FilePath
+from pygsa.io._obo import Obo, read_obo
+from pygsa.io.text import FilePath, suffix_of
 from pygsa.record import mention
+from pygsa.sets.bundled import GO_RELEASE, go_graph
 from pygsa.sets.ontology import RELATIONS, Names, Ontology
 
 
 def read_ontology(
-    obo: FilePath,
-    annotations: Annotations,
+    obo: FilePath | None = None,
+    annotations: Annotations | None = None,
     *,
+    genes: Iterable[Any] | None = None,
     identifiers: str = "symbol",
     taxon: int | str | None = None,
     evidence: Names | None = None,
@@ -33,11 +37,13 @@ def read_ontology(
     Parameters
     ----------
     obo
-        The ontology in OBO format, such as ``go-basic.obo``.
+        The ontology in OBO format, such as ``go-basic.obo``. Without it, the graph is the bundled Gene Ontology's.
     annotations
-        A GAF 2 file, NCBI's ``gene2go``, or topGO's map (a gene, a tab, and its terms with commas between); a table,
-        as a file or a DataFrame, with genes, terms and optionally ``evidence``, ``qualifier`` and ``taxon``; or a dict
-        from gene to terms, or from term to genes.
+        A GAF 2 file or NCBI's ``gene2go``; any table, as a file or a DataFrame, with a column of genes and one that
+        holds ids of terms, as from eggNOG-mapper, InterProScan, BioMart or topGO, and optionally ``evidence``,
+        ``qualifier`` and ``taxon``; or a dict from gene to terms, or from term to genes.
+    genes
+        Your data's genes. In a table with several columns of identifiers, the one that matches them is used.
     identifiers
         For GAF: name genes by ``"symbol"``, or by the database's ``"id"``. ``gene2go`` has only Entrez ids.
     taxon
@@ -49,18 +55,22 @@ def read_ontology(
         ``regulates`` relations. Edges between namespaces are never followed.
     """
     check_choice("kind of identifier", identifiers, ("symbol", "id"))
-    graph = read_obo(obo)
+    if annotations is None:
+        if obo is None or (isinstance(obo, str | PathLike) and suffix_of(obo) == ".obo"):
+            raise ValueError(f"An ontology needs {option('annotations')}, which say which genes each term has.")
+        obo, annotations = None, obo
+    graph = Obo(*go_graph(), GO_RELEASE) if obo is None else read_obo(obo)
     known = set(graph.terms.index)
-    prefixes = tuple({term.rpartition(":")[0] + ":" for term in known if ":" in term})
+    prefixes = sorted({re.escape(term.rpartition(":")[0]) for term in known if ":" in term})
+    # Programs wrap ids in their own ways: GO:0005634(InterPro), nucleus [GO:0005634], C:GO:0005634.
+    prefixed = re.compile(rf"\b(?:{'|'.join(prefixes) or '(?!)'}):[\w.-]*\w")
 
     @lru_cache(maxsize=1 << 17)
-    def is_term(cell: str) -> bool:
-        """Whether a cell begins with the id of a term, even one that this release lacks."""
-        first = re.split(r"[\s,;|]", cell.strip(), maxsplit=1)[0]
-        return first in known or first.startswith(prefixes)
+    def terms_in(cell: str) -> tuple[str, ...]:
+        return tuple(prefixed.findall(cell) or (word for word in re.split(r"[\s,;|]", cell) if word in known))
 
-    table = read_annotations(annotations, is_term, identifiers, taxon)
-    source = Path(obo).name + (f" ({graph.release})" if graph.release else "")
+    table = read_annotations(annotations, terms_in, identifiers, taxon, genes)
+    source = ("Gene Ontology" if obo is None else Path(obo).name) + (f" ({graph.release})" if graph.release else "")
     if isinstance(annotations, str | PathLike):
         source += f" with {Path(annotations).name}"
         last = str(table["term"].iloc[-1]) if len(table) else None

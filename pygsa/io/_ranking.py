@@ -9,6 +9,7 @@ import pandas as pd
 
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._numbers import MISSING, is_number
+from pygsa.io._results import gathered, is_spread
 from pygsa.io._table import Table, are_row_numbers, counts_up, read_table, real_genes, whole_ids
 from pygsa.io.columns import GENE_COLUMNS, plain_name
 from pygsa.io.gene_table import as_gene_table, score_columns
@@ -29,8 +30,8 @@ def read_ranking(
     Parameters
     ----------
     path
-        RNK with or without a header; a CSV, TSV or xlsx table from DESeq2, PyDESeq2, edgeR, limma, Seurat, scanpy or
-        ``gene_stats``; or one gene on each line. Text may be gzipped.
+        RNK with or without a header; a CSV, TSV or xlsx table from DESeq2, edgeR, limma, GEO2R, Seurat, scanpy,
+        Cuffdiff, MAGeCK, ``gene_stats`` or their like; or one gene on each line. Text may be gzipped.
     gene, score
         The columns of identifiers and of scores, in place of those that :func:`as_gene_table` picks.
     sheet
@@ -46,6 +47,13 @@ def read_ranking(
     table = read_table(path, sheet=sheet)
     if len(table.names) == 2 and _is_scored_gene(*table.names):
         table = table.headless()
+    if len(table.names) > 2 and table.lines and all(is_number(name) or name in MISSING for name in table.names[-2:]):
+        galaxy = " Galaxy's DESeq2 has gene, baseMean, log2FoldChange, lfcSE, stat, pvalue and padj."
+        raise table.source.error(
+            table.header_line,
+            f"the header is missing: the first row has the values {examples(table.names, 4)}. Add a line that names "
+            f"the columns.{galaxy * (len(table.names) == 7)}",
+        )
     if suffix_of(path) == ".rnk" and len(table.names) == 1:
         raise ValueError(f"{path} has one column. A RNK file has a gene, a tab and a score on each line.")
     if suffix_of(path) == ".rnk" and len(table.names) == 2 and score is None:
@@ -54,7 +62,7 @@ def read_ranking(
         return _gene_list(listed, path)
     if not table.lines:
         raise ValueError(f"{path} has a header but no genes. The file may be truncated.")
-    frame = _frame(table, gene, score, decimal)
+    frame = gathered(_frame(table, gene, score, decimal))
     try:
         result = as_gene_table(frame, gene=gene, score=score)
     except ValueError as error:
@@ -124,6 +132,7 @@ def _frame(table: Table, gene: str | None, score: str | None, decimal: str | Non
         table = table.without([0])
     names = table.names
     numeric = list(score_columns(names).values())
+    numeric += [i for i, name in enumerate(names) if is_spread(name)]
     if score is not None:
         check_choice("score column", score, names)
         numeric.append(names.index(score))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -16,7 +17,7 @@ from pygsa.io._rows import Row, Rows, open_rows
 from pygsa.io.columns import KEY_COLUMNS, ROW_COLUMNS, TALLIES, plain_name
 from pygsa.io.text import FilePath
 from pygsa.record import warn
-from pygsa.sets.identifiers import report_damaged
+from pygsa.sets.identifiers import as_identifiers, report_damaged, without_version
 from pygsa.stats.arrays import Bools, Floats
 
 #: For files that are held in memory as text: gene sets, rankings, sample sheets and identifier maps.
@@ -143,6 +144,13 @@ def whole_ids(cells: list[str]) -> list[str]:
     """A column of gene identifiers. pandas saves Entrez ids as 7157.0 when some are missing."""
     present = (cell for cell in cells if cell not in MISSING)
     return [cell.removesuffix(".0") for cell in cells] if all(map(_WHOLE.fullmatch, present)) else cells
+
+
+def best_match(columns: Sequence[Iterable[Any]], genes: Iterable[Any]) -> int | None:
+    """The position of the first column that has most of these genes, if any has some."""
+    wanted = {without_version(gene) for gene in as_identifiers(genes).dropna()}
+    found = [len(wanted.intersection(map(without_version, as_identifiers(set(c)).dropna()))) for c in columns]
+    return found.index(max(found)) if any(found) else None
 
 
 def real_genes(genes: pd.Index, path: FilePath) -> np.ndarray:

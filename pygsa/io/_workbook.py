@@ -63,7 +63,8 @@ def _chosen(book: Any, sheet: str | None, path: FilePath) -> Any:
     if len(used) > 1:
         names = examples((page.title for page in used), 20)
         raise ValueError(
-            f"{path} has several sheets: {names}. Choose one with {option('sheet')}, or save it as its own file."
+            f"{path} has several sheets: {names}. Choose one with {option('sheet', 'NAME')}, "
+            "or save it as its own file."
         )
     return (used or book.worksheets)[0]
 

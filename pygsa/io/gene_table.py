@@ -4,21 +4,22 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from pygsa._messages import check_choice, examples, option
+from pygsa.io._results import gathered, signed_z
 from pygsa.io.columns import GENE_COLUMNS, ROW_COLUMNS, plain_name
 from pygsa.record import mention
 from pygsa.sets.identifiers import as_identifiers
-from pygsa.stats.arrays import TINY
 
-# What DESeq2 and PyDESeq2, edgeR, limma, Seurat, scanpy and pygsa call each quantity, the preferred name first.
+# What DESeq2, edgeR, limma, Seurat, scanpy, pygsa and their like call each quantity, the preferred name first.
 ROLE_NAMES = {
-    "statistic": ("statistic", "stat", "t", "scores", "score", "tstat", "tvalue", "z", "zscore", "waldstat"),
+    "statistic": (
+        *("statistic", "stat", "t", "scores", "score", "tstat", "tvalue", "z", "zscore", "waldstat", "waldstats"),
+    ),
     "squared": ("f", "lr"),
     "effect": (
         *("effect", "log2foldchange", "logfc", "avglog2fc", "avglogfc", "avgdiff", "logfoldchanges", "log2fc", "lfc"),
-        *("logfoldchange", "estimate"),
+        *("logfoldchange", "estimate", "beta"),
     ),
     "pval": ("pval", "pvalue", "pvals", "p"),
     "padj": (
@@ -26,7 +27,7 @@ ROLE_NAMES = {
         "fwer",
     ),
 }
-_GROUP_COLUMNS = ("group", "cluster", "clusterid", "celltype", "contrast", "comparison")
+_GROUP_COLUMNS = ("group", "cluster", "clusterid", "celltype", "contrast", "comparison", "label")
 _OWN = ["statistic", "effect", "pval", "padj"]
 
 
@@ -34,13 +35,15 @@ def score_columns(names: Iterable[object]) -> dict[str, int]:
     """The position of each quantity that a header has."""
     plain = [plain_name(name) for name in names]
     found = {role: next((name for name in known if name in plain), None) for role, known in ROLE_NAMES.items()}
+    if "seb" in plain and "b" in plain:  # This is sleuth's b, and not limma's log odds B.
+        found["effect"] = "b"
     if repeated := [name for name in found.values() if name and plain.count(name) > 1]:
         raise ValueError(f"The gene table has several columns called {examples(repeated)}. Keep one comparison's.")
     return {role: plain.index(name) for role, name in found.items() if name}
 
 
 def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | None = None) -> pd.DataFrame:
-    """Put the results of DESeq2, PyDESeq2, edgeR, limma, Seurat, scanpy or ``gene_stats`` under one set of names.
+    """Put the results of DESeq2, edgeR, limma, Seurat, scanpy, Cuffdiff, MAGeCK and their like under one set of names.
 
     Parameters
     ----------
@@ -60,6 +63,7 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
     if frame.columns.has_duplicates:
         repeated = examples(frame.columns[frame.columns.duplicated()].unique())
         raise ValueError(f"The gene table has several columns called {repeated}. Keep one of each.")
+    frame = gathered(frame)
     labels = {role: frame.columns[i] for role, i in score_columns(frame.columns).items()}
     genes, key = _genes(frame, gene, [*labels.values(), score])
     others = [name for name in frame.columns if name != key]
@@ -151,7 +155,7 @@ def _signed(table: pd.DataFrame, labels: dict[str, object]) -> tuple[np.ndarray,
     if squared in column:
         return sign * np.sqrt(np.maximum(column[squared], 0)), f"the square root of {labels[squared]!r}, {signed_by}"
     if "pval" in column and not _is_seurat(labels):
-        return -sign * ndtri(np.maximum(column["pval"] / 2, TINY)), f"the z score of {labels['pval']!r}, {signed_by}"
+        return signed_z(column["pval"], sign), f"the z score of {labels['pval']!r}, {signed_by}"
     return column["effect"], repr(labels["effect"])
 
 

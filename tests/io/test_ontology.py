@@ -79,6 +79,16 @@ FILES = {
     "table": "My title\nSYMBOL;GO;EVIDENCE;Qualifier\n10;NA;NA;\n"
     + "".join(";".join(r) + "\n" for r in [*ROWS, NEGATED]),
     "blank_qualifier": "gene,term,qualifier\n" + "".join(f"{g},{term},{no}\n" for g, term, _, no in [*ROWS, NEGATED]),
+    "eggnog": "## emapper-2.1\n#query\tscore\tPreferred_name\tGOs\n10\t9\tx\t-\n11\t9\t-\tGO:0000020,GO:0000001\n"
+    "12\t9\tabc\tGO:0000004\n13\t9\t-\tGO:0000001\n## 4 queries scanned\n",
+    "interproscan": "10\tmd5\tPfam\t-\n11\tmd5\tPfam\tIPR1\tGO:0000020(InterPro)|GO:0000001(PANTHER)\t-\n"
+    "11\tmd5\tCoils\n12\tmd5\tPfam\tIPR2\tGO:0000004\t-\n13\tmd5\tPfam\tIPR3\tGO:0000001(InterPro)\n",
+    "biomart": "Gene stable ID\tGene name\tGO term accession\n10\ta\t\n11\tb\tGO:0000020\n12\t\tGO:0000004\n"
+    "13\tc\tGO:0000001\n",
+    "uniprot": "Entry\tGene Ontology (process)\tGene Ontology (function)\n11\ta, b [GO:0000020]; c [GO:0000001]\t\n"
+    "12\t\td [GO:0000004]\n13\tc [GO:0000001]\t\n",
+    "no_header": "".join("\t".join(row) + "\n" for row in [*ROWS, NEGATED]),
+    "with_from": "gene,term,with\n11,GO:0000020,P1\n12,GO:0000004,P2\n13,GO:0000001,GO:0000003\n",
     "from_r": '"gene" "go"\n' + "".join(f'"{i}" "{gene}" "{term}"\n' for i, (gene, term, *_) in enumerate(ROWS, 1)),
 }
 
@@ -123,6 +133,22 @@ def test_tables_and_dicts_read_alike(read, annotations):
     assert members(read(annotations)) == EXPECTED
 
 
+def test_the_column_that_matches_the_data_names_the_genes(read):
+    assert members(read(FILES["biomart"], genes=["b", "c", "z"]))["GO:0000001"] == {"b", "c"}
+    assert members(read(FILES["eggnog"], genes=["abc"]))["GO:0000001"] == {"abc"}
+    assert members(read(FILES["biomart"], genes=["11"])) == EXPECTED
+
+
+def test_annotations_alone_go_on_the_bundled_graph(tmp_path):
+    # No human gene takes part in photosynthesis. GO:0008632 is a former id of the apoptotic process.
+    (path := tmp_path / "plant.tsv").write_text("At1\tGO:0019684\nAt2\tGO:0008632\n")
+    ontology = read_ontology(annotations=path)
+    assert ontology.descriptions["GO:0015979"] == "photosynthesis"
+    assert [set(ontology[term]) for term in ("GO:0015979", "GO:0006915")] == [{"At1"}, {"At2"}]
+    with pytest.raises(ValueError, match="needs annotations="):
+        read_ontology("go.obo")
+
+
 def test_names_release_and_options(read):
     ontology = read(gaf(), identifiers="id", exclude_evidence="IEA")
     assert members(ontology) == {"GO:0000001": {"P11", "P13"}, "GO:0000002": {"P11"}}
@@ -164,10 +190,9 @@ def test_several_taxa_need_a_choice(read, write):
         ("", OBO, "names no term"),
         ("gene,term\n,GO:0000001\n", OBO, "name no gene"),
         ("term,evidence\nGO:0000001,IDA\n", OBO, "holds the genes"),
-        ("a,b,c\n1,GO:0000001,2\n", OBO, "holds the genes"),
-        ("DB\tP1\tenables\tGO:0000001\tREF\n", OBO, "not a term"),
+        ("DB\tP1\tenables\tGO:0000001\tREF\n", OBO, "GPAD"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_broken_files_are_errors(read, annotations, obo, message):
     with pytest.raises(ValueError, match=message):

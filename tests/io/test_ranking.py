@@ -18,6 +18,9 @@ TOOLS = {
     "edgeR LRT": "genes,logFC,logCPM,LR,PValue,FDR\nA,1,5,4,.04,.1\nB,-6,5,9,0,NA\n",
     "limma": '"ID" "logFC" "AveExpr" "t" "P.Value" "adj.P.Val" "B"\n"8" "A" 1 5 2 .04 .1 7\n"3" "B" -6 5 -3 0 NA 9\n',
     "scanpy": ",names,scores,logfoldchanges,pvals,pvals_adj\n0,A,2,1,.04,.1\n1,B,-3,-6,0,\n",
+    "GEO2R": "ID\tadj.P.Val\tP.Value\tt\tB\tlogFC\nA\t.1\t.04\t2\t5\t1\nB\t\t0\t-3\t7\t-6\n",
+    "Galaxy": "GeneID,Base mean,log2(FC),StdErr,Wald-Stats,P-value,P-adj\nA,9,1,.5,2,.04,.1\nB,9,-6,2,-3,0,NA\n",
+    "MAGeCK MLE": "Gene,x|beta,x|z,x|p-value,x|wald-p-value,x|wald-fdr\nA,1,2,1,.04,.1\nB,-6,-3,1,0,\n",
     "pygsa": "gene\tstatistic\teffect\tpval\tpadj\nA\t2\t1\t.04\t.1\nB\t-3\t-6\t0\t\n",
     "saved twice": ",X,Symbol,LOGFC,T,p value,fdr,group\n1,1,A,1,2,.04,.1,up\n2,2,B,-6,-3,0,,down\n",
 }
@@ -91,6 +94,33 @@ def test_seurat_markers_keep_their_clusters_and_real_names(tmp_path, caplog):
     assert "universe=" in caplog.text
 
 
+CUFFDIFF = """test_id gene_id gene sample_1 sample_2 status log2(fold_change) test_stat p_value q_value
+X1 X1 A wt ko OK 1 2 0.04 0.1
+X2 X2 B wt ko OK -inf -nan 0.05 0.1
+X3 X3 C wt ko NOTEST 0 0 1 1
+X4 X4 D wt ko OK -2 3 0.003 0.02
+""".replace(" ", "\t")
+
+
+def test_cuffdiff(tmp_path):
+    table = io.read_ranking(save(tmp_path, "gene_exp.diff", CUFFDIFF))
+    assert list(table.index) == ["A", "B", "C", "D"] and "group" not in table
+    np.testing.assert_allclose(table["statistic"], [2, -1.959964, np.nan, -3], rtol=1e-6)
+    np.testing.assert_array_equal(table["pval"], [0.04, 0.05, np.nan, 0.003])
+    both = io.read_ranking(save(tmp_path, "x.diff", CUFFDIFF + "X1\tX1\tA\twt\thet\tOK\t1\t1\t.3\t.5\n"))
+    assert both.loc["A", "group"].tolist() == ["ko vs wt", "het vs wt"]
+
+
+def test_mageck_s_two_tails_become_one_ranking(tmp_path):
+    content = "id,num,neg|score,neg|p-value,neg|fdr,neg|lfc,pos|score,pos|p-value,pos|fdr,pos|lfc\n"
+    content += "A,4,1e-4,0.025,0.1,-3,1,0.99,1,-3\nB,4,1,0.9,1,2,1e-6,0.005,0.02,2\nC,4,.6,0.6,1,0,.7,0.7,1,0\n"
+    path = save(tmp_path, "x.csv", content)
+    for table in (io.read_ranking(path), io.as_gene_table(pd.read_csv(path))):
+        expected = [[-1.959964, -3, 0.05, 0.1], [2.575829, 2, 0.01, 0.02], [0, 0, 1, 1]]
+        np.testing.assert_allclose(table[["statistic", "effect", "pval", "padj"]], expected, rtol=1e-6)
+    assert io.read_ranking(path, score="neg|lfc")["statistic"].to_dict() == {"A": -3, "B": 2, "C": 0}
+
+
 def test_other_identifiers_and_scores_can_be_chosen(tmp_path):
     path = save(tmp_path, "x.csv", "ensembl_id,stat,pvalue,lfc,symbol\nE1,2,.1,1,A\nE2,-1,.2,-4,NA\n")
     assert io.read_ranking(path)["symbol"].isna().to_dict() == {"E1": False, "E2": True}
@@ -127,6 +157,7 @@ def test_a_path_is_data_for_the_tests(tmp_path):
         ("x.csv", "gene,stat,pvalue\n", "no genes"),
         ("x.csv", "gene,stat,pvalue\nA,1,<0.001\n", "line 2: '<0.001' in the column 'pvalue'"),
         ("x.csv", "gene,stat,pvalue\nA,1,12\n", "p-values, from 0 to 1"),
+        ("x.tsv", "A\t9\t1\t.5\t2\t.04\tNA\nB\t9\t1\t.5\t2\t.04\t1\n", "the header is missing"),
         ("x.csv", "gene,t,t\nA,1,2\n", "several columns called 't'"),
         ("x.csv", "gene,a,b\nA,1,2\n", "no column of scores.*score="),
         ("x.csv", "stat,pvalue,padj\n1.5,.1,.2\n", "does not name its genes"),

@@ -1,0 +1,108 @@
+"""Doing what a message about a file says makes the command work."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pygsa.cli import main
+from tests.io.saved import save, text, workbook
+
+GENES, SAMPLES = [f"G{i}" for i in range(40)], list("abcdef")
+COUNTS = np.random.default_rng(0).poisson(200, (40, 6)).tolist()
+ROWS = [["gene", *SAMPLES], *([gene, *row] for gene, row in zip(GENES, COUNTS, strict=True))]
+QUESTION = "--obs samples.csv --outcome arm --reference x -m fry"
+TRANSCRIPTS = {
+    f"salmon/{sample}/quant.sf": text(
+        [["Name", "EffectiveLength", "NumReads"], *([f"T{g}", 100, row[i]] for g, row in enumerate(COUNTS))]
+    )
+    for i, sample in enumerate(SAMPLES)
+}
+SCORES = np.linspace(-3, 3, 40).round(2).tolist()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pygsa.cli._app._set_up_process", lambda: None)
+    # What is tested here is the reading, and a report takes longer than all of it.
+    monkeypatch.setattr("pygsa.report", lambda table, path, **_: Path(path).write_text(""))
+    save(tmp_path, "sets.gmt", text([["first", "", *GENES[:20]], ["second", "", *GENES[22:]]]))
+    save(tmp_path, "samples.csv", text([["sample", "arm"], *zip(SAMPLES, "xxxyyy", strict=True)], ","))
+
+    def run(line, files):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            save(tmp_path, name, content)
+        sets = [] if "--annotations" in line else ["--sets", "sets.gmt"]
+        monkeypatch.setattr(sys, "argv", ["pygsa", "run", *shlex.split(line), *sets, "-o", "out"])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().err
+
+    return run
+
+
+def sizes():
+    return pd.read_csv("out/results.tsv", sep="\t", index_col="gene_set")["size"].to_dict()
+
+
+CASES = {
+    "a misspelt sample": (f"x.tsv {QUESTION}", {"x.tsv": text([["gene", *"abcdeg"], *ROWS[1:]])}, ""),
+    "two worksheets": (f"x.xlsx {QUESTION}", {"x.xlsx": workbook([["a", "b"], [1, 2]], **{"2024": ROWS})}, "2024"),
+    "an unclear comma": (
+        f"x.tsv {QUESTION}",
+        {"x.tsv": text([ROWS[0], *([gene, *(f"7,{n}" for n in row)] for gene, *row in ROWS[1:])])},
+        "",
+    ),
+    "transcripts": (
+        f"salmon {QUESTION}",
+        TRANSCRIPTS | {"map.tsv": text([f"T{i}", gene] for i, gene in enumerate(GENES))},
+        "map.tsv",
+    ),
+    "an unknown score": (
+        "x.tsv",
+        {"x.tsv": text([["gene", "mine", "other"], *zip(GENES, SCORES, SCORES, strict=True)])},
+        "mine",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_first_flag_that_a_message_names_works(run, case):
+    line, files, value = CASES[case]
+    status, message = run(line, files)
+    assert status == 2
+    flag = re.search(r"--read \w+=(?:[a-z]+|,)?|--[a-z-]+ (?=FILE)", message)[0]
+    status, message = run(f"{line} {flag}{value}", {})
+    assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
+
+
+def test_the_header_that_a_message_spells_out_works(run):
+    body = text([gene, 9, score, 1, score, 0.5, 0.9] for gene, score in zip(GENES, SCORES, strict=True))
+    _, message = run("x.tabular", {"x.tabular": body})
+    header = re.split(", | and ", re.search(r"DESeq2 has (.*?)\.", message)[1])
+    assert run("x.tabular", {"x.tabular": text([header]) + body})[0] == 0
+
+
+@pytest.mark.parametrize("header", [[], [["Symbol", "Description", "Probe"]]])
+def test_a_gene_map_s_columns_are_those_that_match_the_data_and_the_sets(run, header):
+    files = {
+        "x.tsv": text([ROWS[0], *([f"p{gene}", *row] for gene, *row in ROWS[1:])]),
+        "map.tsv": text([*header, *([gene, "a protein", f"p{gene}"] for gene in GENES)]),
+    }
+    assert (run(f"x.tsv {QUESTION} --gene-map map.tsv", files)[0], sizes()) == (0, {"first": 20, "second": 18})
+    status, message = run(f"x.tsv {QUESTION} --gene-map map.tsv", {"x.tsv": text(ROWS).replace("G", "H")})
+    assert status == 2 and "none holds the data's genes, such as 'H0'" in message and "--" not in message
+
+
+@pytest.mark.parametrize("part", ["", "--go BP"])
+def test_annotations_need_no_ontology_file(run, part):
+    rows = [["Gene name", "Gene stable ID", "GO term accession"], *([f"n{g}", g, "GO:0015979"] for g in GENES[:20])]
+    status, message = run(f"x.tsv {QUESTION} --annotations go.tsv {part}", {"x.tsv": text(ROWS), "go.tsv": text(rows)})
+    assert status == 0, message
+    assert sizes()["GO:0015979"] == sizes()["GO:0008150"] == 20
