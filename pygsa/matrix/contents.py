@@ -175,8 +175,8 @@ def _not_negative(matrix: Any, x: Floats, values: Floats, adata: AnnData) -> Con
     whole_share = np.mean(positive == np.rint(positive))
     if whole_share > 0.9 or (whole_share > 0.5 and high > _MOST_LOG):
         return Contents(matrix, "counts")
-    middle, top = np.quantile(positive, [0.5, 0.99])
-    skewed = high > _MOST_LOG and top > 5 * middle
+    lower, middle, upper, top = np.quantile(positive, [0.1, 0.5, 0.9, 0.99])
+    skewed = high > _MOST_LOG and top > 4 * middle and upper > 4 * lower
     ways = [Unlog()] + [Unlog(base) for base in _BASES if zeros and high <= _MOST_LOG]
     for unlog in ways if zeros else ():
         if _recovers(unlog, x):
