@@ -7,8 +7,10 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import NoUniverseError, option
-from pygsa.matrix.access import as_frame
-from pygsa.sets.identifiers import gene_names
+from pygsa.analysis.clusters import Clusters
+from pygsa.analysis.scores.expression import Expression, Reader
+from pygsa.matrix.access import as_frame, get_matrix
+from pygsa.sets.identifiers import as_identifiers, gene_names
 
 _COLUMNS = {"scores": "statistic", "logfoldchanges": "effect", "pvals": "pval", "pvals_adj": "padj"}
 
@@ -46,9 +48,53 @@ def scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_univers
             f"without n_genes (and subset the genes instead of masking them), or give {option('universe')} to ora or "
             "topgo."
         )
+    if stored.get("params", {}).get("reference", "rest") == "rest":
+        table["against_rest"] = True
+    if stored.get("params", {}).get("method") == "logreg":
+        table = _with_tests(table, clusters_behind(adata, key, None), key)
     if gene_symbols is not None:
         table.index = _symbols(var, gene_symbols, table.index)
     return table
+
+
+def clusters_behind(adata: AnnData, key: str, gene_symbols: str | None, n_jobs: int | None = None) -> Clusters | None:
+    """The cells that scanpy compared, as it saw them, unless they or their labels are gone."""
+    params, ranked = adata.uns[key].get("params", {}), adata.uns[key]["names"]
+    source, layer = adata.raw if params.get("use_raw") else adata, params.get("layer")
+    if source is None or params.get("groupby") not in adata.obs or (layer is not None and layer not in adata.layers):
+        return None
+    var, groups = as_frame(source.var), ranked.dtype.names
+    if (layer is None and not adata.isbacked and source.X is None) or not pd.Index(ranked[groups[0]]).isin(
+        var.index
+    ).all():
+        return None
+    genes = gene_names(var, gene_symbols)
+    used = genes.notna() & ~genes.duplicated()
+    reader = Reader(genes[used], np.where(used, np.cumsum(used) - 1, -1).astype(np.int32))
+    cells = Expression(get_matrix(adata, layer) if source is adata else source.X, reader, n_jobs)
+    reference = None if params.get("reference", "rest") == "rest" else str(params["reference"])
+    clusters = Clusters.of(cells, as_frame(adata.obs)[params["groupby"]], reference)
+    return clusters if {*groups, reference or groups[0]} <= set(clusters.names) and clusters.codes.any() else None
+
+
+def _with_tests(table: pd.DataFrame, clusters: Clusters | None, key: str) -> pd.DataFrame:
+    """Logistic regression's coefficients, the right way up, and p-values from the cells, since it gives none.
+
+    With two groups, scanpy stores one list of coefficients under the first, whichever group they are for.
+    """
+    if clusters is None:
+        if table["group"].nunique() > 1:
+            return table
+        raise ValueError(
+            f"uns[{key!r}] is a logistic regression of two groups, and only the cells can tell which one its signs "
+            "are for. They or their labels have changed since. Run rank_genes_groups again."
+        )
+    parts = []
+    for group, part in table.groupby("group", sort=False):
+        own = clusters.markers(group).reindex(as_identifiers(part.index)).set_axis(part.index)
+        way = -1 if (own["statistic"] * part["statistic"]).sum() < 0 else 1
+        parts.append(part.assign(statistic=way * part["statistic"], pval=own["pval"], padj=own["padj"]))
+    return pd.concat(parts)
 
 
 def _symbols(var: pd.DataFrame, column: str, tested: pd.Index) -> np.ndarray:

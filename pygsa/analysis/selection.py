@@ -1,7 +1,7 @@
 """Picking the genes that an over-representation test counts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,11 +26,12 @@ class Selection:
     fraction: float | None = None
     padj: float | None = None
     lfc: float | None = None
+    #: "auto" leaves it to :meth:`suited_to`.
     direction: str = "both"
 
     def __post_init__(self) -> None:
         check_numbers(Selection.__annotations__, vars(self))
-        check_choice("direction", self.direction, ("both", "up", "down"))
+        check_choice("direction", self.direction, ("auto", "both", "up", "down"))
         if self.top is not None:
             check_count("top", self.top)
             if self.fraction is not None:
@@ -48,6 +49,13 @@ class Selection:
     @property
     def is_default(self) -> bool:
         return (self.top, self.fraction, self.padj, self.lfc) == (None, None, None, None)
+
+    def suited_to(self, data: Fit | pd.DataFrame) -> "Selection":
+        """With a direction. Genes that fall in one group against the rest describe the rest, so those are left out."""
+        if self.direction != "auto":
+            return self
+        markers = isinstance(data, pd.DataFrame) and "against_rest" in data
+        return replace(self, direction="up" if markers else "both")
 
     def __str__(self) -> str:
         """The rule, to finish "picked ..."."""

@@ -58,7 +58,8 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
     Returns
     -------
     A frame indexed by gene, with those of ``group``, ``statistic``, ``effect``, ``pval`` and ``padj`` that it has,
-    and ``gene_stats``' ``seldom_detected``. Missing values and repeated genes are kept.
+    and ``gene_stats``' ``seldom_detected``. Seurat's and scanpy's markers of several clusters get ``against_rest``.
+    Missing values and repeated genes are kept.
     """
     if frame.columns.has_duplicates:
         repeated = examples(frame.columns[frame.columns.duplicated()].unique())
@@ -86,6 +87,9 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
         table["seldom_detected"] = frame["seldom_detected"].astype(str).str.lower().eq("true").to_numpy()
     if (group := _group_column(frame, others, genes, labels)) is not None:
         table.insert(0, "group", as_identifiers(frame[group]).to_numpy())
+    markers = group is not None and plain_name(group) in ("group", "cluster", "clusterid")
+    if "against_rest" in frame or (markers and (_is_seurat(labels) or labels.get("statistic") == "scores")):
+        table["against_rest"] = True
     if _is_seurat(labels):
         mention(
             "filtered_markers",

@@ -28,7 +28,7 @@ def ora(
     fraction: float | None = None,
     padj: float | None = None,
     lfc: float | None = None,
-    direction: str = "both",
+    direction: str = "auto",
     test: str = "fisher",
     statistic: str = "moderated_t",
     collapse: str | None = None,
@@ -62,7 +62,8 @@ def ora(
         Pick genes with at most this FDR, or at least this absolute effect. They combine with each other and with
         ``top`` or ``fraction``. With no rule at all, ``padj`` is 0.05.
     direction
-        Pick among ``"up"``, ``"down"`` or ``"both"``.
+        Pick among ``"up"``, ``"down"`` or ``"both"``. The default is both, except for scanpy's and Seurat's markers
+        of one cluster against the rest: only the genes that are up describe that cluster.
     test
         ``"fisher"`` and ``"hypergeometric"`` are the same exact test. ``"binomial"`` draws genes with replacement,
         ``"z"`` is its normal approximation, and ``"chi_square"`` is Pearson's test.
@@ -100,7 +101,7 @@ def ora(
 
 def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, test: str, statistic: str, selection: Selection) -> Rows:
     check_choice("test", test, counts.TESTS)
-    table, picked = select(data, sets.genes, selection, statistic)
+    table, picked = select(data, sets.genes, selection.suited_to(data), statistic)
     hits = sets.incidence @ picked.astype(np.int32)
     cells = (hits, sets.sizes, int(picked.sum()), len(picked))
     expected = sets.sizes * picked.mean()

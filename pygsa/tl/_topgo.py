@@ -38,7 +38,7 @@ def topgo(
     fraction: float | None = None,
     padj: float | None = None,
     lfc: float | None = None,
-    direction: str = "both",
+    direction: str = "auto",
     cutoff: float = 0.01,
     depth: int = 2,
     join: str = "union",
@@ -164,7 +164,7 @@ def _compute(
             f"{option('permutations')} permutes samples, so it needs an AnnData and a design. Give them, or drop it."
         )
     spaces = namespaces(sets, namespace)
-    genes = gene_values(data, sets.genes, selection, statistic, test)
+    genes = gene_values(data, sets.genes, selection.suited_to(data), statistic, test)
     parts = [_rows(data, space, genes, method) for space in spaces]
     table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     if plan.permutations and isinstance(data, Fit):

@@ -32,7 +32,7 @@ def compare(
 ) -> Iterator[Quantity]:
     check_choice("reference", against, ("stats", "fgsea"))
     selection = Selection(**{field.name: options[field.name] for field in fields(Selection)})
-    picked = select(data, sets.genes, selection, options["statistic"])[1]
+    picked = select(data, sets.genes, selection.suited_to(data), options["statistic"])[1]
     if against == "stats":
         positions = np.flatnonzero(picked) + 1
         theirs = r("count_test", sets=set_indices(sets), picked=positions, universe=len(picked), test=options["test"])

@@ -33,7 +33,7 @@ def compare(
     """R propagates the annotations, finds the universe and drops small terms itself."""
     method = Algorithm(options["algorithm"], **pick(options, ("test", "cutoff", "depth", "join")))
     rules = Selection(**pick(options, tuple(field.name for field in fields(Selection))))
-    values = gene_values(fit, sets.genes, rules, options["statistic"], method.test).values
+    values = gene_values(fit, sets.genes, rules.suited_to(fit), options["statistic"], method.test).values
     assert isinstance(sets.collection, Ontology)
     for space in namespaces(sets, options["namespace"]):
         if not len(space.sets):

@@ -1,0 +1,117 @@
+"""Clusters of cells: their marker genes, and whether the cells bear out a set that their markers point to."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pygsa.analysis.scores.expression import Expression, Reader
+from pygsa.analysis.table import Rows, note_where, notes
+from pygsa.design.columns import level_text
+from pygsa.matrix.streaming import Totals, accumulate
+from pygsa.record import mention
+from pygsa.sets.gene_sets import GeneSets
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.per_gene.clusters import ClusterSums
+
+# Below this, the cells leave no doubt, and the markers' own p-value stands, which keeps the order of the best sets.
+_BEYOND_DOUBT = 1e-6
+_CELLS_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Cells, and the cluster that each is in. Cells without one count among the rest."""
+
+    data: Expression
+    codes: Ints
+    names: pd.Index
+    #: The cluster that the others are compared with, or ``None`` for all the rest.
+    reference: str | None = None
+
+    @staticmethod
+    def of(data: Expression, labels: pd.Series, reference: str | None = None) -> "Clusters":
+        """From each cell's label."""
+        codes, levels = pd.factorize(labels, sort=True)
+        names = pd.Index([level_text(level) for level in levels], dtype=object)
+        return Clusters(data, np.where(codes < 0, len(names), codes), names, reference)
+
+    def markers(self, name: str) -> pd.DataFrame:
+        """A test of each gene in one cluster. The effect is the difference in mean expression."""
+        effect, t, pval = self._compare(self._gene_sums, name)
+        columns = {"statistic": t, "effect": effect, "pval": pval, "padj": benjamini_hochberg(pval)}
+        return pd.DataFrame(columns, self.data.read.genes)
+
+    def confirm(self, results: Mapping[Any, Rows], sets: GeneSets, labels: pd.Series | None) -> dict[Any, Rows]:
+        """Each cluster's rows, with a p-value that also asks the cells.
+
+        A test of markers takes genes for independent and alike. They are neither, so it finds sets even in random
+        clusters. But there a set's score is no different from cell to cell, and that test is as strict as it says.
+        ``labels`` holds the names that the sets have for the data's genes, if those differ.
+        """
+        names = pd.Index(np.concatenate([rows["gene_set"] for rows in results.values()])).unique()
+        genes = self.data.read.genes if labels is None else pd.Index(labels.reindex(self.data.read.genes))
+        sums = self._set_sums(sets.weights[sets.names.get_indexer(names)], sets.genes.get_indexer(genes))
+        mention(
+            "cells_asked", "A set passes only if the cells of its cluster also differ from the others in its score."
+        )
+        confirmed = {}
+        for level, rows in results.items():
+            on_cells = self._compare(sums, level)[2][names.get_indexer(rows["gene_set"])]
+            doubted = on_cells > np.maximum(rows["pval"], _BEYOND_DOUBT)
+            overruled = note_where((rows["pval"] <= 0.05) & (on_cells > 0.05), "the cells do not bear it out")
+            changed = {"pval": np.where(doubted, on_cells, rows["pval"]), "note": notes(rows["note"], overruled)}
+            changed |= {"at_floor": rows["at_floor"] & ~doubted} if "at_floor" in rows else {}
+            confirmed[level] = rows | changed | {"pval_markers": rows["pval"], "pval_cells": on_cells}
+        return confirmed
+
+    def _compare(self, sums: ClusterSums, name: str) -> tuple[Floats, Floats, Floats]:
+        every, own = np.arange(len(sums.sizes)), self.names.get_loc(name)
+        others = every != own if self.reference in (None, name) else every == self.names.get_loc(self.reference)
+        return sums.compare(own, others)
+
+    @cached_property
+    def _gene_sums(self) -> ClusterSums:
+        return self._sums(len(self.data.read.genes), lambda cells: cells)
+
+    def _set_sums(self, weights: sparse.csr_array, columns: Ints) -> ClusterSums:
+        """A cell's score is the sum of the members' standardised values, each less the cell's mean over all genes."""
+        deviations = self._gene_sums.deviations
+        scales = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
+        members = weights[:, np.maximum(columns, 0)] @ sparse.diags_array(1.0 * (columns >= 0) * (scales > 0))
+        by_gene = sparse.csr_array(sparse.diags_array(scales) @ members.T)
+        shares = members.sum(axis=1) / max(np.count_nonzero(scales), 1)
+        return self._sums(len(shares), partial(_set_scores, by_gene, scales, shares))
+
+    def _sums(self, width: int, values: Callable[[sparse.csr_array], Any]) -> ClusterSums:
+        sizes = np.bincount(self.codes)
+        prepare = partial(_block_sums, self.data.read, self.codes, (len(sizes), width), values)
+        shapes: list[tuple[int, ...]] = [(2, len(sizes), width)]
+        (totals,) = accumulate(self.data.matrix, shapes, _add, self.data.n_jobs, "Comparing cells", prepare=prepare)
+        return ClusterSums(sizes, *totals)
+
+
+def _set_scores(by_gene: sparse.csr_array, scales: Floats, shares: Floats, cells: sparse.csr_array) -> Floats:
+    return (cells @ by_gene).toarray() - np.outer(cells @ scales, shares)
+
+
+def _block_sums(
+    read: Reader, codes: Ints, shape: tuple[int, int], values: Callable[..., Any], block: Any, rows: slice
+) -> Floats:
+    packed, totals = read(block), np.zeros((2, *shape))
+    cells = sparse.csr_array((packed.values, packed.genes, packed.indptr), (packed.height, len(read.genes)))
+    for start in range(0, packed.height, _CELLS_AT_ONCE):
+        own, some = codes[rows][start : start + _CELLS_AT_ONCE], values(cells[start : start + _CELLS_AT_ONCE])
+        clusters = sparse.csr_array((np.ones(len(own)), (own, np.arange(len(own)))), (shape[0], len(own)))
+        totals[0] += clusters @ some
+        totals[1] += clusters @ some**2
+    return totals
+
+
+def _add(totals: Totals, sums: Floats, _: slice) -> None:
+    np.add(totals[0], sums, out=totals[0])
