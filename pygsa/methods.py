@@ -18,6 +18,8 @@ KINDS = {
     "contrast": "one coefficient or contrast of a formula",
     "term": "a formula term with several columns",
 }
+#: What can set a fit apart from one of independent samples that count equally and have every value.
+FITS = {"subjects": "repeated measures", "weights": "precision weights", "missing": "missing values"}
 _ANY = tuple(KINDS)
 _SIGNED = ("two_groups", "continuous", "survival", "contrast")
 _SIGNED_LINEAR = ("two_groups", "continuous", "contrast")
@@ -45,6 +47,8 @@ class Method:
     #: Whether its p-values depend on the outcome at all.
     reads_outcome: bool = True
     set_weights: SetWeights = "none"
+    #: Whether it takes all of ``FITS``, as it does if it reads the fit's results and not its data or model.
+    any_fit: bool = False
     #: What its ``statistic`` and ``effect`` columns are called, on an axis or in a heading.
     statistic: str = "statistic"
     effect: str = "effect"
@@ -71,42 +75,43 @@ METHODS = {
             "moderated_test", "Moderated competitive test", "competitive", "samples", _SIGNED, (), True,
             statistic="moderated t", effect="log2 fold change against other genes", set_weights="all",
             meaning="the mean log2 fold change of the set's genes less that of the other genes",
+            any_fit=True,
         ),
         Method(
             "ora", "Over-representation analysis", "competitive", "genes", _ANY, ("scores", "list"),
             statistic="picked genes", effect="log odds ratio",
             meaning="how much more often the set's genes were picked than others, as a natural log",
-            citation="Drăghici et al. 2003", journal="Genomics 81",
+            any_fit=True, citation="Drăghici et al. 2003", journal="Genomics 81",
         ),
         Method(
             "topgo", "Over-representation along the GO graph", "competitive", "genes", _ANY, ("scores", "list"),
             effect="enrichment",
             meaning="a term's log odds ratio or, where genes are scored, its mean in standard deviations",
-            citation="Alexa et al. 2006", journal="Bioinformatics 22",
+            any_fit=True, citation="Alexa et al. 2006", journal="Bioinformatics 22",
         ),
         Method(
             "gsea", "Gene set enrichment analysis", "competitive", "samples", _SIGNED,
             statistic="enrichment score", effect="NES", set_weights="signs",
             meaning="the enrichment score over its mean when samples are shuffled",
-            citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
+            any_fit=True, citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
         ),
         Method(
             "gsea_preranked", "Preranked gene set enrichment analysis", "competitive", "genes", (), ("scores",),
             statistic="enrichment score", effect="NES", set_weights="signs",
             meaning="the enrichment score over its mean in random sets of the same size",
-            citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
+            any_fit=True, citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
         ),
         Method(
             "gsa", "Gene set analysis by the maxmean statistic", "competitive", "samples", _ANY,
             statistic="set score", effect="standardised score",
             meaning="the set's score over its usual size when samples are shuffled",
-            citation="Efron and Tibshirani 2007", journal="Annals of Applied Statistics 1, 107",
+            any_fit=True, citation="Efron and Tibshirani 2007", journal="Annals of Applied Statistics 1, 107",
         ),
         Method(
             "camera", "Correlation-adjusted competitive test", "competitive", "samples", _SIGNED, ("scores",), True,
             statistic="t", effect="shift in gene score", set_weights="all",
             meaning="the mean score of the set's genes less that of the other genes",
-            citation="Wu and Smyth 2012", journal="Nucleic Acids Research 40, e133",
+            any_fit=True, citation="Wu and Smyth 2012", journal="Nucleic Acids Research 40, e133",
         ),
         Method(
             "global_test", "Global test", "self-contained", "samples", _ANY,
@@ -118,19 +123,19 @@ METHODS = {
             "mean_test", "Test of aggregated gene statistics", "self-contained", "samples", _ANY, ("scores",),
             statistic="set score", effect="normalised score", set_weights="all",
             meaning="the distance of the set's score from chance, in standard deviations",
-            citation="Tian et al. 2005", journal="PNAS 102, 13544",
+            any_fit=True, citation="Tian et al. 2005", journal="PNAS 102, 13544",
         ),
         Method(
             "fry", "Rotation test in closed form", "self-contained", "samples", _SIGNED_LINEAR,
             statistic="t", effect="standardised change", set_weights="all",
             meaning="the mean change of the set's genes, each in its own standard deviations",
-            citation="Giner and Smyth 2016", journal="F1000Research 5, 2605",
+            any_fit=True, citation="Giner and Smyth 2016", journal="F1000Research 5, 2605",
         ),
         Method(
             "roast", "Rotation test", "self-contained", "samples", _SIGNED_LINEAR,
             statistic="mean z", effect="mean z", set_weights="all",
             meaning="the mean moderated t of the set's genes, as a z score",
-            citation="Wu et al. 2010", journal="Bioinformatics 26, 2176",
+            any_fit=True, citation="Wu et al. 2010", journal="Bioinformatics 26, 2176",
         ),
         Method(
             "kernel_test", "Kernel test", "self-contained", "samples", _ANY,
@@ -154,7 +159,7 @@ METHODS = {
             "spia", "Signalling pathway impact analysis", "competitive", "genes", _SIGNED, ("scores",),
             statistic="accumulation", effect="perturbation z",
             meaning="the change that accumulates along the pathway, in standard deviations from chance",
-            citation="Tarca et al. 2009", journal="Bioinformatics 25, 75",
+            any_fit=True, citation="Tarca et al. 2009", journal="Bioinformatics 25, 75",
         ),
         Method(
             "scorepage", "Co-regulation along a pathway graph", "competitive", "genes", _ANY,

@@ -55,7 +55,7 @@ _current: ContextVar[tuple[Record, str] | None] = ContextVar("record", default=N
 def recording(record: Record, analysis: str | None = None) -> Iterator[None]:
     """Put the steps that are taken meanwhile in this record, for this analysis. Outside any, they are only logged."""
     outer = _current.get()
-    token = _current.set((record, analysis or (outer[1] if outer else "")))
+    token = _current.set((record, (outer[1] if outer else "") if analysis is None else analysis))
     try:
         yield
     finally:

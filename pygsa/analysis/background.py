@@ -7,52 +7,74 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._messages import NotTestableError
+from pygsa.analysis.gaps import TOO_FEW, gap_notes, testable_in_sets
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, notes
 from pygsa.methods import Method
 from pygsa.record import warn
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import Bools
+from pygsa.stats.arrays import Bools, Ints
 
 
 def without_silent_genes(
     method: Method, prepared: Study | pd.DataFrame, sets: MatchedSets, options: Mapping[str, Any]
 ) -> tuple[Study | pd.DataFrame, MatchedSets]:
-    """The input without genes that could hardly be seen to change.
+    """The input without genes that have too few values or, where genes compete, could hardly be seen to change.
 
     Left in the background, they would make every set of expressed genes look enriched. A universe is kept as given.
     """
-    if not method.samples_genes(options) or options.get("universe") is not None:
+    kept = testable_in_sets(prepared.fit) if isinstance(prepared, Study) else np.ones(len(prepared), dtype=bool)
+    if not kept.any():
+        raise NotTestableError("No gene has enough values for this comparison. Add samples, or drop a covariate.")
+    competes = method.samples_genes(options) and options.get("universe") is None
+    if competes and (silent := kept & ~_can_change(prepared)).any() and (kept & ~silent).any():
+        kept = kept & ~silent
+        count = int((sets.incidence @ kept.astype(float) == 0).sum())
+        emptied = f", and the {count:,} sets that have no others" if count else ""
+        text = f"{method.name} leaves out {silent.sum():,} genes that are constant or seldom detected{emptied}."
+        warn("silent_genes", text, count=int(silent.sum()))
+    if kept.all():
         return prepared, sets
-    kept = _can_change(prepared)
-    if kept.all() or not kept.any():
-        return prepared, sets
-    sets = sets.take_genes(np.flatnonzero(kept))
-    emptied = f", and the {(sets.sizes == 0).sum():,} sets that have no others" if (sets.sizes == 0).any() else ""
-    text = f"{method.name} leaves out {(~kept).sum():,} genes that are constant or seldom detected{emptied}."
-    warn("silent_genes", text, count=int((~kept).sum()))
-    if isinstance(prepared, Study):
-        prepared = replace(prepared, fit=prepared.fit.take(np.flatnonzero(kept)), genes=sets.genes)
-    else:
-        prepared = prepared[kept]
-    return prepared, sets.take(np.flatnonzero(sets.sizes))
+
+    def smaller() -> MatchedSets:
+        over_kept = sets.take_genes(np.flatnonzero(kept))
+        return over_kept.take(np.flatnonzero(over_kept.sizes))
+
+    if not isinstance(prepared, Study):
+        return prepared[kept], smaller()
+    fit = prepared.fit.take(np.flatnonzero(kept))
+    left = fit.from_residuals("sets", sets, smaller)
+    return replace(prepared, fit=fit, genes=left.genes), left
 
 
-def with_whole_sizes(rows: Rows, sets: MatchedSets) -> Rows:
-    """The rows with each set's ``size`` as every other test reports it: all of its measured genes."""
+def with_whole_sizes(rows: Rows, sets: MatchedSets, prepared: Study | pd.DataFrame) -> Rows:
+    """The rows with each set's ``size`` as every other test reports it, all of its measured genes, and a note why."""
     # topgo's rows are terms of its own graph, which need not be among the matched sets.
     found = pd.Index(sets.names).get_indexer(rows["gene_set"])
     sizes = np.where(found >= 0, np.append(sets.sizes, 0)[found], rows["size"])
-    note = [
-        f"{lost} of its genes are constant or seldom detected, and not counted" if lost else ""
-        for lost in (sizes - rows["size"]).tolist()
-    ]
-    return rows | {"size": sizes, "note": notes(rows["note"], np.array(note, dtype=object))}
+    silent, remarks = sizes - rows["size"], [rows["note"]]
+    if isinstance(prepared, Study) and not (tested := testable_in_sets(prepared.fit)).all():
+        reasons = gap_notes(prepared.fit, prepared.genes, tested)
+        for reason in sorted(set(reasons[~tested])):
+            counts = np.append(sets.incidence @ (reasons == reason).astype(float), 0)[found].astype(int)
+            silent = silent - counts
+            what = "have too few values" if reason == TOO_FEW else f"are {reason}"
+            named = np.append(sets.strongest(np.ones(len(reasons)), among=reasons == reason), "")[found]
+            remarks.append(_not_counted(counts, what if reason == TOO_FEW else what + " (" + named + ")"))
+    remarks.append(_not_counted(silent, "are constant or seldom detected"))
+    return rows | {"size": sizes, "note": notes(*remarks)}
+
+
+def _not_counted(counts: Ints, why: Any) -> np.ndarray:
+    return np.where(counts > 0, counts.astype(str).astype(object) + " of its genes " + why + ", and not counted", "")
 
 
 def _can_change(prepared: Study | pd.DataFrame) -> Bools:
     if isinstance(prepared, Study):
-        return (prepared.x != prepared.x[0]).any(axis=0) & ~prepared.seldom_detected
+        x = prepared.x
+        varies = prepared.fit.from_residuals("varies", x, lambda: np.fmax.reduce(x) > np.fmin.reduce(x))
+        return varies & ~prepared.seldom_detected
     kept = np.ones(len(prepared), dtype=bool)
     if "statistic" in prepared and "pval" in prepared:
         kept = (prepared["statistic"].to_numpy() != 0) | (prepared["pval"].to_numpy() != 1)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice
+from pygsa.analysis.gaps import gap_notes
 from pygsa.stats.arrays import TINY
 from pygsa.stats.fits import Fit
 from pygsa.stats.multiple_testing import ADJUSTMENTS, benjamini_hochberg
@@ -23,13 +24,17 @@ def gene_table(
     """The table of ``tl.gene_stats`` for a fit of these genes."""
     check_choice("adjustment", adjust, [*ADJUSTMENTS, "max_t", "empirical_null"])
     scorer = gene_scorer(fit, statistic)
-    pvals = np.clip(scorer.pvals(scorer.observed), TINY, 1)
-    columns = {"statistic": scorer.observed, "effect": scorer.effect, "pval": pvals}
+    tested = fit.estimable & ~np.isnan(pvals := np.clip(scorer.pvals(scorer.observed), TINY, 1))
+    columns = {"statistic": scorer.observed[tested], "effect": scorer.effect[tested], "pval": pvals[tested]}
     if adjust == "max_t":
-        columns["padj"] = max_t(scorer, fit.draws(rng), permutations, n_jobs)
+        columns["padj"] = max_t(scorer, fit.draws(rng), permutations, n_jobs)[tested]
     elif adjust == "empirical_null":
-        empirical = empirical_null(pvals, np.sign(scorer.effect) if fit.model.signed else None)
+        empirical = empirical_null(columns["pval"], np.sign(columns["effect"]) if fit.model.signed else None)
         columns |= {"padj": benjamini_hochberg(empirical), "pval_empirical": empirical}
     else:
-        columns["padj"] = ADJUSTMENTS[adjust](pvals)
-    return pd.DataFrame(columns, index=pd.Index(genes.to_numpy(), name="gene"))
+        columns["padj"] = ADJUSTMENTS[adjust](columns["pval"])
+    index = pd.Index(genes.to_numpy(), name="gene")
+    if tested.all():
+        return pd.DataFrame(columns, index)
+    table = pd.DataFrame(columns, np.flatnonzero(tested)).reindex(range(len(genes))).set_axis(index)
+    return table.assign(note=gap_notes(fit, genes, tested))

@@ -16,10 +16,12 @@ from pygsa.analysis.background import with_whole_sizes, without_silent_genes
 from pygsa.analysis.gene_tables import gene_tables
 from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, by_keyword
 from pygsa.analysis.set_weights import usable_weights
+from pygsa.analysis.splits import CONTRAST, Level, Split, columns_of, crossed
 from pygsa.analysis.stored import check_key, describe_run
 from pygsa.analysis.study import Study, studies
 from pygsa.analysis.table import Rows, finish
 from pygsa.design import Design
+from pygsa.design.encode import one_comparison_only
 from pygsa.methods import KINDS, METHODS, Method
 from pygsa.record import Record, recording, warn
 from pygsa.sets.gene_sets import GeneSets
@@ -30,8 +32,6 @@ from pygsa.stats.threads import serial_blas
 
 Own = ParamSpec("Own")
 Result = TypeVar("Result")
-#: The level of ``by`` that an analysis is for, or ``None`` where there is only one.
-Level = str | None
 
 
 @dataclass(eq=False)
@@ -46,8 +46,8 @@ class Run:
     design: Design | None = None
     shared: Shared = field(default_factory=Shared)
     sets: GeneSets | None = None
-    #: The column that tells the analyses apart, if there are several.
-    by: str | None = None
+    #: The column or columns that tell the analyses apart, if there are several.
+    by: Split = None
     #: For each analysis, its samples or its gene table.
     inputs: dict[Level, Any] = field(default_factory=dict)
     #: Why each of the others could not be tested.
@@ -55,6 +55,19 @@ class Run:
     #: What repeats the last test, and its record.
     params: dict[str, Any] = field(default_factory=dict)
     _matched: dict[Level, MatchedSets] = field(default_factory=dict)
+    #: For each contrast, the level of ``by`` whose samples, genes and fit it shares with the others.
+    _within: dict[Level, Level] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those in front of its table. An analysis is named by its values in them, joined by ", "."""
+        return columns_of(self.by)
+
+    def parts_of(self, table: pd.DataFrame) -> dict[Level, pd.DataFrame]:
+        """The rows of each analysis in its table."""
+        if self.by is None:
+            return {None: table}
+        return {", ".join(map(str, values)): rows for values, rows in table.groupby(self.columns)}
 
     def each(self, analyse: Callable[[Any], Result]) -> dict[Level, Result]:
         """The result for each analysis's input. One that cannot be tested is skipped, if others can."""
@@ -64,22 +77,27 @@ class Run:
         """Likewise, for each input and the sets over its genes."""
 
         def with_sets(level: Level) -> Result:
-            return analyse(self.inputs[level], self.matched(level))
+            with recording(self.record, self._within.get(level, level) or ""):
+                matched = self.matched(level)
+            return analyse(self.inputs[level], matched)
 
         return self._attempt({level: partial(with_sets, level) for level in self.inputs})
 
     def matched(self, level: Level) -> MatchedSets:
         """The sets over one analysis's genes, within the size limits."""
-        if level not in self._matched:
+        shared = self._within.get(level, level)
+        if shared not in self._matched:
             assert self.sets is not None
             given, data = self.inputs[level], self.data
             genes = given.genes if isinstance(given, Study) else given.index
             var = data.var if isinstance(data, AnnData) else data if isinstance(data, pd.DataFrame) else None
-            self._matched[level] = self.sets.match(genes, self.shared.min_size, self.shared.max_size, var=var)
-        return self._matched[level]
+            self._matched[shared] = self.sets.match(genes, self.shared.min_size, self.shared.max_size, var=var)
+        return self._matched[shared]
 
     def only_study(self) -> Study:
         """The prepared samples, for a tool that answers one question at a time."""
+        if CONTRAST in self.columns and self.design and self.design.by != CONTRAST:
+            raise one_comparison_only(self.design)
         if self.by is not None:
             raise ValueError(
                 f"This works on one level of {self.by!r} at a time. Subset the data to it, and drop {option('by')}."
@@ -88,7 +106,7 @@ class Run:
 
     def of_one(self, study: Study, sets: MatchedSets) -> "Run":
         """A run of just these samples and sets, for a tool that calls tests. It adds to the same record."""
-        return replace(self, by=None, inputs={None: study}, _matched={None: sets})
+        return replace(self, by=None, inputs={None: study}, _matched={None: sets}, _within={})
 
     def keep(self, table: pd.DataFrame, method: str, shared: Shared, own: Mapping[str, Any]) -> pd.DataFrame:
         """Describe the run that made this table, store both if ``key_added`` is set, and return the table."""
@@ -109,6 +127,22 @@ class Run:
                 makers = studies(self.data, self.design, self.shared)
                 self.by = self.design.by if self.design else None
         self.inputs = self._attempt(makers)
+        self._list_contrasts()
+
+    def _list_contrasts(self) -> None:
+        """Put each whole model's comparisons in its place."""
+        wholes = self.inputs
+        pairs = [
+            (level, name) for level, given in wholes.items() if isinstance(given, Study) for name in given.contrasts
+        ]
+        if pairs:
+            assert self.design is not None
+            self.by, names = crossed(self.design.by, pairs)
+            named: dict[Level, tuple[Level, str]] = dict(zip(names, pairs, strict=True))
+            self._within = {name: level for name, (level, _) in named.items()}
+            self.inputs = self._attempt(
+                {key: partial(wholes[level].comparison, name) for key, (level, name) in named.items()}
+            )
 
     def _attempt(self, tasks: Mapping[Level, Callable[[], Result]]) -> dict[Level, Result]:
         results = {}
@@ -160,7 +194,7 @@ def run_test(
         # Idle BLAS threads spin, and would take the cores from the thread pool.
         with nullcontext() if isinstance(given, pd.DataFrame) else serial_blas():
             rows = compute(given, tested, *args, **own)
-        return rows if tested is matched else with_whole_sizes(rows, matched)
+        return rows if tested is matched else with_whole_sizes(rows, matched, prepared)
 
     return run.keep(finish(method, run.each_with_sets(test), run.by), method.name, shared, own)
 
@@ -171,6 +205,8 @@ def input_of(
     """The fit or gene table, and the sets, as the method sees them. One that takes only rankings gets moderated t."""
     if isinstance(prepared, Study):
         check_design_fits(method, prepared.model)
+        if not method.any_fit:
+            prepared = replace(prepared, fit=prepared.ordinary_fit(method.name))
     prepared, sets = without_silent_genes(method, prepared, sets, options)
     sets = usable_weights(method.name, method.weights_used(options), sets)
     if not isinstance(prepared, Study):

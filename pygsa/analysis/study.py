@@ -1,24 +1,27 @@
 """Preparing the input: from AnnData and a design to the samples that a test sees."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import examples, option
+from pygsa._messages import NotTestableError, examples, option
 from pygsa.analysis.options import Shared
 from pygsa.analysis.samples import read_samples
 from pygsa.analysis.scaling import Scaled, scaled
+from pygsa.analysis.weights import weighed, weights_of
 from pygsa.design import Design
+from pygsa.design.contrasts import Contrasts, encode_contrasts
 from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
 from pygsa.design.pairing import paired_samples
 from pygsa.matrix.access import as_frame, check_anndata
-from pygsa.methods import METHODS
+from pygsa.methods import FITS, METHODS
+from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.fits import Fit, fit_model
+from pygsa.stats.fits import Fit, Generalized, fit_model
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.normalization import detected
 
@@ -32,6 +35,8 @@ class Study:
     obs: pd.DataFrame
     #: Whether the user asked for the values to be taken as they are.
     as_given: bool = False
+    #: Where the design lists comparisons, this is the whole model's study, and a run tests each of these.
+    contrasts: Contrasts = field(default_factory=dict)
 
     @property
     def x(self) -> Floats:
@@ -44,13 +49,36 @@ class Study:
     @property
     def seldom_detected(self) -> Bools:
         """Genes that vary, but are 0 in so many samples that they could hardly be seen to change."""
+        return self.fit.from_residuals("seldom detected", self.x, self._seldom_detected)
+
+    def _seldom_detected(self) -> Bools:
         if self.as_given or self.x.all():
             return np.zeros(len(self.genes), dtype=bool)
-        return ~detected(self.x, self.model.smallest_group) & self.x.any(axis=0)
+        x = np.nan_to_num(self.x)
+        return ~detected(x, self.model.smallest_group) & x.any(axis=0) & (self.x == 0).any(axis=0)
 
     def with_model(self, model: Model) -> "Study":
-        """The same samples, asked another question."""
-        return replace(self, fit=fit_model(self.x, model, trend=self.fit.trend))
+        """The same samples and weights, asked another question."""
+        weights = self.fit.regression.weights if isinstance(self.fit, Generalized) else None
+        return replace(self, fit=fit_model(self.x, model, trend=self.fit.trend, weights=weights))
+
+    def comparison(self, name: str) -> "Study":
+        """One of its contrasts, which shares its fit."""
+        return replace(self, fit=replace(self.fit, model=self.contrasts[name]()), contrasts={})
+
+    def ordinary_fit(self, user: str) -> Fit:
+        """The fit, for a test or tool that works on the samples' values themselves."""
+        if features := self.fit.features:
+            way_out = {
+                "subjects": f"If every subject has every condition, {option('block')} pairs them for any test.",
+                "weights": f"{option('weights', 'none')} weighs all alike.",
+                "missing": f"{option('mask')} can keep the genes that have every value.",
+            }
+            fits = ", ".join(method.name for method in METHODS.values() if method.any_fit)
+            raise ValueError(
+                f"{user} is not defined with {FITS[features[0]]}. These tests are: {fits}. {way_out[features[0]]}"
+            )
+        return self.fit.ordinary
 
 
 def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str | None, Callable[[], Study]]:
@@ -69,16 +97,34 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
     design = resolve_levels(design, table)
     rows = np.flatnonzero(usable_rows(design, table))
     design, table = paired_samples(design, table, rows)
-    if design.subject is not None or design.weights is not None:
-        raise ValueError(f"No fit takes {option('subject')} or {option('weights')}. Use {option('block')}.")
+    weights = weights_of(adata, design, rows, shared.layer)
     samples = read_samples(adata, table, rows, design, model_columns(design, table), shared)
     obs = samples.obs
 
     def prepare(members: Ints) -> Study:
         members = samples.with_enough_cells(members)
         own = obs if len(members) == len(obs) else obs.iloc[members]
-        model = encode(design, own)
-        return _study(scaled(samples, members, model), own, model)
+        model, contrasts = encode_contrasts(design, own) if design.has_contrasts else (encode(design, own), {})
+        values, precision = _measured(scaled(samples, members, model), own, model), None
+        if weights is not None:
+            values, precision = weighed(weights, values, own, members, model)
+        fit = fit_model(
+            values.x,
+            model,
+            trend=values.trend,
+            weights=precision,
+            correlation=design.correlation,
+            shared=bool(contrasts),
+        )
+        if isinstance(fit, Generalized) and model.subjects is not None:
+            correlation = fit.regression.correlation
+            mention(
+                "subjects",
+                f"{model.n} samples are from {model.subjects.max() + 1} subjects, within which a typical gene has a "
+                f"correlation of {correlation:.2f}.",
+                correlation=correlation,
+            )
+        return Study(fit, values.genes, own, values.as_given, contrasts)
 
     if design.by is None:
         return {None: partial(prepare, np.arange(len(obs)))}
@@ -88,12 +134,31 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
     return {str(level): partial(prepare, np.flatnonzero(codes == i)) for i, level in enumerate(levels)}
 
 
-def _study(values: Scaled, obs: pd.DataFrame, model: Model) -> Study:
+def _measured(values: Scaled, obs: pd.DataFrame, model: Model) -> Scaled:
+    """The genes that have a value, once it is known that the model can be fitted to them."""
     x, genes = values.x, values.genes
-    if not (finite := np.isfinite(x)).all():
+    if (finite := np.isfinite(x)).all():
+        return values
+
+    def where(wrong: Bools) -> str:
+        return f"in the genes {examples(genes[wrong.any(axis=0)])} and samples {examples(obs.index[wrong.any(axis=1)])}"
+
+    if (infinite := np.isinf(x)).any():
         raise ValueError(
-            f"The data has {(~finite).sum():,} non-finite values (NaN or infinite), in the genes "
-            f"{examples(genes[~finite.all(axis=0)])} and samples {examples(obs.index[~finite.all(axis=1)])}. Impute "
-            f"them, or leave those genes out with {option('mask')}."
+            f"The data has {infinite.sum():,} non-finite values that are infinite, {where(infinite)}. If they are logs "
+            f"of 0, set them to NaN, or leave those genes out with {option('mask')}."
         )
-    return Study(fit_model(x, model, trend=values.trend), genes, obs, values.as_given)
+    if model.kind == "survival":
+        raise ValueError(
+            f"Survival needs every value, and {(~finite).sum():,} are missing, {where(~finite)}. Impute them, or leave "
+            f"those genes out with {option('mask')}."
+        )
+    if (empty := ~finite.any(axis=1)).any():
+        raise NotTestableError(f"The samples {examples(obs.index[empty])} have no values. Remove them.")
+    if not (kept := finite.any(axis=0)).all():
+        warn("no_values", f"Left out {(~kept).sum():,} genes with no value in these samples: {examples(genes[~kept])}.")
+        values = replace(values, x=x.compress(kept, axis=1), genes=genes[kept], columns=values.columns[kept])
+    if share := 1 - finite.sum() / values.x.size:
+        text = f"{share:.1%} of the values are missing. Each gene is fitted to those that it has, and none is imputed."
+        warn("missing_values", text, share=float(share))
+    return values

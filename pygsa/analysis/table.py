@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import option
+from pygsa.analysis.splits import Level, Split, columns_of, values_of
 from pygsa.methods import Method
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
@@ -76,34 +77,46 @@ def notes(*columns: Any) -> np.ndarray:
     return np.asarray(joined, dtype=object)
 
 
-def finish(method: Method, parts: Mapping[str | None, Rows | pd.DataFrame], by: str | None) -> pd.DataFrame:
-    """One sorted table from the rows of each level."""
+def finish(method: Method, parts: Mapping[Level, Rows | pd.DataFrame], by: Split) -> pd.DataFrame:
+    """One sorted table from the rows of each analysis."""
     labels = {"method": method.name, "hypothesis": method.hypothesis, "unit": method.unit}
     tables = {}
     for level, part in parts.items():
         columns = {name: _column(values, len(part["pval"])) for name, values in (labels | dict(part.items())).items()}
         columns["padj"] = benjamini_hochberg(columns["pval"])
         tables[level] = {name: columns[name] for name in dict.fromkeys([*COLUMNS, *columns])}
-    if by is None:
-        table = tables[None]
-    else:
-        stacked = stack({level: pd.DataFrame(columns) for level, columns in tables.items()}, by)
-        table = {name: column.to_numpy() for name, column in stacked.items()}
-    names = table["gene_set"].tolist()
-    by_name = np.array(sorted(range(len(names)), key=names.__getitem__), dtype=np.intp)
-    order = by_name[np.argsort(table["pval"][by_name], kind="stable")]
-    return pd.DataFrame({name: _plain_column(column[order]) for name, column in table.items()}, copy=False)
+    table = tables[None] if by is None else _stacked(tables, by)
+    codes, distinct = pd.factorize(table["gene_set"])
+    names = distinct.tolist()
+    ranks = np.argsort(np.array(sorted(range(len(names)), key=names.__getitem__), dtype=np.intp))
+    order = np.lexsort((ranks[codes], table["pval"]))
+    return pd.DataFrame({name: _plain_column(table.pop(name)[order]) for name in list(table)}, copy=False)
 
 
-def stack(tables: Mapping[str | None, pd.DataFrame], by: str | None) -> pd.DataFrame:
-    """Each level's table under the last, with the level in front and the FDR over all of them behind."""
+def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
+    """Each analysis's table under the last, with its name in front and the FDR over all of them behind."""
     if by is None:
         return tables[None]
-    table = pd.concat(tables.values())
-    if by in table:
-        raise ValueError(f"{option('by', by)} is also a column of the result. Rename it in adata.obs.")
-    table.insert(0, by, np.repeat(np.array(list(tables), dtype=object), [len(part) for part in tables.values()]))
-    return table.assign(padj_global=benjamini_hochberg(table["pval"].to_numpy()))
+    first, *others = (table.index for table in tables.values())
+    columns = {level: {name: column.to_numpy() for name, column in table.items()} for level, table in tables.items()}
+    return pd.DataFrame(_stacked(columns, by), first.append(others), copy=False)
+
+
+def _stacked(tables: Mapping[Level, Rows], by: Split) -> Rows:
+    names = dict.fromkeys(name for table in tables.values() for name in table)
+    front, lengths = columns_of(by), [len(next(iter(table.values()))) for table in tables.values()]
+    if front[0] in names or front[0] in front[1:]:
+        raise ValueError(f"{option('by', front[0])} is also a column of the result. Rename it in adata.obs.")
+    values = np.array([values_of(by, level) for level in tables], dtype=object)
+    stacked = {name: np.repeat(column, lengths) for name, column in zip(front, values.T, strict=True)}
+    for name in names:
+        parts = zip(tables.values(), lengths, strict=True)
+        stacked[name] = np.concatenate(
+            [part[name] if name in part else np.full(length, np.nan) for part, length in parts]
+        )
+    tested, adjusted = ~np.isnan(stacked["pval"]), np.full(sum(lengths), np.nan)
+    adjusted[tested] = benjamini_hochberg(stacked["pval"][tested])
+    return stacked | {"padj_global": adjusted}
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:

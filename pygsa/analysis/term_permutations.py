@@ -10,7 +10,7 @@ from pygsa._messages import option
 from pygsa.analysis.selection import Selection
 from pygsa.analysis.terms import GeneValues, Namespace, towards
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.draws import BLOCK, Draws, sample_permutations
+from pygsa.stats.draws import BLOCK, Draws
 from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.decorrelation import Algorithm
 from pygsa.stats.graphs.term_tests import TESTS
@@ -47,7 +47,7 @@ def permutation_test(
 
         return null
 
-    source = sample_permutations(fit.model, plan.rng)
+    source = fit.draws(plan.rng)
     length = 1 << (_draws_at_once(sum(space.members.nnz for space in spaces)).bit_length() - 1)
     draws = _ShortBlocks(source.make, source.seed, source.available, length=length)
     return resample(-np.log(observed), null_for, draws, plan, tail="upper")

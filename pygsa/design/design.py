@@ -8,6 +8,8 @@ import numpy as np
 
 from pygsa._messages import check_count, option
 
+_LISTS = (list, tuple, np.ndarray)
+
 
 @dataclass(frozen=True, repr=False)
 class Design:
@@ -20,7 +22,8 @@ class Design:
         A numeric column is a continuous outcome, and a Boolean one compares ``True`` with ``False``.
     group, reference
         The two levels to compare: positive effects are higher in ``group``. With two levels, either one is enough.
-        ``reference="rest"`` pools every level but ``group``.
+        With more, leave ``group`` out to compare every level with the reference, or give a list. Those comparisons
+        share one fit, and the table names them in a column ``contrast``. ``reference="rest"`` stands for all others.
     event
         Makes ``outcome`` a survival time. The column is 1 or ``True`` at an event, and 0 or ``False`` when censored.
         Positive effects mean a higher hazard.
@@ -32,7 +35,12 @@ class Design:
         Repeated measures: the rows of one subject are correlated. The outcome may vary between subjects, within them,
         or both, and visits may be missing.
     weights
-        Precision weights: a column of ``obs`` with one for each sample, or a layer with one for each value.
+        Precision weights: a column of ``obs`` with one for each sample, or a layer with one for each value. pygsa
+        estimates them if this is ``"voom"`` (for each count), ``"quality"`` (for each sample) or ``"voom_quality"``.
+        Weights that came with the data, as an EList's do, are used unless this is ``"none"``.
+    correlation
+        With ``subject``, fixes one correlation for all genes and sets, as limma does. By default it is estimated, and
+        each effect is judged by how it varies from subject to subject.
     sample
         Rows are cells, to be pooled into these samples first: a column, or a list of columns. If one donor has cells
         in several conditions, each condition is a sample, and they are paired by donor.
@@ -55,20 +63,34 @@ class Design:
     block: str | None = None
     subject: str | None = None
     weights: str | None = None
+    correlation: float | None = None
     sample: str | Sequence[str] | None = None
     by: str | None = None
     independent: bool = False
     min_cells: int | None = None
-    test: str | None = None
+    test: Any = None
 
     def __post_init__(self) -> None:
         covariates = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         object.__setattr__(self, "covariates", tuple(dict.fromkeys(map(str, covariates))))
-        if isinstance(self.sample, list | tuple | np.ndarray):
+        if isinstance(self.sample, _LISTS):
             columns = tuple(dict.fromkeys(self.sample_columns))
             if not columns or not all(isinstance(column, str) for column in columns):
                 raise ValueError("sample must be the name of a column of adata.obs, or a list of such names.")
             object.__setattr__(self, "sample", columns if len(columns) > 1 else columns[0])
+        for role in ("group", "test"):
+            if isinstance(value := getattr(self, role), _LISTS):
+                if not len(value):
+                    raise ValueError(f"{role} is an empty list. Name at least one comparison.")
+                object.__setattr__(
+                    self, role, tuple(dict.fromkeys(value.tolist() if isinstance(value, np.ndarray) else value))
+                )
+        if self.correlation is not None and (self.subject is None or not 0 <= self.correlation < 1):
+            raise ValueError(f"{option('correlation')} goes with {option('subject')}, and must be from 0 to below 1.")
+        if self.event is not None and (self.subject is not None or self.weights not in (None, "none")):
+            raise ValueError(
+                f"Survival takes one unweighted row for each subject: drop {option('subject')} and {option('weights')}."
+            )
         one_sample = [] if isinstance(self.sample, tuple) else ["sample"]
         for role in ("outcome", "event", "block", "subject", "weights", "by", *one_sample):
             value = getattr(self, role)
@@ -91,10 +113,11 @@ class Design:
         cls,
         formula: str,
         *,
-        test: str,
+        test: str | Sequence[str],
         block: str | None = None,
         subject: str | None = None,
         weights: str | None = None,
+        correlation: float | None = None,
         sample: str | Sequence[str] | None = None,
         by: str | None = None,
         independent: bool = False,
@@ -108,7 +131,8 @@ class Design:
             The model's right-hand side in formulaic's syntax, such as ``"~ dose * time + batch"``.
         test
             A term (``"dose:time"``), a coefficient (``"dose[T.high]"``) or a contrast of coefficients
-            (``"dose[T.high] - dose[T.low]"``). A term with several columns has no direction.
+            (``"dose[T.high] - dose[T.low]"``). A term with several columns has no direction. A list of them gives
+            one table, with a column ``contrast``.
         """
         return cls(
             formula,
@@ -116,6 +140,7 @@ class Design:
             block=block,
             subject=subject,
             weights=weights,
+            correlation=correlation,
             sample=sample,
             by=by,
             independent=independent,
@@ -126,6 +151,16 @@ class Design:
     def sample_columns(self) -> tuple[str, ...]:
         """The columns that ``sample`` names."""
         return () if self.sample is None else (self.sample,) if isinstance(self.sample, str) else tuple(self.sample)
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        """The terms or contrasts that ``test`` names."""
+        return () if self.test is None else (self.test,) if isinstance(self.test, str) else tuple(self.test)
+
+    @property
+    def has_contrasts(self) -> bool:
+        """Whether it lists comparisons. One that leaves ``group`` out does so once its levels are resolved."""
+        return isinstance(self.group, tuple) or isinstance(self.test, tuple)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that are set, in a form that h5ad can store. ``Design(**fields)`` gives the design back."""

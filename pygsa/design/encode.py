@@ -28,6 +28,7 @@ def question_columns(design: Design, obs: pd.DataFrame) -> list[str]:
 def model_columns(design: Design, obs: pd.DataFrame) -> list[str]:
     """The columns that the model reads, after checking that every column the design names exists."""
     named = [*question_columns(design, obs), design.event, *design.covariates, design.block, design.subject]
+    named.append(design.weights if design.weights in obs.columns else None)
     for column in [*named, *design.sample_columns, design.by]:
         if column is not None:
             check_choice("obs column", column, obs.columns)
@@ -42,24 +43,27 @@ def resolve_levels(design: Design, obs: pd.DataFrame) -> Design:
     if design.group is None and design.reference is None:
         return replace(design, group="True", reference="False") if pd.api.types.is_bool_dtype(outcome) else design
     levels = sorted(set(as_text(outcome)) - {None})
-    group, reference = (None if level is None else level_text(level) for level in (design.group, design.reference))
-    for level in (group, None if reference == "rest" else reference):
-        if level is not None:
-            check_choice(f"{design.outcome!r} level", level, levels)
-    if group == reference:
-        raise ValueError(f"group and reference are both {group!r}. Name two of: {examples(levels, 30)}.")
-    if group is None or reference is None:
-        others = [level for level in levels if level not in (group, reference)]
-        if not others:
-            raise NotTestableError(f"{design.outcome!r} has only the level {levels[0]!r}: a comparison needs two.")
-        if len(others) > 1 or (reference == "rest" and "rest" not in levels):
-            missing = "group=" if group is None else f"{option('reference')} (or {option('reference', 'rest')})"
-            raise ValueError(
-                f"{design.outcome!r} has {len(levels)} levels. Pick one with {missing}: {examples(others, 30)}."
-            )
-        group, reference = (others[0], reference) if group is None else (group, others[0])
+    reference = None if design.reference is None else level_text(design.reference)
+    listed = isinstance(design.group, tuple)
+    groups = [level_text(level) for level in (design.group if listed else [design.group]) if level is not None]
     # "rest" is the one word that is not a level; where it is a level too, it is that level.
     pooled = reference == "rest" and "rest" not in levels
+    for level in groups if pooled or reference is None else [*groups, reference]:
+        check_choice(f"{design.outcome!r} level", level, levels)
+    if reference in groups:
+        raise ValueError(f"group and reference are both {reference!r}. Name two of: {examples(levels, 30)}.")
+    if len(levels) < 2:
+        raise NotTestableError(f"{design.outcome!r} has only the level {examples(levels)}: a comparison needs two.")
+    others = [level for level in levels if level != reference and level not in groups]
+    if reference is None:
+        if len(others) != 1:
+            raise ValueError(
+                f"{design.outcome!r} has {len(levels)} levels. Pick one with {option('reference')} (or "
+                f"{option('reference', 'rest')}): {examples(others or levels, 30)}."
+            )
+        reference = others[0]
+    groups = groups or others
+    group = tuple(groups) if listed or len(groups) > 1 else groups[0]
     return replace(design, group=group, reference=None if pooled else reference)
 
 
@@ -69,8 +73,10 @@ def usable_rows(design: Design, obs: pd.DataFrame) -> Bools:
     missing = {column: pd.isna(obs[column].array) for column in columns}
     wanted = np.ones(len(obs), dtype=bool)
     if design.reference is not None:
-        outcome = as_text(obs[design.outcome])
-        wanted = (outcome == design.group) | (outcome == design.reference) | missing[design.outcome]
+        compared = [design.reference, *(design.group if design.has_contrasts else [design.group])]
+        wanted = pd.Index(as_text(obs[design.outcome]), dtype=object).isin(compared) | missing[design.outcome]
+    if design.weights in missing:
+        missing[design.weights] = missing[design.weights] | obs[design.weights].isin([0]).to_numpy()
     incomplete = wanted & np.any(list(missing.values()), axis=0)
     if incomplete.any():
         causes = examples(column for column in columns if missing[column][wanted].any())
@@ -82,30 +88,54 @@ def usable_rows(design: Design, obs: pd.DataFrame) -> Bools:
 
 
 def encode(design: Design, obs: pd.DataFrame) -> Model:
-    """The model for these samples, all of which must be usable."""
-    if len(obs) < 3:
-        raise NotTestableError(f"Too few samples: {len(obs)} can be used, and a test needs at least 3. Add samples.")
-    covariates = {name: columns_of(adjusted_for(obs[name])) for name in design.covariates}
-    blocks = (
-        np.zeros(len(obs), dtype=np.intp)
-        if design.block is None
-        else pd.factorize(as_text(obs[design.block]), sort=True)[0]
-    )
+    """The model of one question for these samples, all of which must be usable."""
+    if design.has_contrasts:
+        raise one_comparison_only(design)
+    frame, covariates = frame_of(design, obs)
     if design.test is None:
         question = _question(design, obs)
     else:
-        from pygsa.design.formula import added_columns, split_formula
+        from pygsa.design.formula import split_formula
 
-        added = added_columns(design.outcome, [design.test], obs.columns)
-        given = {
-            name: adjusted_for(obs[name]) if name in added else obs[name] for name in question_columns(design, obs)
-        }
-        columns = pd.DataFrame({name: typed(column) for name, column in given.items()}, index=range(len(obs)))
-        tested, covariates["the rest of the formula"] = split_formula(design.outcome, design.test, columns)
+        tested, rest = split_formula(design.outcome, design.tests[0], formula_frame(design, obs))
+        covariates["the rest of the formula"], frame["covariates"] = rest, np.hstack([frame["covariates"], rest])
         question = {"kind": "contrast" if tested.shape[1] == 1 else "term", "outcome": tested[:, 0], "tested": tested}
-    model = Model(covariates=np.hstack([np.empty((len(obs), 0)), *covariates.values()]), blocks=blocks, **question)
+    model = Model(**frame, **question)
     _check_estimable(model, design, covariates)
     return model
+
+
+def one_comparison_only(design: Design) -> ValueError:
+    """The refusal of a tool that cannot take several."""
+    return ValueError(
+        f"This works on one comparison at a time. Name one with {option('test' if design.test else 'group')}."
+    )
+
+
+def frame_of(design: Design, obs: pd.DataFrame) -> tuple[dict[str, Any], dict[str, Floats]]:
+    """The fields of the model that do not depend on the question, and each covariate's columns."""
+    if len(obs) < 3:
+        raise NotTestableError(f"Too few samples: {len(obs)} can be used, and a test needs at least 3. Add samples.")
+    covariates = {name: columns_of(adjusted_for(obs[name])) for name in design.covariates}
+    blocks, subjects = (
+        None if column is None else pd.factorize(as_text(obs[column]), sort=True)[0]
+        for column in (design.block, design.subject)
+    )
+    frame = {
+        "covariates": np.hstack([np.empty((len(obs), 0)), *covariates.values()]),
+        "blocks": np.zeros(len(obs), dtype=np.intp) if blocks is None else blocks,
+        "subjects": subjects if subjects is not None and subjects.max() + 1 < len(obs) else None,
+    }
+    return frame, covariates
+
+
+def formula_frame(design: Design, obs: pd.DataFrame) -> pd.DataFrame:
+    """The columns of the design's formula, each as numbers or as categories."""
+    from pygsa.design.formula import added_columns
+
+    added = added_columns(design.outcome, design.tests, obs.columns)
+    given = {name: adjusted_for(obs[name]) if name in added else obs[name] for name in question_columns(design, obs)}
+    return pd.DataFrame({name: typed(column) for name, column in given.items()}, index=range(len(obs)))
 
 
 def _question(design: Design, obs: pd.DataFrame) -> dict[str, Any]:
@@ -141,7 +171,7 @@ def _check_estimable(model: Model, design: Design, covariates: dict[str, Floats]
         if alone.tested_basis.shape[1] < wanted and design.block is not None:
             raise NotTestableError(
                 f"{design.test or design.outcome!r} is confounded with the block {design.block!r}: it must vary within "
-                f"blocks. If each block is one subject measured several times, use {option('sample', design.block)} "
+                f"blocks. If each block is one subject measured several times, use {option('subject', design.block)} "
                 "instead."
             )
         if model.null_df > wanted or model.covariate_basis.shape[1] == 1:
@@ -154,6 +184,11 @@ def _check_estimable(model: Model, design: Design, covariates: dict[str, Floats]
                 f"{design.test or design.outcome!r} is confounded with {examples(culprits or covariates)}: their "
                 "effects cannot be told apart. Drop a covariate, or add samples in which they differ."
             )
+    check_residuals(model, wanted)
+
+
+def check_residuals(model: Model, wanted: int) -> None:
+    """Refuse a model that, with this many tested columns, fits every sample exactly."""
     if model.null_df <= wanted:
         raise NotTestableError(
             f"Too few samples: the design has {model.n - model.null_df + wanted} coefficients for {model.n} samples, "

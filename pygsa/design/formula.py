@@ -1,7 +1,7 @@
 """A formula's model matrix, split into what is tested and what is adjusted for."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -42,29 +42,38 @@ def _columns_in(terms: Iterable[Term], available: pd.Index) -> list[str]:
     return sorted(names)
 
 
-def split_formula(formula: str, test: str, columns: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Columns whose coefficients are the tested contrasts, and columns that span the model when those are zero."""
+def formula_contrasts(formula: str, columns: pd.DataFrame) -> tuple[Floats, Callable[[str], Floats]]:
+    """The model matrix, and a function from a test to its rows of weights on the coefficients."""
     try:
         frame = _parse(formula).get_model_matrix(columns, na_action="raise")
     except (FormulaicError, ValueError) as error:
         raise ValueError(f"Cannot build {formula!r} from adata.obs: {error}") from None
-    matrix = np.asarray(frame, dtype=float)
+    matrix, names = np.asarray(frame, dtype=float), np.array(frame.model_spec.column_names)
     if not np.isfinite(matrix).all():
         raise ValueError(f"{formula!r} gives values that are not finite. Check its transforms, such as a log of 0.")
-    contrasts = _contrasts(frame.model_spec, test)
-    tested, rest = matrix @ np.linalg.pinv(contrasts), matrix @ null_space(contrasts)
-    if np.linalg.matrix_rank(np.column_stack([rest, np.ones(len(rest))])) > (
-        np.linalg.matrix_rank(rest) if rest.size else 0
-    ):
-        raise ValueError(
-            f"{option('test', test)} in {formula!r} asks whether expression is zero, not whether it differs. Keep the "
-            "intercept, or test a difference between coefficients."
-        )
-    mention(
-        "formula", f"Testing {examples(np.array(frame.model_spec.column_names)[contrasts.any(axis=0)])} in {formula!r}."
-    )
+
+    def weights_of(test: str) -> Floats:
+        contrasts = _contrasts(frame.model_spec, test)
+        rest = matrix @ null_space(contrasts)
+        if np.linalg.matrix_rank(np.column_stack([rest, np.ones(len(rest))])) > (
+            np.linalg.matrix_rank(rest) if rest.size else 0
+        ):
+            raise ValueError(
+                f"{option('test', test)} in {formula!r} asks whether expression is zero, not whether it differs. Keep "
+                "the intercept, or test a difference between coefficients."
+            )
+        mention("formula", f"Testing {examples(names[contrasts.any(axis=0)])} in {formula!r}.")
+        return contrasts
+
+    return matrix, weights_of
+
+
+def split_formula(formula: str, test: str, columns: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Columns whose coefficients are the tested contrasts, and columns that span the model when those are zero."""
+    matrix, weights_of = formula_contrasts(formula, columns)
+    contrasts = weights_of(test)
     # Rounding makes equal design rows exactly equal, so that their arrangements are counted once.
-    return _rounded(tested), _rounded(rest)
+    return _rounded(matrix @ np.linalg.pinv(contrasts)), _rounded(matrix @ null_space(contrasts))
 
 
 def _parse(formula: str) -> SimpleFormula:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pygsa.stats.arrays import Ints
+from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import Model
 
 #: Draws are made in blocks of this many, each from its own seed, so results never depend on the thread count.
@@ -84,6 +84,24 @@ def sample_permutations(model: Model, seed: int) -> Draws:
 
     balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
     return Draws(enumerate_next, seed, total - 1, balanced and not model.covariates.size and model.event is None)
+
+
+def random_directions(model: Model, rows: int, seed: int) -> Draws:
+    """Draws × tested columns × ``rows``: random orthonormal directions, the first rows being the tested ones.
+
+    They turn with the contrast, so that swapping the groups keeps every p-value.
+    """
+    contrast, count = model.tested_basis[:, 0], model.tested_basis.shape[1]
+    orientation = np.sign(contrast[np.abs(contrast) > 1e-8][0])
+
+    def make(generator: np.random.Generator, span: range) -> Floats:
+        vectors = generator.standard_normal((len(span), count, rows))
+        vectors[:, :, 0] *= orientation
+        if count > 1:
+            return np.linalg.qr(vectors.swapaxes(1, 2)).Q.swapaxes(1, 2)
+        return vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+
+    return Draws(make, seed)
 
 
 def renumber(labels: np.ndarray) -> Ints:

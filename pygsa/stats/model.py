@@ -1,12 +1,13 @@
 """A design in numbers: the columns under test, and those adjusted for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
 
-from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.arrays import Bools, Floats, Ints
 
 # A column is redundant when adjustment leaves less than this share of its length.
 _RANK_TOLERANCE = 1e-8
@@ -30,6 +31,8 @@ class Model:
     levels: tuple[str, ...] = ()
     #: For survival: 1 at an event, 0 when censored.
     event: Floats | None = None
+    #: Subject codes from 0, if some subjects have several rows.
+    subjects: Ints | None = None
 
     @property
     def n(self) -> int:
@@ -104,12 +107,16 @@ class Model:
         residuals[:, sum_squares(residuals) <= 1e-26 * sum_squares(columns)] = 0
         return residuals
 
-    def residual_effects(self, columns: Floats) -> Floats:
-        """The coordinates of n × anything in the space that the whole model leaves: ``residual_df`` × anything."""
-        # The customary model matrix, where it has full rank, so that the basis is the one that other software finds.
+    @property
+    def matrix(self) -> Floats:
+        """The customary model matrix, where that has full rank, so that its basis is the one other software finds."""
         independent = self.covariates.shape[1] == self.covariate_basis.shape[1]
         blocks = np.column_stack([np.ones(self.n), self.blocks[:, None] == np.arange(1, self.block_count)])
-        fitted = np.hstack([blocks, self.covariates if independent else self.covariate_basis, self.tested_basis])
+        return np.hstack([blocks, self.covariates if independent else self.covariate_basis, self.tested_basis])
+
+    def residual_effects(self, columns: Floats, whiten: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        """The coordinates of n × anything in the space that the whole model leaves: ``residual_df`` × anything."""
+        fitted = whiten(self.matrix)
         # Applying the reflections takes time in proportion to n, and forming the basis to its square.
         reflections, scales = linalg.qr(fitted, mode="raw")[0]
         rotated = linalg.lapack.dormqr("R", "N", reflections, scales, columns.T, 64 * columns.shape[1])[0]
@@ -126,6 +133,57 @@ class Model:
         weights = 1 / np.bincount(self.blocks)[self.blocks]
         means = sparse.csr_array((weights, (self.blocks, np.arange(self.n)))) @ columns
         return columns - means[self.blocks]
+
+
+class Contrast(Model):
+    """One of several comparisons within a whole model, whose other columns are its covariates.
+
+    Those are found only if a test asks for them, since a screen has hundreds of comparisons with hundreds each.
+    """
+
+    whole: Model
+
+    def __init__(
+        self, whole: Model, estimator: Floats, sides: Floats | None = None, levels: tuple[str, ...] = ()
+    ) -> None:
+        """``estimator`` is n × k weights on the samples, and ``sides`` is 0, 1 or 2: reference, group or neither."""
+        tested = np.linalg.pinv(estimator).T
+        vars(self).update(
+            kind="contrast" if tested.shape[1] == 1 else "term",
+            outcome=tested[:, 0] if sides is None else sides,
+            tested=tested,
+            blocks=whole.blocks,
+            levels=levels,
+            subjects=whole.subjects,
+            whole=whole,
+        )
+
+    @property
+    def covariates(self) -> Floats:  # type: ignore[override]
+        basis = self.whole.tested_basis
+        return np.hstack([self.whole.covariates, basis @ linalg.null_space(self.tested_basis.T @ basis)])
+
+    @cached_property
+    def tested_basis(self) -> Floats:
+        basis = np.linalg.qr(self.tested).Q
+        return basis * np.where(self.tested[:, 0] @ basis < 0, -1, 1)
+
+    @property
+    def residual_df(self) -> int:
+        return self.whole.residual_df
+
+    @property
+    def smallest_group(self) -> float:
+        return self.whole.smallest_group
+
+    @property
+    def compared(self) -> Bools:
+        """The samples of the groups that it compares."""
+        return self.outcome < 2 if self.levels else np.abs(self.tested_basis).max(axis=1) > 1e-9
+
+    def alone(self) -> Model:
+        """As a model of its own."""
+        return Model(self.kind, self.tested[:, 0], self.tested, self.covariates, self.blocks, subjects=self.subjects)
 
 
 def sum_squares(columns: Floats) -> Floats:

@@ -80,7 +80,9 @@ def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, correlation: float 
     df, sizes = len(sets.genes) - 2, effective_sizes(sets.weighted)
     scores = data.z_scores if isinstance(data, Fit) else scores_of(data)
     if isinstance(data, Fit) and correlation is None:
-        inflation = variance_inflation(sets.weighted, data.residuals, n_jobs)
+        inflation = data.from_residuals(
+            "inflation", sets, lambda: variance_inflation(sets.weighted, data.residuals, n_jobs)
+        )
         df, unit = min(data.df, df), "samples"
         used = (inflation - 1) / np.where(sizes > 1, sizes - 1, np.inf)
     else:

@@ -50,7 +50,7 @@ def compare(
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
     run = begin(adata, sets, design, shared)
-    columns = list(COLUMNS) if run.by is None else [run.by, *COLUMNS, "padj_global"]
+    columns = list(COLUMNS) if run.by is None else [*run.columns, *COLUMNS, "padj_global"]
     entries = lineup(methods, next(iter(run.inputs.values())).model.kind, plan, run.sets)
     tables = [entry.run(run, sets, design)[columns].assign(method=label) for label, entry in entries.items()]
     # Labels are the user's text, which may hold a "/" and so cannot be keys in a file.

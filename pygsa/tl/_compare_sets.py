@@ -1,5 +1,6 @@
 """One set against another."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -64,6 +65,7 @@ def compare_sets(
     normalized = partial(mean_test, permutations=permutations, max_permutations=permutations, rng=seed, n_jobs=n_jobs)
 
     def test(study: Study, matched: MatchedSets) -> Rows:
+        study = replace(study, fit=study.ordinary_fit(_METHOD.name))
         check_design_fits(_METHOD, study.model)
         matched = usable_weights(_METHOD.name, _METHOD.set_weights, matched)
         is_base = matched.names == against

@@ -67,7 +67,7 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Row
     return rows(
         sets,
         statistic=t,
-        effect=means[0] * fit.effect_scale,
+        effect=sets.weighted @ (scaled[0] * fit.effect_scale) / sets.sizes,
         sign=t,
         pval=2 * special.stdtr(effects.df, -np.abs(t)),
         genes=sets.drivers(scaled[0], t),

@@ -50,7 +50,8 @@ def gene_stats(
     ``effect`` is the difference in means (a log fold change on log data), the slope or the log hazard ratio, and for
     several classes the share of variance that they explain. A constant gene has statistic 0 and p-value 1.
     If some genes are 0 in nearly every sample, a column ``seldom_detected`` marks them, so that set tests on this table
-    can leave them out of the background.
+    can leave them out of the background. A gene with missing values is fitted to those that it has. If they are too
+    few its row is NaN, and a column ``note`` says why, as in "seen only in treated".
     """
     shared, seed = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added), as_seed(rng)
 
@@ -59,7 +60,8 @@ def gene_stats(
         return table.assign(seldom_detected=study.seldom_detected)
 
     run = begin(adata, None, design, shared)
-    table = plain(stack(run.each(test), run.by))
+    table = stack(run.each(test), run.by)
+    table = plain(table.assign(note=table["note"].fillna("")) if "note" in table else table)
     if not table["seldom_detected"].any():
         del table["seldom_detected"]
     own = {"statistic": statistic, "adjust": adjust, "permutations": permutations, "rng": seed}

@@ -92,6 +92,7 @@ def mediate(
     run.inputs = run.each(lambda study: study.with_model(encode(exposure, study.obs)))
 
     def test(study: Study, matched: MatchedSets) -> Rows:
+        study.ordinary_fit(MEDIATION.name)
         result = encode(response, study.obs)
         check_design_fits(MEDIATION, study.model)
         if result.kind == "classes":

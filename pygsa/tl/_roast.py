@@ -14,9 +14,10 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.weights import absolute, with_values
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.draws import random_directions
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.stats.per_set.rotation import Effects, rotations
+from pygsa.stats.per_set.rotation import Effects
 from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 
@@ -71,17 +72,17 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
         z_scores, sizes = effects.scorer(genes, dtype), sets.sizes[active % count]
 
         def null(directions: Floats) -> Floats:
-            z = np.asfortranarray(z_scores(directions), dtype=np.float64)
+            z = np.asfortranarray(z_scores(directions[:, 0]), dtype=np.float64)
             return np.hstack([set_sums(signed, z), set_sums(mixed, np.abs(z))]) / sizes
 
         return null
 
     contrast = np.eye(1, effects.df + 1)
-    observed = null_for(np.arange(2 * count), np.float64)(contrast)[0]
+    observed = null_for(np.arange(2 * count), np.float64)(contrast[None])[0]
     tally = resample(
         observed,
         null_for,
-        rotations(fit.model, plan.rng),
+        random_directions(fit.model, fit.df + 1, plan.rng),
         plan,
         tail="magnitude",
     )

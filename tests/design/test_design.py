@@ -102,7 +102,7 @@ def test_formula_transforms_work(adata):
     [
         (Design("gruop", reference="control"), "Unknown obs column 'gruop'. Did you mean 'group'"),
         (Design("group", reference="Control"), "Unknown 'group' level 'Control'.*'control', 'treated'"),
-        (Design("stage", reference="early"), "Pick one with group=: 'late', 'middle'"),
+        (Design("stage", group=["late", "early"], reference="early"), "both 'early'"),
         (Design("stage", group="early"), "Pick one with reference="),
         (Design("stage", group="early", reference="early"), "both 'early'"),
         (Design("stage"), "needs a direction.*'early', 'late', 'middle'.*global_test"),

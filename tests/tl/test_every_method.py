@@ -245,7 +245,7 @@ def test_bad_data_names_the_cause_and_stores_nothing(adata, sets):
         tl.gsea(adata, sets, GROUPS, layer="counts")
     with pytest.raises(ValueError, match="without '/'"):
         tl.gsea(adata, sets, GROUPS, key_added="a/b")
-    adata.X[3, 7] = np.nan
+    adata.X[3, 7] = np.inf
     with pytest.raises(ValueError, match=r"non-finite.*'g7'.*'s3'"):
         tl.gsea(adata, sets, GROUPS, key_added="result")
     adata.var_names = ["g1", *adata.var_names[1:]]

@@ -4,9 +4,10 @@ import pytest
 from scipy import stats
 
 from pygsa import tl
+from pygsa.stats.draws import random_directions
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.per_gene import z_scores
-from pygsa.stats.per_set.rotation import Effects, mixed_pvals, rotations
+from pygsa.stats.per_set.rotation import Effects, mixed_pvals
 from tests import simulate
 from tests.simulate import GROUPS, one_study
 
@@ -86,7 +87,7 @@ def test_rotations_in_single_precision_match_double_on_any_scale(unit):
     x = study.x * unit
     x[:, 0], x[:, 1] = 0, x[:, 1] * 1e-6
     effects, genes = Effects(LeastSquares(x, study.model)), np.arange(x.shape[1])
-    directions = rotations(study.model, 0).first(200)
+    directions = random_directions(study.model, study.fit.df + 1, 0).first(200)[:, 0]
     single, double = (effects.scorer(genes, dtype)(directions) for dtype in (np.float32, np.float64))
     assert single.dtype == np.float32 and not single[:, 0].any()
     np.testing.assert_allclose(single, double, atol=2e-3)

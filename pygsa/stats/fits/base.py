@@ -1,15 +1,18 @@
 """What every kind of fit gives a test."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
-from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.draws import Draws, sample_permutations
 from pygsa.stats.model import Model
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,35 @@ class Fit(ABC):
     def df(self) -> int:
         """The residual degrees of freedom."""
         return self.model.residual_df
+
+    @property
+    def gene_df(self) -> Floats:
+        """Those of each gene, or one number for all. A gene with missing values has fewer."""
+        return np.full(1, float(self.df))
+
+    @property
+    def estimable(self) -> Bools:
+        """Which genes have the values that their effect needs. The others' effects are 0."""
+        return np.ones(self.x.shape[1], dtype=bool)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The keys of ``pygsa.methods.FITS`` that set it apart from one of independent, equal, complete samples."""
+        return ()
+
+    @property
+    def ordinary(self) -> "Fit":
+        """A fit without such features as one whose ``x`` and ``model`` say everything, for a test that reads those."""
+        return self
+
+    @property
+    def for_genes(self) -> "Fit":
+        """The fit for single genes, which takes the same draws but may have more degrees of freedom than for sets."""
+        return self
+
+    def from_residuals(self, name: Hashable, source: object, compute: Callable[[], Derived]) -> Derived:
+        """What ``compute`` derives from the residuals and ``source`` alone. Contrasts of one model compute it once."""
+        return compute()
 
     @property
     @abstractmethod

@@ -59,8 +59,13 @@ class LeastSquares(Fit):
     @property
     def z_scores(self) -> Floats:
         effect, variance = self.project(self.observed)
-        moderated, df = self.moderate(variance)
-        return hill(effect[0] / np.sqrt(moderated[0]), df.item())
+        return hill(effect[0] / np.sqrt(self.moderate(variance)[0][0]), self.moderated_df)
+
+    @property
+    def moderated_df(self) -> Floats:
+        """The degrees of freedom of each gene's moderated t, or one number for all."""
+        prior_df, gene_df = self.prior(self.project(self.observed)[1])[0].item(), self.gene_df
+        return np.minimum(gene_df + prior_df, max(float(np.sum(gene_df * self.varies)), self.df))
 
     def parts(self, draws: np.ndarray) -> tuple[Floats, Floats]:
         effect, variance = self.project(draws)
@@ -87,6 +92,10 @@ class LeastSquares(Fit):
         prior = np.ones_like(variance)
         prior[:, self.varies] = fitted
         return prior_df, prior
+
+    def unmoderated(self, variance: Floats) -> Floats:
+        """Those variances as each gene's own values estimate them."""
+        return variance
 
     def moderate(self, variance: Floats) -> tuple[Floats, Floats]:
         """Moderated variances, and their degrees of freedom for each draw."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from pygsa._messages import check_choice, option
+from pygsa.methods import FITS
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit, LeastSquares
 from pygsa.stats.model import Model
@@ -35,8 +36,8 @@ def gene_scorer(fit: Fit, statistic: str) -> GeneScorer:
     The t statistics stand for their counterparts in other designs: F for several classes, Cox's score for survival.
     """
     check_choice("statistic", statistic, STATISTICS)
-    model = fit.model
-    _check_fits(statistic, model)
+    fit, model = fit.for_genes, fit.model
+    _check_fits(statistic, fit)
     if not isinstance(fit, LeastSquares):
         # The effect is the log hazard ratio after one Newton step from 0.
         score, deviation = (part[0] for part in fit.parts(fit.observed))
@@ -48,9 +49,11 @@ def gene_scorer(fit: Fit, statistic: str) -> GeneScorer:
         effect = projection**2 * model.tested_basis.shape[1] / (fit.totals + TINY)
     permuted, pvals = _BUILDERS[statistic](fit, statistic)
     if pvals is None:
+        linear = fit
+
         # The statistic has no reference distribution of its own, so it borrows the ordinary t test's verdict.
         def pvals(_: Floats) -> Floats:
-            return _t_pvals(projection / np.sqrt(variance), fit.df)
+            return _t_pvals(projection / np.sqrt(linear.unmoderated(variance)), linear.gene_df)
 
     return GeneScorer(permuted, permuted(fit.observed)[0], effect, pvals, statistic in _MODERATED)
 
@@ -64,22 +67,20 @@ def _linear(fit: LeastSquares, statistic: str) -> _Built:
 
     def permuted(orders: Ints) -> Floats:
         effect, variance = fit.project(orders)
-        if moderated:
-            # Refitting the prior treats every arrangement alike, which keeps the permutation test exact.
-            variance = fit.moderate(variance)[0]
+        # Refitting the prior treats every arrangement alike, which keeps the permutation test exact.
+        variance = fit.moderate(variance)[0] if moderated else fit.unmoderated(variance)
         effect /= np.sqrt(variance, out=variance)
         return effect if as_t else np.square(effect, out=effect)
 
     def pvals(statistics: Floats) -> Floats:
-        df = fit.moderate(fit.project(fit.observed)[1])[1].item() if moderated else fit.df
+        df = fit.moderated_df if moderated else fit.gene_df
         return _t_pvals(statistics, df) if as_t else special.fdtrc(model.tested_basis.shape[1], df, statistics)
 
     return permuted, pvals
 
 
 def _log_fold_change(fit: LeastSquares, _: str) -> _Built:
-    column = fit.model.tested_basis[:, 0] * fit.model.effect_scale
-    return (lambda orders: column[orders] @ fit.adjusted), None
+    return (lambda orders: fit.project(orders)[0] * fit.effect_scale), None
 
 
 def _welch(fit: LeastSquares, _: str) -> _Built:
@@ -158,8 +159,14 @@ _BUILDERS: dict[str, Callable[[LeastSquares, str], _Built]] = {
 STATISTICS = (*_BUILDERS, "cox")
 
 
-def _check_fits(statistic: str, model: Model) -> None:
+def _check_fits(statistic: str, fit: Fit) -> None:
+    model = fit.model
     groups, survival = model.kind == "two_groups", model.kind == "survival"
+    if fit.features and statistic in ("welch", "wilcoxon", "signal_to_noise"):
+        raise ValueError(
+            f"{option('statistic', statistic)} is not defined with {FITS[fit.features[0]]}. "
+            f"{option('statistic', 'moderated_t')} fits every design."
+        )
     needs = {
         "welch": (groups and not model.adjusted, "two groups without covariates or blocks"),
         "wilcoxon": (groups and not model.adjusted, "two groups without covariates or blocks"),

@@ -11,16 +11,26 @@ _LEAST_SHARE = 1e-5
 
 def trend_basis(means: Floats) -> Floats:
     """Orthonormal natural cubic splines of the genes' mean expression, with fewer columns for few genes."""
+    return np.linalg.qr(_splines(means, means)).Q
+
+
+def trend_at(means: Floats, fitted: Floats, others: Floats) -> Floats:
+    """A trend that was fitted at these means, at other means."""
+    return _splines(means, others) @ np.linalg.lstsq(_splines(means, means), fitted)[0]
+
+
+def _splines(means: Floats, at: Floats) -> Floats:
     columns = min(1 + sum(len(means) >= least for least in (3, 6, 30)), len(np.unique(means)))
     if columns < 2:
-        return np.full((len(means), 1), 1 / np.sqrt(max(len(means), 1)))
-    x = (means - means.min()) / np.ptp(means)
-    knots = np.unique(np.quantile(x, np.linspace(0, 1, columns)))
-    cubes = np.maximum(x[:, None] - knots[:-1], 0) ** 3 / (1 - knots[:-1])
-    return np.linalg.qr(np.column_stack([np.ones_like(x), x, cubes[:, :-1] - cubes[:, -1:]])).Q
+        return np.ones((len(at), 1))
+    low, width = means.min(), np.ptp(means)
+    x, knots = (at - low) / width, np.unique(np.quantile((means - low) / width, np.linspace(0, 1, columns)))
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    cubes = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
+    return np.column_stack([np.ones_like(x), x, cubes[:, :-1] - cubes[:, -1:]])
 
 
-def fit_prior(variances: Floats, df: float, trend: Floats | None = None) -> tuple[Floats, Floats]:
+def fit_prior(variances: Floats, df: float | Floats, trend: Floats | None = None) -> tuple[Floats, Floats]:
     """The prior's degrees of freedom and variance for each row of draws × genes, by the moments of log variances.
 
     Both broadcast against ``variances``, which must be positive. Infinite degrees of freedom mean one common variance.
@@ -34,20 +44,23 @@ def fit_prior(variances: Floats, df: float, trend: Floats | None = None) -> tupl
     if np.any(variances.min(axis=1, keepdims=True) < 2 * _LEAST_SHARE * means):
         variances = np.maximum(variances, _LEAST_SHARE * np.median(variances, axis=1, keepdims=True))
         means = variances.mean(axis=1, keepdims=True)
+    # Genes share a few degrees of freedom, unless they are fractions.
+    halves, places = np.unique(np.divide(df, 2), return_inverse=True)
     logs = np.log(variances)
+    logs -= (special.digamma(halves) - np.log(halves))[places]
     center = logs.mean(axis=1, keepdims=True) if trend is None else (logs @ trend) @ trend.T
     logs -= center
-    excess = np.vecdot(logs, logs)[:, None] / (genes - fitted_columns) - special.zeta(2, df / 2)
+    excess = np.vecdot(logs, logs)[:, None] / (genes - fitted_columns) - special.zeta(2, halves)[places].mean()
     finite = excess > 0
     half_df = _inverse_trigamma(np.where(finite, excess, 1))
-    bias = np.where(finite, special.digamma(half_df) - np.log(half_df), 0) - special.digamma(df / 2) + np.log(df / 2)
+    bias = np.where(finite, special.digamma(half_df) - np.log(half_df), 0)
     prior = np.exp(center + bias)
     if trend is None:
         prior = np.where(finite, prior, means)
     return np.where(finite, 2 * half_df, np.inf), prior
 
 
-def posterior(variances: Floats, df: float, prior_df: Floats, prior: Floats) -> Floats:
+def posterior(variances: Floats, df: float | Floats, prior_df: Floats, prior: Floats) -> Floats:
     """Each variance drawn towards the prior."""
     own_share = df / (df + prior_df)
     moderated = variances * own_share

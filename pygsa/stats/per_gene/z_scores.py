@@ -5,7 +5,7 @@ import numpy as np
 from pygsa.stats.arrays import Floats
 
 
-def hill(t: Floats, df: float) -> Floats:
+def hill(t: Floats, df: float | Floats) -> Floats:
     """Hill's (1970) series, good to several digits from two degrees of freedom up."""
     half_less = df - 0.5
     scale = 48 * half_less**2

@@ -11,9 +11,7 @@ import numpy as np
 from scipy import special
 
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.draws import Draws
 from pygsa.stats.fits.least_squares import LeastSquares
-from pygsa.stats.model import Model
 from pygsa.stats.per_gene.moderation import posterior
 from pygsa.stats.per_gene.z_scores import bailey
 from pygsa.stats.quadratic.grams import smaller_grams, traces
@@ -66,19 +64,6 @@ def _mean_largest_chi_square(count: int) -> float:
     """By quadrature over its quantiles."""
     nodes, weights = special.roots_sh_legendre(128)
     return float(np.sum(count * nodes ** (count - 1) * special.chdtri(1, 1 - nodes) * weights))
-
-
-def rotations(model: Model, seed: int) -> Draws:
-    """Uniformly random unit vectors. They turn with the contrast, so that swapping the groups keeps every p-value."""
-    contrast = model.tested_basis[:, 0]
-    orientation = np.sign(contrast[np.abs(contrast) > 1e-8][0])
-
-    def make(generator: np.random.Generator, span: range) -> Floats:
-        vectors = generator.standard_normal((len(span), model.residual_df + 1))
-        vectors[:, 0] *= orientation
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-    return Draws(make, seed)
 
 
 def mixed_pvals(stack: Floats) -> Floats:

@@ -1,0 +1,44 @@
+"""Genes with too many missing values to test, which are reported instead."""
+
+import numpy as np
+import pandas as pd
+
+from pygsa._messages import examples
+from pygsa.record import warn
+from pygsa.stats.arrays import Bools
+from pygsa.stats.fits import Fit
+
+TOO_FEW = "too few values"
+_MOST_NAMED = 1000
+
+
+def gap_notes(fit: Fit, genes: pd.Index, tested: Bools) -> np.ndarray:
+    """For each gene that is not tested, why. Those seen on one side of the comparison alone go in the record."""
+    notes = np.where(tested, "", TOO_FEW).astype(object)
+    model, left_out = fit.model, np.flatnonzero(~tested)
+    if len(model.levels) > 1 and left_out.size:
+        seen = ~np.isnan(fit.x[:, left_out])
+        # A contrast's last level may be the groups that it does not compare.
+        levels = model.levels[:2] if model.signed else model.levels
+        counts = np.array([seen[model.outcome == code].sum(axis=0) for code in range(len(levels))])
+        for level, own in zip(levels, counts, strict=True):
+            alone = (own > 0) & (own == counts.sum(axis=0))
+            notes[left_out[alone]] = f"seen only in {level}"
+            if alone.any():
+                names = genes[left_out[alone][np.argsort(-own[alone], kind="stable")]]
+                warn(
+                    "one_group_only",
+                    f"{len(names):,} genes have values only in {level!r}, which may be a real difference but gives no "
+                    f"fold change to test: {examples(names)}.",
+                    group=level,
+                    count=len(names),
+                    genes=list(map(str, names[:_MOST_NAMED])),
+                )
+    if count := int((notes == TOO_FEW).sum()):
+        warn("too_few_values", f"{count:,} genes have too few values to be tested.", count=count)
+    return notes
+
+
+def testable_in_sets(fit: Fit) -> Bools:
+    """A set's variance comes from its genes' residuals, so each needs one as well as an effect."""
+    return fit.estimable & (fit.gene_df > 0)
