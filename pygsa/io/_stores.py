@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +59,11 @@ def _open(place: Path) -> Any:
     store = zarr.open_group(place, mode="r")
     # Zarr reads a missing chunk as zeros. A sparse matrix stores none, so there a missing chunk is a lost one.
     for name in ("X", *(f"layers/{layer}" for layer in store.get("layers", ()))):
-        values = store.get(f"{name}/data")
-        if values is not None and values.size and values.nchunks_initialized < values.nchunks:
+        if (values := store.get(f"{name}/data")) is None:
+            continue
+        # Zarr's own count is of shards in some releases, and of chunks in others. Each file has a number for its name.
+        written = sum(file.name.removeprefix("c.").isdecimal() for file in (place / name / "data").rglob("*"))
+        if written < ceil(values.size / (values.shards or values.chunks)[0]):
             raise KeyError(f"parts of {name} are missing")
     return store
 

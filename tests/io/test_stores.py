@@ -2,6 +2,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
 from scipy import sparse
 
 import pygsa
@@ -41,6 +42,16 @@ def test_a_truncated_h5ad_is_an_error(tmp_path):
 def test_a_lost_chunk_of_a_sparse_store_is_an_error(tmp_path):
     _, path = stored(tmp_path, ".zarr", sparse.csr_matrix)
     next(file for file in (path / "X" / "data").rglob("0")).unlink()
+    with pytest.raises(ValueError, match="parts of X are missing"):
+        io.read_expression(path)
+
+
+def test_a_sharded_store_is_whole_until_it_loses_a_shard(tmp_path):
+    adata = anndata.AnnData(sparse.csr_matrix(np.arange(1.0, 101).reshape(10, 10)))
+    anndata.io.write_elem(store := zarr.open_group(path := tmp_path / "x.zarr", mode="w", zarr_format=3), "/", adata)
+    store["X"].create_array("data", data=adata.X.data, chunks=(10,), shards=(40,), overwrite=True)
+    np.testing.assert_array_equal(io.read_expression(path).X.toarray(), adata.X.toarray())
+    (path / "X" / "data" / "c" / "2").unlink()
     with pytest.raises(ValueError, match="parts of X are missing"):
         io.read_expression(path)
 
