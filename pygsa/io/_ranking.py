@@ -13,7 +13,7 @@ from pygsa.io._results import gathered, is_spread
 from pygsa.io._table import Table, are_row_numbers, counts_up, read_table, real_genes, whole_ids
 from pygsa.io.columns import GENE_COLUMNS, plain_name
 from pygsa.io.gene_table import as_gene_table, score_columns
-from pygsa.io.text import FilePath, suffix_of
+from pygsa.io.text import R_SUFFIXES, FilePath, suffix_of
 from pygsa.record import mention
 
 
@@ -24,6 +24,7 @@ def read_ranking(
     score: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    name: str | None = None,
 ) -> pd.Series | pd.DataFrame | list[str]:
     """Read a ranking, a table of gene results or a list of genes, in the form that the tests take.
 
@@ -31,19 +32,29 @@ def read_ranking(
     ----------
     path
         RNK with or without a header; a CSV, TSV or xlsx table from DESeq2, edgeR, limma, GEO2R, Seurat, scanpy,
-        Cuffdiff, MAGeCK, ``gene_stats`` or their like; or one gene on each line. Text may be gzipped.
+        Cuffdiff, MAGeCK, ``gene_stats`` or their like; or one gene on each line. Text may be gzipped. An R
+        file may hold such a table, a named vector of scores or a vector of genes.
     gene, score
         The columns of identifiers and of scores, in place of those that :func:`as_gene_table` picks.
     sheet
         The worksheet, for a workbook that has several.
     decimal
         ``"."`` or ``","``, for a file whose numbers leave it open.
+    name
+        The table, for an R file that has several.
 
     Returns
     -------
     For genes with one score each, a Series by gene. For a table of results, what :func:`as_gene_table` gives,
     followed by the table's other columns of identifiers. For genes alone, a list. All are in the file's order.
     """
+    if suffix_of(path) in R_SUFFIXES:
+        from pygsa.io.r_objects import read_r_ranking
+
+        saved = read_r_ranking(path, name)
+        return _results(saved, path, gene, score) if isinstance(saved, pd.DataFrame) else saved
+    if name is not None:
+        raise ValueError(f"{option('name')} chooses from an R file, and {path} is not one.")
     table = read_table(path, sheet=sheet)
     if len(table.names) == 2 and _is_scored_gene(*table.names):
         table = table.headless()
@@ -62,7 +73,11 @@ def read_ranking(
         return _gene_list(listed, path)
     if not table.lines:
         raise ValueError(f"{path} has a header but no genes. The file may be truncated.")
-    frame = gathered(_frame(table, gene, score, decimal))
+    return _results(_frame(table, gene, score, decimal), path, gene, score)
+
+
+def _results(frame: pd.DataFrame, path: FilePath, gene: str | None, score: str | None) -> pd.Series | pd.DataFrame:
+    frame = gathered(frame)
     try:
         result = as_gene_table(frame, gene=gene, score=score)
     except ValueError as error:

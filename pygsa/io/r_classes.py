@@ -99,7 +99,11 @@ def as_container(node: Node) -> Container:
         genes, samples = (as_frame(node.find(slot, "data")) for slot in ("featureData", "phenoData"))
         return Container(_named(node.find("assayData")), genes, samples, {})
     if "colData" not in node.attributes:
-        assays = {name: assay for name in ("counts", "E") if (assay := node.find(name))}
+        assays = {
+            name: assay
+            for name in (("E", "weights") if "EList" in node.classes else ("counts",))
+            if (assay := node.find(name))
+        }
         return Container(
             assays, as_frame(node.find("genes")), as_frame(node.find("samples") or node.find("targets")), {}
         )

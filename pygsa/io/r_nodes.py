@@ -4,9 +4,6 @@ rdata's own converter turns named lists into dicts, which loses repeated names, 
 function in an object's metadata could stop the read.
 """
 
-import lzma
-import warnings
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,26 +14,14 @@ import pandas as pd
 from rdata import conversion, parser
 from rdata.parser import RObjectType as Type
 
+from pygsa.io._r_parser import parse_bytes
+
 _NUMBERS = (Type.REAL, Type.INT, Type.LGL)
-_ALTREP = {**parser.DEFAULT_ALTREP_MAP, b"wrap_list": parser.DEFAULT_ALTREP_MAP[b"wrap_real"]}
 
 
 def parse(data: bytes, source: str) -> "Node":
     """The object that ``saveRDS`` or ``serialize`` wrote, or the named list of those that ``save`` did."""
-    try:
-        with warnings.catch_warnings():
-            # The content says which kind of file it is, whatever its name.
-            warnings.filterwarnings("ignore", "Wrong extension")
-            parsed = parser.parse_data(data, altrep_constructor_dict=_ALTREP, extension=".rds")
-    except (
-        *(AssertionError, EOFError, IndexError, KeyError, MemoryError, NotImplementedError, OSError, RecursionError),
-        *(ValueError, lzma.LZMAError, zlib.error),
-    ) as error:
-        raise ValueError(
-            f"{source} cannot be read as an R object ({str(error) or type(error).__name__}). It is damaged, or "
-            "holds something that only R can open. In R, save the matrix or list alone with saveRDS(). "
-            "For an old Bioconductor object, saving updateObject(object) may be enough."
-        ) from None
+    parsed = parse_bytes(data, source)
     return Node(parsed.object, parsed.extra.encoding)
 
 

@@ -11,22 +11,23 @@ from scipy import sparse
 
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._named_sets import NamedSet, as_collection
+from pygsa.io._seurat import is_seurat, seurat_parts
 from pygsa.io.columns import GENE_COLUMNS, SAMPLE_COLUMNS, describes_genes, plain_name
 from pygsa.io.r_classes import as_column, as_container, as_frame, as_matrix, is_container, is_frame, is_matrix
 from pygsa.io.r_nodes import Node, parse
 from pygsa.io.text import FilePath, open_bytes
-from pygsa.record import warn
+from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 
-_EXPRESSION = "matrix, data frame, ExpressionSet, SummarizedExperiment, SingleCellExperiment or DGEList"
+_EXPRESSION = "matrix, data frame, ExpressionSet, SummarizedExperiment, SingleCellExperiment, DGEList or Seurat object"
 _MOST_LIKELY_SAMPLES = 500
 
 
 def read_r_expression(
     path: FilePath, *, name: str | None = None, assay: str | None = None, samples: str | None = None
 ) -> AnnData:
-    """A matrix, data frame, ExpressionSet, SummarizedExperiment, SingleCellExperiment, DGEList or EList.
+    """A matrix, data frame, ExpressionSet, SummarizedExperiment, SingleCellExperiment, DGEList, EList or Seurat.
 
     Parameters
     ----------
@@ -35,12 +36,31 @@ def read_r_expression(
         The list's other vectors and data frames then become annotations of the axis that they fit.
     assay
         The assay for ``X``: by default ``counts`` or ``exprs``, or else the first. The others become layers.
+        For a Seurat object, the assay whose counts are read: by default ``RNA``.
     samples
         ``"rows"`` or ``"columns"``, for a matrix or data frame. By default samples are the columns, as is usual in R,
         unless its list has annotations for its rows and they are fewer than its columns.
     """
     node, siblings = _choose(_read(path), name, is_expression, _EXPRESSION, str(path))
+    if _is_results(node):
+        raise ValueError(
+            f"{path} holds each gene's results, and not the samples' values. Test it as a ranking, with no design."
+        )
     return as_anndata(node, assay=assay, samples=samples, siblings=siblings)
+
+
+def read_r_ranking(path: FilePath, name: str | None) -> pd.DataFrame | pd.Series | list[str]:
+    """A table of gene results, a named vector of scores or a vector of genes."""
+    root = _read(path)
+    if root.is_atomic and "dim" not in root.attributes:
+        names = root.find("names")
+        if names and root.is_numbers:
+            return pd.Series(root.vector(), as_identifiers(names.vector()), dtype=float)
+        return list(as_identifiers(root.vector()).dropna())
+    fits = is_frame if is_frame(root) or name else _is_results
+    frame = as_frame(_choose(root, name, fits, "table of gene results", str(path))[0])
+    assert frame is not None
+    return frame
 
 
 def read_r_gene_sets(path: FilePath, *, name: str | None = None) -> GeneSets:
@@ -50,7 +70,13 @@ def read_r_gene_sets(path: FilePath, *, name: str | None = None) -> GeneSets:
 
 
 def is_expression(node: Node) -> bool:
-    return is_matrix(node) or is_frame(node) or is_container(node)
+    return is_matrix(node) or is_frame(node) or is_container(node) or is_seurat(node)
+
+
+def _is_results(node: Node) -> bool:
+    """Whether it is a table with p-values for genes."""
+    columns = (node.find("listData") or node).items if is_frame(node) else []
+    return any(plain_name(name) in ("pval", "pvalue", "padj", "fdr") for name, _ in columns)
 
 
 def is_set_list(node: Node) -> bool:
@@ -74,10 +100,10 @@ def as_anndata(
 ) -> AnnData:
     """Any object for which :func:`is_expression` holds."""
     check_choice("samples axis", samples, (None, "rows", "columns"))
-    if is_container(node):
+    if is_container(node) or is_seurat(node):
         if samples == "rows":
             raise ValueError(f"A {node.classes[0]} has its samples in columns. Drop {option('samples')}.")
-        return _from_container(node, assay)
+        return _build(*seurat_parts(node, assay)) if is_seurat(node) else _from_container(node, assay)
     if assay is not None:
         raise ValueError(
             f"{option('assay')} chooses from an object that has several matrices, and this is one matrix. Drop it."
@@ -122,6 +148,12 @@ def _choose(
         if not named:
             check_choice("R object", name, [key for key in found if key])
         found = {key: found[key] for key in named}
+    elif len(found) > 1:
+        # A plot or a model keeps a copy of its data, and a table of results is no rival to the values that gave it.
+        free = {key: pair for key, pair in found.items() if not pair[1].classes} or found
+        found = {key: pair for key, pair in free.items() if not _is_results(pair[0])} or free
+        if len(found) == 1:
+            mention("r_object", f"{source}: read the object {examples(found)}. {option('name')} chooses another.")
     if len(found) > 1:
         raise ValueError(f"{source} holds several objects. Choose one with {option('name')}: {examples(found, 30)}.")
     [(node, holder)] = found.values()
@@ -132,6 +164,10 @@ def _choose(
 
 def _from_container(node: Node, assay: str | None) -> AnnData:
     assays, genes, samples, embeddings = as_container(node)
+    if not assays:
+        raise ValueError(
+            f"The {node.classes[0]} has no assay. If it is from an old release, save updateObject() of it."
+        )
     assay = assay or next((name for name in ("counts", "exprs", *assays) if name in assays), "counts")
     check_choice("assay", assay, assays)
     if not is_matrix(assays[assay]):
@@ -146,13 +182,16 @@ def _from_container(node: Node, assay: str | None) -> AnnData:
     if unread := [name for name, other in assays.items() if not is_matrix(other)]:
         warn("assays_left_out", f"Left out the assays {examples(unread)}, which are not matrices of numbers in memory.")
     layers = {name: _by_row(as_matrix(other)[0].T) for name, other in assays.items() if name not in unread}
-    if layers:
-        warn(
+    uns = {}
+    if "EList" in node.classes and assay == "E":
+        uns["pygsa_matrix"] = {"holds": "log"} | ({"weights": "weights"} if "weights" in layers else {})
+    elif layers:
+        (mention if "DESeqDataSet" in node.classes else warn)(
             "assay",
             f"X is the assay {assay!r}, and {examples(layers)} became layers. Choose another with {option('assay')}.",
         )
     obsm = {name: _by_row(as_matrix(other)[0]) for name, other in embeddings.items() if is_matrix(other)}
-    return _build(values.T, obs, var, layers=layers, obsm=obsm)
+    return _build(values.T, obs, var, layers=layers, obsm=obsm, uns=uns)
 
 
 def _described(axis: pd.DataFrame, table: pd.DataFrame | None, table_rules: bool) -> pd.DataFrame:

@@ -1,14 +1,16 @@
 """R's files, which r_files/make.R wrote, read without R."""
 
+import gzip
 from pathlib import Path
 
 import anndata
 import numpy as np
 import pandas as pd
 import pytest
+import zstandard
 from scipy import sparse
 
-from pygsa.io import read_expression, read_gene_sets
+from pygsa.io import read_expression, read_gene_sets, read_ranking
 from pygsa.io.r_objects import read_r_expression
 
 FILES = Path(__file__).parent / "r_files"
@@ -29,7 +31,7 @@ def check_values(adata):
     np.testing.assert_array_equal(adata.to_df(), VALUES)
 
 
-@pytest.mark.parametrize("kind", ["matrix", "sparse", "triplets", "frame", "tibble", *CONTAINERS])
+@pytest.mark.parametrize("kind", ["matrix", "sparse", "triplets", "frame", "tibble", "elist", *CONTAINERS])
 def test_every_kind_of_object_gives_the_same_data(kind):
     check_values(read_expression(FILES / f"{kind}.rds"))
 
@@ -41,6 +43,44 @@ def test_annotations_keep_their_types_and_gaps(kind):
     assert listed(adata.obs["ok"]) == [True, None, False]
     assert listed(adata.obs["site"]) == ["NA", None, "é"]
     assert listed(adata.var["symbol"]) == ["A", "B", "C", None]
+
+
+def test_functions_and_plots_beside_the_data_are_stepped_over():
+    check_values(read_expression(FILES / "with_code.rda"))
+
+
+def test_zstd(tmp_path):
+    packed = zstandard.compress(gzip.decompress((FILES / "frame.rds").read_bytes()))
+    (tmp_path / "x.rds").write_bytes(packed)
+    check_values(read_expression(tmp_path / "x.rds"))
+    (tmp_path / "x.rds").write_bytes(packed[:-20])
+    with pytest.raises(ValueError, match="truncated"):
+        read_expression(tmp_path / "x.rds")
+
+
+def test_an_elist_brings_its_weights():
+    adata = read_expression(FILES / "elist.rds")
+    np.testing.assert_array_equal(adata.layers["weights"], np.add(VALUES, 1))
+    assert adata.uns["pygsa_matrix"] == {"holds": "log", "weights": "weights"}
+
+
+@pytest.mark.parametrize("kind", ["seurat_3", "seurat_5", "seurat_5_split"])
+def test_a_seurat_object_gives_its_counts_and_metadata(kind):
+    adata = read_expression(FILES / f"{kind}.rds")
+    assert sparse.issparse(adata.X)
+    assert adata.to_df().to_dict("index") == {
+        f"c{i}": dict(zip("ABCD", row, strict=True)) for i, row in enumerate([*VALUES, [0, 2, 2, 2]], 1)
+    }
+    assert adata.obs["donor"].to_dict() == {"c1": "p", "c2": "q", "c3": "q", "c4": "p"}
+
+
+def test_results_and_rankings():
+    table = read_ranking(FILES / "results.rds")
+    assert table.loc["1-Mar"].to_dict() == {"statistic": -2, "effect": -1, "pval": 0.04}
+    pd.testing.assert_frame_equal(read_ranking(FILES / "with_code.rda"), table)
+    assert read_ranking(FILES / "scores.rds").to_dict() == {"A": 2, "B": -1}
+    with pytest.raises(ValueError, match="holds each gene's results"):
+        read_expression(FILES / "results.rds")
 
 
 def test_single_cell_experiment(tmp_path):

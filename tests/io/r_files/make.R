@@ -24,6 +24,17 @@ save_as("single_cell", SingleCellExperiment(list(logcounts = log1p(x), counts = 
                                             rowData = features, colData = samples, reducedDims = list(PCA = diag(3))))
 save_as("entrez", matrix(c(1L, NA, 3L, 4L), 2, dimnames = list(c(7157, 672), 1:2)))
 save_as("model", y ~ x)
+save_as("elist", new("EList", list(E = x, weights = unname(x) + 1, targets = samples)))
+results <- DataFrame(baseMean = 9, log2FoldChange = c(1, -1, 0, 2), stat = c(2, -2, 0, 3), pvalue = 0.04, row.names = genes)
+save_as("results", results)
+save_as("scores", c(A = 2, B = -1))
+
+# What plots and fitted models hold: bytecode, promises, namespaces, packages, raw bytes and a copy of some data.
+lazy <- (function(unused) function() unused)(1 + 1)
+compiled <- compiler::cmpfun(eval(call("function", as.pairlist(alist(a = )), call("f", y ~ a, quote(function(b = 1) b)))))
+plot <- structure(list(data = features, lazy, compiled, .BaseNamespaceEnv, as.environment("package:stats"), as.raw(1:3),
+                       as.pairlist(1:2000)), class = "plot")
+suppressWarnings(save(plot, results, x, file = "with_code.rda"))
 
 study <- list(gene = as.data.frame(t(x)), diet = factor(c("low", "high", "low")), clinic = samples[3:1, ], id = features)
 sets <- list(`NA` = genes[1:2], `a/b "c"` = factor(genes[4:3]), entrez = c(7157, 100000, NA), none = character(),
