@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -285,3 +286,14 @@ def test_a_damaged_cache_of_compiled_loops_is_rebuilt(folder, monkeypatch, damag
     file.write_bytes(b"")
     subprocess.run([sys.executable, script], check=True)
     assert file.stat().st_size
+
+
+def test_a_matrix_of_no_known_kind_is_refused_until_its_kind_is_named(pygsa, folder, adata):
+    adata = adata.copy()
+    adata.X = 100 * (adata.X + 3) * np.tile([1, 2], adata.n_obs // 2)[:, None]
+    adata.write_h5ad(folder / "unknown.h5ad")
+    line = "run unknown.h5ad --sets sets.gmt --outcome group --reference control --method fry -o out"
+    status, printed = pygsa(line)
+    assert status == 2 and "--holds linear" in printed and not (folder / "out").exists()
+    assert pygsa(f"{line} --holds linear")[0] == 0
+    same_as(tl.fry(adata, io.read_gene_sets("sets.gmt"), simulate.GROUPS, normalize="linear"))

@@ -42,8 +42,11 @@ def analyse(
     gene_symbols: Annotated[str | None, _flag(_DATA, "COLUMN", "The gene names that match the sets.")] = None,
     gene_map: Annotated[Path | None, _flag(_DATA, "FILE", "Rename genes by a CHIP, gene_info or two columns.")] = None,
     collapse: Annotated[str | None, _flag(_DATA, "RULE", "How to merge duplicate genes, such as mean.")] = None,
+    holds: Annotated[
+        str | None, _flag(_DATA, "KIND", "If it cannot be told: counts, linear, intensities, log1p or log.")
+    ] = None,
     normalize: Annotated[
-        bool | None, _flag(_DATA, " ", "Whether it holds counts. Whole numbers do by default.")
+        bool | None, _flag(_DATA, " ", "Take the values for counts and never thin them, or take them as they are.")
     ] = None,
     read: Annotated[_Texts, _flag(_DATA, "NAME=VALUE", "A keyword of the data's reader.")] = None,
     sets: Annotated[_Paths, _flag(_SETS, "FILE", "hallmark, progeny, or a GMT file or the like. Files add up.")] = None,

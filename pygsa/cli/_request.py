@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from anndata import AnnData
 
@@ -17,6 +17,7 @@ from pygsa.design import Design
 from pygsa.design.columns import level_text
 from pygsa.io.quantifications import holds_transcripts, is_folder
 from pygsa.io.text import suffix_of
+from pygsa.matrix.contents import Stated
 from pygsa.methods import KNOWN_METHODS
 from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
@@ -59,6 +60,11 @@ def read_request(given: Mapping[str, Any]) -> Request:
     for name in methods:
         check_choice("method", name, KNOWN_METHODS)
     options = _keywords(flags.pop("option", []))
+    if "holds" in flags:
+        if "normalize" in flags:
+            raise ValueError("--holds and --normalize each say how to treat the matrix. Keep one.")
+        check_choice("kind of matrix", flags["holds"], get_args(Stated))
+        flags["normalize"] = flags.pop("holds")
     design = _design(flags)
     source = _source_of_sets(flags)
     data = _expression(flags, design) if design else _genes(flags, options.get("key", "rank_genes_groups"))

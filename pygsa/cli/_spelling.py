@@ -31,6 +31,8 @@ class Flags(Spelling):
 
     def option(self, name: str, *value: object) -> str:
         name, text = _OTHER_NAMES.get(name, name), shlex.join(map(str, value))
+        if name == "normalize" and value and isinstance(value[0], str):
+            name = "holds"
         if name not in self.known:
             return f"{'--read' if _is_for_reading(name) else '--option'} {name}={text}"
         if text in ("True", "False"):

@@ -161,8 +161,8 @@ def _from_values(matrix: Any, x: Floats, adata: AnnData) -> Contents:
         return _not_negative(matrix, complete, values, adata)
     if high > _MOST_LOG:
         # Old arrays subtract a background, which leaves weak genes below 0 but far less so than strong ones are above.
-        bottom, middle, top = np.quantile(values, [0.01, 0.5, 0.99])
-        linear = middle > 0 and top > max(8 * middle, -5 * bottom, 100)
+        bottom, top = np.quantile(values, [0.01, 0.99])
+        linear = top > max(-5 * bottom, 4 * _MOST_LOG) and _is_skewed(values[values > 0])
         return Contents(matrix, "linear" if linear else "log")
     if floored and _recovers(unlog := Unlog(2.0, float(low)), complete):
         return Contents(matrix, "log1p", unlog, recoverable=True)
@@ -175,8 +175,7 @@ def _not_negative(matrix: Any, x: Floats, values: Floats, adata: AnnData) -> Con
     whole_share = np.mean(positive == np.rint(positive))
     if whole_share > 0.9 or (whole_share > 0.5 and high > _MOST_LOG):
         return Contents(matrix, "counts")
-    lower, middle, upper, top = np.quantile(positive, [0.1, 0.5, 0.9, 0.99])
-    skewed = high > _MOST_LOG and top > 4 * middle and upper > 4 * lower
+    skewed = _is_skewed(positive)
     ways = [Unlog()] + [Unlog(base) for base in _BASES if zeros and high <= _MOST_LOG]
     for unlog in ways if zeros else ():
         if _recovers(unlog, x):
@@ -266,13 +265,16 @@ def _mark_fits(marked: str, found: Contents, x: Floats, adata: AnnData) -> bool:
         case "counts" | "linear":
             # Values that lead back to counts, or that are logged, speak for themselves.
             plain = found.kind != "log1p" or found.unlog is None
-            return plain and not found.recoverable and not holds_counts(x) and _has_long_tail(x)
+            return plain and not found.recoverable and not holds_counts(x) and x.min() >= 0 and _is_skewed(x[x > 0])
     return False
 
 
-def _has_long_tail(x: Floats) -> bool:
-    positive = x[x > 0]
-    return positive.size > 0 and not (x < 0).any() and positive.max() > max(_MOST_LOG, 3 * np.median(positive))
+def _is_skewed(positive: Floats) -> bool:
+    """Whether the values spread over orders of magnitude, as expression does until it is logged."""
+    if positive.max(initial=0) <= _MOST_LOG:
+        return False
+    lower, middle, upper, top = np.quantile(positive, [0.1, 0.5, 0.9, 0.99])
+    return bool(top > 4 * middle and upper > 4 * lower)
 
 
 def _is_log_cpm(x: Floats, adata: AnnData) -> bool:

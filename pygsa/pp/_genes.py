@@ -11,7 +11,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa._messages import check_choice, examples, log, option
-from pygsa.matrix.access import get_matrix, holds_counts, in_memory
+from pygsa.matrix.access import get_matrix, in_memory
+from pygsa.matrix.contents import recognize
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers, gene_names, without_version
 from pygsa.stats.arrays import Ints
@@ -176,7 +177,7 @@ def _collapse(adata: AnnData, names: pd.Index, rule: str, layer: str | None) -> 
     result.var["original_id"], result.var["n_collapsed"] = adata.var_names[chosen].to_numpy(), sizes
     result.var_names = genes.rename(None)
     for name, matrix in matrices.items() if sizes.max() > 1 else ():
-        counts = matrix.dtype != bool and holds_counts(matrix.data if sparse.issparse(matrix) else matrix)
+        counts = matrix.dtype != bool and recognize(adata, name).kind == "counts"
         used = rule if rule != "auto" else "sum" if counts else "max_mean"
         log.info(f"{name or 'X'}: {(sizes > 1).sum():,} genes had several columns, and got one by {RULES[used]}.")
         if used in ("max_mean", "max_variance") or matrix.dtype == bool:
