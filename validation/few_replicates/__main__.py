@@ -41,7 +41,7 @@ def main():
                 "Leukaemia": leukaemia,
                 "Donors": studies.donors(asked.folder),
             }
-            table = level.table({"Yeast": yeast} | more, asked.rounds // 4)
+            table = level.table({"Yeast": yeast} | others, asked.rounds // 4)
         elif part == "spread":
             table = level.spread_table(yeast, asked.rounds // 10)
         else:
