@@ -86,9 +86,7 @@ def figure(found):
     ax.axvspan(-2, 8, color="#eeeeee", linewidth=0)
     for (name, (false, finds)), marker in zip(found.items(), "osD^vP<X", strict=False):
         width = 2.5 if name == "moderated_test" else 1
-        ax.plot(
-            false, finds, lw=width, marker=marker, markevery=[_AT_5], markersize=8, label=name, clip_on=False
-        )
+        ax.plot(false, finds, lw=width, marker=marker, markevery=[_AT_5], markersize=8, label=name, clip_on=False)
     ax.set(xlim=(-2, 102), xlabel="Null experiments with a false discovery (%)", ylabel="Confirmed finds")
     ax.set_title("Three yeast cultures against three. Markers are at 5% FDR.", size=10)
     ax.spines[["top", "right"]].set_visible(False)
