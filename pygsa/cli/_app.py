@@ -40,7 +40,7 @@ def analyse(
     subset: Annotated[_Texts, _flag(_DATA, "COLUMN=VALUE", "Keep only these samples. Repeat it for several.")] = None,
     layer: Annotated[str | None, _flag(_DATA, "NAME", "Read this layer instead of X.")] = None,
     gene_symbols: Annotated[str | None, _flag(_DATA, "COLUMN", "The gene names that match the sets.")] = None,
-    gene_map: Annotated[Path | None, _flag(_DATA, "FILE", "Rename genes by a CHIP, gene_info or two columns.")] = None,
+    gene_map: Annotated[Path | None, _flag(_DATA, "FILE", "Rename genes or transcripts by a table or GTF.")] = None,
     collapse: Annotated[str | None, _flag(_DATA, "RULE", "How to merge duplicate genes, such as mean.")] = None,
     holds: Annotated[
         str | None, _flag(_DATA, "KIND", "If it cannot be told: counts, linear, intensities, log1p or log.")
@@ -54,7 +54,7 @@ def analyse(
     fetch: Annotated[str | None, _flag(_SETS, "NAME", "Download and cache hallmark, reactome, go:BP, …")] = None,
     species: Annotated[str | None, _flag(_SETS, "NAME", "For --fetch: human (default), mouse, rat, zebrafish.")] = None,
     pathways: Annotated[_Paths, _flag(_SETS, "FILE", "KGML, GPML, SIF, edge tables or a folder of them.")] = None,
-    ontology: Annotated[Path | None, _flag(_SETS, "FILE", "An OBO file, with --annotations.")] = None,
+    ontology: Annotated[Path | None, _flag(_SETS, "FILE", "An OBO file for --annotations, if not GO.")] = None,
     outcome: Annotated[str | None, _flag(_DESIGN, "COLUMN", "What to test.")] = None,
     reference: Annotated[str | None, _flag(_DESIGN, "LEVEL", "The level to compare with, or 'rest'.")] = None,
     group: Annotated[str | None, _flag(_DESIGN, "LEVEL", "The level in which 'up' is higher.")] = None,
