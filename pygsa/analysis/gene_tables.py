@@ -15,6 +15,7 @@ from anndata import AnnData
 from pygsa import io
 from pygsa._messages import NoUniverseError, check_choice, examples, option, tool
 from pygsa.analysis.options import Shared
+from pygsa.analysis.repeats import any_picked, drawn_by_lot
 from pygsa.analysis.scanpy_ranks import scanpy_table
 from pygsa.io.columns import plain_name
 from pygsa.io.gene_table import ROLE_NAMES
@@ -24,6 +25,7 @@ from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import Ints
 from pygsa.stats.multiple_testing import benjamini_hochberg
 
+_SCORES = ("statistic", "pval", "effect", "padj", "selected")
 _COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
 # Cut-offs in use are at most 0.1 for p, and at least 0.1 for a log fold change. A few genes may all pass by chance.
 _LOOSEST_CUT, _FEWEST_TO_JUDGE, _FEWEST_ONE_WAY = 0.1, 20, 100
@@ -184,7 +186,7 @@ def _check_whole(table: pd.DataFrame, method: Method) -> None:
 
 def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None) -> pd.DataFrame:
     table = table.set_axis(as_identifiers(table.index))
-    scored = [column for column in ("statistic", "pval", "effect", "padj", "selected") if column in table]
+    scored = [column for column in _SCORES if column in table]
     if not scored:
         raise ValueError("The gene table needs a column of scores: 'statistic', 'effect', 'pval' or 'padj'.")
     if (untested := table.index.isna() | table[scored[0]].isna().to_numpy()).any():
@@ -193,8 +195,7 @@ def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None)
             f"Left out {untested.sum():,} of {len(table):,} genes that have no identifier or no score.",
         )
         table = table[~untested]
-    if table.index.has_duplicates:
-        table = _collapsed(table, scored[0], collapse)
+    table = one_row_each(table, collapse)
     if universe is None:
         return table
     _places_in(universe, table.index)
@@ -205,14 +206,16 @@ def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None)
     return table
 
 
-def _collapsed(table: pd.DataFrame, column: str, collapse: str | None) -> pd.DataFrame:
-    rules = [*_COLLAPSE, "mean"]
+def one_row_each(table: pd.DataFrame, collapse: str | None) -> pd.DataFrame:
+    """The table with one row for each gene: by the user's rule, or else by one that cannot favour a result."""
+    if not table.index.has_duplicates:
+        return table
+    column = next(name for name in _SCORES if name in table)
+    if column == "selected":
+        return table[any_picked(table.index, table[column].to_numpy())]
     if collapse is None:
-        repeated = table.index[table.index.duplicated()].unique()
-        raise ValueError(
-            f"The ranking has duplicate genes ({len(repeated):,}): {examples(repeated)}. Keep one score for each with "
-            f"{option('collapse')} ({examples(rules)})."
-        )
+        return table[drawn_by_lot(table.index, table[column].to_numpy(dtype=float))]
+    rules = [*_COLLAPSE, "mean"]
     check_choice("collapse rule", collapse, rules)
     if collapse == "mean":
         return table.groupby(level=0, sort=False).mean()

@@ -7,15 +7,19 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples, option, tool
+from pygsa._messages import check_choice, examples, option
 from pygsa.analysis.options import Mask
-from pygsa.matrix.access import as_frame
+from pygsa.analysis.repeats import most_expressed
+from pygsa.matrix.access import as_frame, get_matrix
+from pygsa.matrix.pooling import pool
 from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers
-from pygsa.stats.arrays import Bools
+from pygsa.stats.arrays import Bools, Floats, Ints
 
 
-def wanted_genes(adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None) -> Bools:
+def wanted_genes(
+    adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None, *, layer: str | None = None
+) -> Bools:
     """The genes to analyse: in the mask and the universe, named, and each only once."""
     wanted = _mask_array(adata, genes, mask)
     if universe is not None:
@@ -28,13 +32,18 @@ def wanted_genes(adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable
             f"No gene is left to analyse. Check {option('mask')} and {option('universe')}: the data has "
             f"{examples(genes)}."
         )
-    if genes.has_duplicates and (kept := genes[wanted]).has_duplicates:
-        repeated = kept[kept.duplicated()].unique()
-        raise ValueError(
-            f"The data has duplicate genes ({len(repeated):,}): {examples(repeated)}. Keep one column for each with "
-            f"{tool('pygsa.pp.collapse_genes', '(adata)')}, or leave some out with {option('mask')}."
-        )
+    if genes.has_duplicates:
+        columns = np.flatnonzero(wanted)
+        wanted[columns] = most_expressed(genes[columns], lambda rows: gene_means(adata, layer, columns[rows]))
     return wanted
+
+
+def gene_means(adata: AnnData, layer: str | None, columns: Ints) -> Floats:
+    """The mean of these columns, over the values that they have."""
+    matrix = get_matrix(adata, layer)
+    if isinstance(matrix, np.ndarray):
+        return pd.DataFrame(matrix[:, columns].astype(float)).mean().to_numpy()
+    return pool(matrix, np.zeros(matrix.shape[0], dtype=np.intp)).sums[0, columns] / matrix.shape[0]
 
 
 def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:

@@ -1,6 +1,6 @@
 """The path that every set test takes: prepare, match the sets, compute, build the table, record, store."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,11 +20,13 @@ from pygsa.analysis.splits import CONTRAST, Level, Split, columns_of, crossed
 from pygsa.analysis.stored import check_key, describe_run
 from pygsa.analysis.study import Study, studies
 from pygsa.analysis.table import Rows, finish
+from pygsa.analysis.translated import genes_of, labelled, translated
 from pygsa.design import Design
 from pygsa.design.encode import one_comparison_only
 from pygsa.methods import KINDS, METHODS, Method
 from pygsa.record import Record, recording, warn
 from pygsa.sets.gene_sets import GeneSets
+from pygsa.sets.identifiers import as_identifiers
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.gene_scores import gene_scorer
@@ -45,6 +47,7 @@ class Run:
     record: Record = field(default_factory=Record)
     design: Design | None = None
     shared: Shared = field(default_factory=Shared)
+    #: The sets as they are tested: once the run is prepared, they and the inputs name genes alike.
     sets: GeneSets | None = None
     #: The column or columns that tell the analyses apart, if there are several.
     by: Split = None
@@ -54,6 +57,9 @@ class Run:
     skipped: dict[str, str] = field(default_factory=dict)
     #: What repeats the last test, and its record.
     params: dict[str, Any] = field(default_factory=dict)
+    #: If names were translated, what each gene of the data is now called, and the sets as they were given.
+    labels: pd.Series | None = None
+    untranslated: GeneSets | None = None
     _matched: dict[Level, MatchedSets] = field(default_factory=dict)
     #: For each contrast, the level of ``by`` whose samples, genes and fit it shares with the others.
     _within: dict[Level, Level] = field(default_factory=dict)
@@ -88,11 +94,15 @@ class Run:
         shared = self._within.get(level, level)
         if shared not in self._matched:
             assert self.sets is not None
-            given, data = self.inputs[level], self.data
-            genes = given.genes if isinstance(given, Study) else given.index
+            genes, data = genes_of(self.inputs[level]), self.data
             var = data.var if isinstance(data, AnnData) else data if isinstance(data, pd.DataFrame) else None
             self._matched[shared] = self.sets.match(genes, self.shared.min_size, self.shared.max_size, var=var)
         return self._matched[shared]
+
+    def subset(self, names: Iterable[str]) -> GeneSets:
+        """Some of the sets as they are tested. Translated on their own, they might be matched differently."""
+        assert self.sets is not None
+        return self.sets.subset(names)
 
     def only_study(self) -> Study:
         """The prepared samples, for a tool that answers one question at a time."""
@@ -111,7 +121,9 @@ class Run:
     def keep(self, table: pd.DataFrame, method: str, shared: Shared, own: Mapping[str, Any]) -> pd.DataFrame:
         """Describe the run that made this table, store both if ``key_added`` is set, and return the table."""
         options = by_keyword(self.shared, own)
-        self.params = describe_run(method, self.design, options, self.sets, self.skipped, self.record)
+        self.params = describe_run(
+            method, self.design, options, self.untranslated or self.sets, self.skipped, self.record
+        )
         if shared.key_added is not None:
             self.data.uns[shared.key_added] = {"table": table.copy(), "params": self.params}
         return table
@@ -127,6 +139,8 @@ class Run:
                 makers = studies(self.data, self.design, self.shared)
                 self.by = self.design.by if self.design else None
         self.inputs = self._attempt(makers)
+        if self.sets is not None:
+            self.translate(self.sets)
         self._list_contrasts()
 
     def _list_contrasts(self) -> None:
@@ -143,6 +157,23 @@ class Run:
             self.inputs = self._attempt(
                 {key: partial(wholes[level].comparison, name) for key, (level, name) in named.items()}
             )
+
+    def translate(self, sets: GeneSets) -> None:
+        """Take these sets, and bring them and the prepared inputs under the same names for genes."""
+        with recording(self.record):
+            self.sets, self.labels = translated(sets, self.inputs, self.data, self.shared)
+        if self.labels is not None:
+            self.untranslated = sets
+            self.inputs = self.each(partial(labelled, labels=self.labels, collapse=self.shared.collapse))
+
+    def by_label(self, values: Any) -> Any:
+        """An option that gives a value for each of the data's genes, under the names that they now have."""
+        if self.labels is None or not isinstance(values, Mapping | pd.Series):
+            return values
+        labels, given = self.labels.to_dict(), dict(values.items())
+        return {
+            labels.get(gene, gene): value for gene, value in zip(as_identifiers(given), given.values(), strict=True)
+        }
 
     def _attempt(self, tasks: Mapping[Level, Callable[[], Result]]) -> dict[Level, Result]:
         results = {}

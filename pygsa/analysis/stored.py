@@ -49,12 +49,22 @@ def describe_run(
     if design is not None:
         params["design"] = design.to_dict()
     if sets is not None:
-        params["sets"] = {"count": len(sets), "digest": sets.digest, "source": sets.source}
+        params["sets"] = {
+            "count": len(sets),
+            "digest": sets.digest,
+            "source": sets.source,
+            "translates": sets.translates,
+        }
     if skipped:
         params["skipped"] = {"level": list(skipped), "reason": list(skipped.values())}
     if record is not None:
         params["record"] = record.to_dict()
     return params
+
+
+def as_stored(sets: GeneSets, params: Mapping[str, Any]) -> GeneSets:
+    """The sets, to be translated or not as they were for a stored result."""
+    return sets.as_written() if "sets" in params and not params["sets"].get("translates") else sets
 
 
 def storable(value: Any) -> Any:

@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import count
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     source
         Where the collection comes from, such as a file or a release. Stored results and reports quote it.
     """
+
+    _translates = True
 
     def __init__(
         self, sets: Mapping[Any, Iterable[Any]], descriptions: Mapping[Any, str] | None = None, *, source: str = ""
@@ -243,7 +246,22 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._like(self._names, genes, weights, self._descriptions)
 
     def _like(self, names: Iterable[Any], genes: Iterable[str], members: Any, texts: Iterable[str]) -> "GeneSets":
-        return self.from_incidence(names, genes, members, texts, source=self._source, weighted=members.dtype != bool)
+        sets = self.from_incidence(names, genes, members, texts, source=self._source, weighted=members.dtype != bool)
+        return sets._translating(self._translates)
+
+    @property
+    def translates(self) -> bool:
+        """Whether tests translate the sets into the data's identifiers and species, as they do by default."""
+        return self._translates
+
+    def as_written(self) -> Self:
+        """The same sets, never translated: a gene matches only under the very name that the data gives it."""
+        return self._translating(False)
+
+    def _translating(self, translates: bool) -> Self:
+        sets = self if translates == self._translates else copy(self)
+        sets._translates = translates
+        return sets
 
     def to_frame(self) -> pd.DataFrame:
         """A row per set and gene, in decoupler's columns ``source``, ``target`` and, if there are any, ``weight``."""
@@ -286,7 +304,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 
     def coverage(self, data: Any, *, gene_symbols: str | None = None) -> pd.DataFrame:
         """For each set, how many of its genes the data has, and which it lacks."""
-        return coverage(self._names, self._genes, self._incidence, data, gene_symbols)
+        return coverage(self._names, self._genes, self._incidence, data, gene_symbols, self._translates)
 
     @cached_property
     def _description_of(self) -> dict[str, str]:

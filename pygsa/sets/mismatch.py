@@ -11,7 +11,15 @@ from scipy import sparse
 
 from pygsa._messages import NotTestableError, examples, option, tool
 from pygsa.record import warn
-from pygsa.sets.identifiers import as_identifiers, excel_dates, gene_names, without_version
+from pygsa.sets.identifiers import (
+    are_row_numbers,
+    as_identifiers,
+    excel_dates,
+    gene_names,
+    identifier_columns,
+    without_version,
+)
+from pygsa.sets.translation import translation
 
 _KINDS = {
     "human Ensembl ids": re.compile(r"ENS[GTP]\d+(\.\w+)?"),
@@ -43,7 +51,12 @@ def check_overlap(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.Dat
 
 
 def coverage(
-    names: pd.Index, genes: pd.Index, incidence: sparse.csr_array, data: Any, gene_symbols: str | None
+    names: pd.Index,
+    genes: pd.Index,
+    incidence: sparse.csr_array,
+    data: Any,
+    gene_symbols: str | None,
+    translate: bool,
 ) -> pd.DataFrame:
     """A row per set: its size, how many and what share of its genes the data has, and those that it lacks."""
     var = data if isinstance(data, pd.DataFrame) else data.var if hasattr(data, "var_names") else None
@@ -57,9 +70,11 @@ def coverage(
         index = data.index if isinstance(data, pd.Series) else pd.RangeIndex(0)
         present = as_identifiers(data if isinstance(index, pd.RangeIndex) else index)
     present = present.dropna().unique()
-    found = genes.isin(present)
+    translated = translation(genes, present, lambda: var if gene_symbols is None else None) if translate else None
+    found = genes.isin(present) if translated is None else translated.found
     try:
-        check_overlap(genes, present, int(found.sum()), var)
+        if translated is None:
+            check_overlap(genes, present, int(found.sum()), var)
     except ValueError as error:  # This is the table that people turn to when a test has refused.
         warn("poor_match", str(error))
     sizes, measured = np.diff(incidence.indptr), incidence @ found.astype(np.int64)
@@ -84,7 +99,7 @@ def diagnose(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFram
     mends = [(count, fix) for count, fix in _mends(wanted, present, var) if count >= max(2 * shared, 1)]
     best = max((count for count, _ in mends), default=0)
     unlike = None not in kinds and kinds[0] != kinds[1]
-    numbered = _are_row_numbers(genes) and any(gene.isdecimal() and len(gene) > 5 for gene in wanted - present)
+    numbered = are_row_numbers(genes) and any(gene.isdecimal() and len(gene) > 5 for gene in wanted - present)
     by_chance = best >= _FATAL_GAIN * shared or (unlike and (best > 0 or _MANY <= smaller > shared / _ACCIDENT))
     fatal = not shared or numbered or by_chance
     if not fatal and not mends and not (smaller >= _MANY and shared < smaller * _ACCIDENT / 2):
@@ -132,7 +147,7 @@ def _mends(wanted: set[str], present: set[str], var: pd.DataFrame | None) -> Ite
     )
     if var is None:
         return
-    for column in (None, *(name for name in var.columns if _may_name_genes(str(name), var[name]))):
+    for column in (None, *identifier_columns(var)):
         other = set(gene_names(var, column))
         # A column that holds the very names in use is no alternative: a mask has left few of them.
         if 2 * len(other & present) < len(present):
@@ -147,18 +162,8 @@ def _mapping() -> str:
     return tool("pygsa.pp.map_genes", "(data, pygsa.io.read_gene_map(file))")
 
 
-def _may_name_genes(name: str, values: pd.Series) -> bool:
-    # Counts and lengths are numbers like Entrez ids, and equal some of them.
-    numeric = values.dtype.kind != "O" or _kind(as_identifiers(values[:200]).dropna()) == "Entrez ids or other numbers"
-    return not numeric or re.search(r"entrez|ncbi|ids?$", name, re.IGNORECASE) is not None
-
-
 def _kind(genes: pd.Index) -> str | None:
     """What most of the identifiers look like."""
     sample = genes[:: max(1, len(genes) // 200)]
     kinds = Counter(next((kind for kind, form in _KINDS.items() if form.fullmatch(gene)), None) for gene in sample)
     return next((kind for kind, count in kinds.items() if 2 * count > len(sample)), None)
-
-
-def _are_row_numbers(genes: pd.Index) -> bool:
-    return len(genes) >= _MANY and any(list(genes[:_MANY]) == list(map(str, range(i, i + _MANY))) for i in (0, 1))

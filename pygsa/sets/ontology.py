@@ -128,6 +128,21 @@ class Ontology(GeneSets):
         notes = [f"{word} {' '.join(_listed(codes))}" for word, codes in rules.items() if codes is not None]
         return chosen._narrowed(chosen._terms, annotations, ", ".join(notes))
 
+    def over(self, genes: Iterable[str], links: Any) -> "Ontology":
+        """The same graph with other gene identifiers. ``links`` is :attr:`genes` × the new genes."""
+        links, genes = sparse.csr_array(links) != 0, pd.Index(genes, dtype=object)
+        moved = links[self._annotations["gene"].cat.codes.to_numpy()].tocoo()
+        annotations = self._annotations.iloc[moved.row].assign(gene=pd.Categorical.from_codes(moved.col, genes))
+        # By gene and then turned, which leaves each term's genes sorted.
+        incidence = (links.T.tocsr() @ self._incidence.T.tocsr()).T.tocsr()
+        if not np.diff(incidence.indptr).all():
+            return self._narrowed(self._terms, annotations, "translated")
+        ontology = object.__new__(Ontology)
+        ontology._hold(self._names, genes, incidence, self._descriptions, self._source)
+        ontology._terms, ontology._graph, ontology._edges = self._terms, self._graph, self._edges
+        ontology._annotations, ontology._by_namespace = annotations.reset_index(drop=True), {}
+        return ontology._translating(self._translates)
+
     def ancestors(self, terms: Names) -> pd.Index:
         """These terms and every term above them."""
         wanted = np.bincount(self._rows(terms), minlength=len(self)) > 0
@@ -171,13 +186,14 @@ class Ontology(GeneSets):
         if namespace not in self._by_namespace:
             terms = self._terms[self._terms["namespace"] == namespace]
             self._by_namespace[namespace] = self._narrowed(terms, self._annotations, namespace)
-        return self._by_namespace[namespace]
+        return self._by_namespace[namespace]._translating(self._translates)
 
     def _narrowed(self, terms: pd.DataFrame, annotations: pd.DataFrame, note: str) -> "Ontology":
         edges = self._edges[self._edges["child"].isin(terms.index)]
         source = f"{self._source}, {note}" if self._source else note
         annotations = annotations[annotations["term"].isin(terms.index)]
-        return Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=source)
+        narrowed = Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=source)
+        return narrowed._translating(self._translates)
 
 
 def annotation_table(annotations: pd.DataFrame | Mapping[Any, Iterable[str]]) -> pd.DataFrame:

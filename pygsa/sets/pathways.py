@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -81,22 +82,28 @@ class Pathways(GeneSets):
         """The pathways with other gene identifiers, such as symbols for Entrez ids. Genes not listed keep their own."""
         names = dict(names.items())
         new = dict(zip(as_identifiers(names), as_identifiers(names.values()), strict=True))
-        return self._rebuilt(list(self), {gene: new.get(gene) or gene for gene in self.genes})
+        return self._rebuilt(list(self), {gene: [new.get(gene) or gene] for gene in self.genes})
+
+    def over(self, genes: Iterable[str], links: Any) -> "Pathways":
+        """The pathways in other identifiers. ``links`` is :attr:`genes` × the new genes, which inherit their edges."""
+        links, names = sparse.csr_array(links) != 0, np.array(list(genes), dtype=object)
+        new = np.split(names[links.indices], links.indptr[1:-1])
+        return self._rebuilt(list(self), dict(zip(self.genes, new, strict=True)))
 
     def subset(self, names: Iterable[str]) -> "Pathways":
         """The named pathways, in that order."""
-        return self._rebuilt(list(super().subset(names)), dict(zip(self.genes, self.genes, strict=True)))
+        return self._rebuilt(list(super().subset(names)), {gene: [gene] for gene in self.genes})
 
     def graph(self, name: str) -> Graph:
         """One pathway as matrices."""
         return self._graphs[name]
 
-    def _rebuilt(self, names: list[str], new: Mapping[str, str]) -> "Pathways":
+    def _rebuilt(self, names: list[str], new: Mapping[str, Iterable[str]]) -> "Pathways":
         edges: dict[str, list[Edge]] = {name: [] for name in names}
         for name, source, target, sign in self._edges[self._edges["pathway"].isin(names)].itertuples(index=False):
-            edges[name].append((new[source], new[target], sign))
-        genes = {name: [new[gene] for gene in self[name]] for name in names}
-        return Pathways(edges, genes, self.descriptions, source=self.source)
+            edges[name].extend(product(new[source], new[target], [sign]))
+        genes = {name: [other for gene in self[name] for other in new[gene]] for name in names}
+        return Pathways(edges, genes, self.descriptions, source=self.source)._translating(self._translates)
 
     @cached_property
     def _graphs(self) -> dict[str, Graph]:

@@ -60,12 +60,15 @@ def gene_influence(
     collection = as_gene_sets({"genes": sets} if isinstance(sets, list | tuple | set | pd.Index | np.ndarray) else sets)
     if gene_set is not None:
         check_choice("gene set", gene_set, collection.names)
-        collection = collection.subset([gene_set])
 
     def split(study: Study, matched: MatchedSets) -> pd.DataFrame:
-        return _influences(study.fit, usable_weights("gene_influence", "none", matched), model, scale, weights, n_jobs)
+        return _influences(
+            study.fit, usable_weights("gene_influence", "none", matched), model, scale, run.by_label(weights), n_jobs
+        )
 
     run = begin(adata, collection, design, Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs))
+    if gene_set is not None:
+        run.sets = run.subset([gene_set])
     # Genes repeat among sets, so an FDR over the rows would mean nothing.
     return plain(
         stack(run.each_with_sets(split), run.by).drop(columns="padj_global", errors="ignore").reset_index(drop=True)

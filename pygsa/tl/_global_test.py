@@ -4,7 +4,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.run import begin, run_test
 from pygsa.analysis.score_rows import (
     Weights,
     adjusted_genes,
@@ -87,17 +87,18 @@ def global_test(
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
+    run = begin(adata, sets, design, shared, METHODS["global_test"])
     return run_test(
         METHODS["global_test"],
         compute,
-        adata,
+        run,
         sets,
         design,
         shared,
         model=model,
         scale=scale,
         directional=directional,
-        weights=storable_weights(weights),
+        weights=storable_weights(run.by_label(weights)),
         plan=plan,
     )
 

@@ -11,7 +11,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa._messages import check_choice, option
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, resampling
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import begin, run_test
 from pygsa.analysis.score_rows import (
     NEEDED_PERMUTATIONS,
@@ -197,10 +197,11 @@ def pca_loadings(
     A row per gene, by falling size on ``PC1``, and a column of length 1 per component. Each component is turned so
     that it rises with the outcome: a gene with a positive loading is up.
     """
-    prepared = begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize)).only_study()
+    run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize))
+    prepared = run.only_study()
     fit, measured = prepared.fit, prepared.genes
     _check_options(fit, n_components, "f", supervised)
-    matched = as_gene_sets(sets).subset([gene_set]).match(measured, var=adata.var)
+    matched = run.subset([gene_set]).match(measured, var=adata.var)
     question = Question.of(fit.x, fit.model, n_components, scale)
     used = matched.incidence if supervised is None else _selection(question, matched, supervised)
     found = question.fits(used, 1, keep=True).components[0]

@@ -8,7 +8,8 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice
-from pygsa.analysis.stored import check_format
+from pygsa.analysis.options import as_gene_sets
+from pygsa.analysis.stored import as_stored, check_format
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.tl.lineup import Entry
@@ -36,7 +37,7 @@ def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
     options = {name: params[name] for name in entry.defaults if name in params}
     options = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
     design = Design(**params["design"]) if "design" in params else None
-    return Entry(entry.method, options | changes).run(adata, sets, design)
+    return Entry(entry.method, options | changes).run(adata, as_stored(as_gene_sets(sets), params), design)
 
 
 def _method_of(entry: Mapping[str, Any]) -> str | None:

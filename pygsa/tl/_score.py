@@ -21,6 +21,7 @@ from pygsa.analysis.scores.inputs import READING, complete_parts, genes_modality
 from pygsa.analysis.scores.scorers import RANKS_ONLY, REGRESSIONS, SCORERS, Scorer
 from pygsa.analysis.scores.stored import check_room, set_table, store_scores
 from pygsa.analysis.stored import check_key, describe_run
+from pygsa.analysis.translated import in_names_of
 from pygsa.matrix.access import as_frame, read_rows, spans
 from pygsa.matrix.streaming import map_rows, rows_per_block
 from pygsa.record import Record, recording, warn
@@ -192,14 +193,15 @@ def _ready(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> tuple[
     method = options["method"]
     check_choice("scoring method", method, SCORERS)
     own, collection = _own_options(method, options), as_gene_sets(sets)
-    record = Record()
+    record, shared = Record(), Shared.among(pick(options, READING))
     with recording(record):
-        data = expression(adata, Shared.among(pick(options, READING)), ranks_only=method in RANKS_ONLY)
+        data = expression(adata, shared, ranks_only=method in RANKS_ONLY)
 
     def match(genes: pd.Index) -> MatchedSets:
         least, most = options["min_size"], options["max_size"]
         most = (None if method in REGRESSIONS else _MOST_GENES) if most == "auto" else most
-        matched = collection.match(genes, 1 if least == "auto" else least, most, var=as_frame(adata.var))
+        named = in_names_of(collection, genes, adata, shared)
+        matched = named.match(genes, 1 if least == "auto" else least, most, var=as_frame(adata.var))
         return _well_covered(matched, collection, _LEAST_GENES.get(method, 1)) if least == "auto" else matched
 
     with recording(record), serial_blas():

@@ -84,5 +84,6 @@ def test_coverage(caplog):
     assert sets.coverage(adata, gene_symbols="symbol").to_dict("list") == expected
     for data in (["A", "C"], pd.Series(["A", "C"]), pd.Series({"A": 1.0, "C": 2.0})):
         assert sets.coverage(data).to_dict("list") == expected
-    assert sets.coverage(adata)["measured"].sum() == 0
+    assert sets.coverage(adata).to_dict("list") == expected
+    assert sets.as_written().coverage(adata)["measured"].sum() == 0
     assert "gene_symbols='symbol'" in caplog.text

@@ -248,7 +248,4 @@ def test_bad_data_names_the_cause_and_stores_nothing(adata, sets):
     adata.X[3, 7] = np.inf
     with pytest.raises(ValueError, match=r"non-finite.*'g7'.*'s3'"):
         tl.gsea(adata, sets, GROUPS, key_added="result")
-    adata.var_names = ["g1", *adata.var_names[1:]]
-    with pytest.raises(ValueError, match=r"duplicate genes.*'g1'.*collapse_genes"):
-        tl.gsea(adata, sets, GROUPS)
     assert not adata.uns

@@ -183,8 +183,6 @@ def test_each_scanpy_group_is_tested_and_stored():
 
 def test_bad_rankings_name_their_fix():
     repeated = pd.Series([3, -2, 1], index=["A", "A", "B"])
-    with pytest.raises(ValueError, match=r"'A'.*collapse="):
-        gsea_preranked(repeated, {"s": ["A"]}, min_size=1)
     assert gsea_preranked(repeated, {"s": ["A"]}, min_size=1, collapse="max_abs")["direction"].item() == "up"
     for picked in (["A", "B"], pd.Series([True, False], index=["A", "B"])):
         with pytest.raises(ValueError, match=r"tl\.ora"):

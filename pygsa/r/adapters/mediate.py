@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import pygsa
-from pygsa.analysis.options import as_gene_sets
 from pygsa.analysis.run import Run
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
@@ -20,7 +19,7 @@ def compare(r: Referee, data: Any, sets: Any, design: Design, **options: Any) ->
     table = r.ours(pygsa.tl.mediate, run := Run(data), sets, design, **options)
     study, response = run.only_study(), Design(options["outcome"], reference=options.get("outcome_reference"))
     exposure, outcome = study.model, encode(resolve_levels(response, data.obs), study.obs)
-    matched = as_gene_sets(sets).subset(sorted(table["gene_set"])).match(study.genes)
+    matched = run.subset(sorted(table["gene_set"])).match(study.genes)
     theirs = r(
         "mediation_by_lm",
         x=study.x,

@@ -12,6 +12,7 @@ from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, pick
 from pygsa.analysis.scores.expression import expression
 from pygsa.analysis.scores.inputs import READING
 from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY
+from pygsa.analysis.translated import in_names_of
 from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee, set_indices
 from pygsa.stats.scores.kernel_cdf import pairwise_levels
@@ -44,7 +45,8 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
     if method not in RANKS_ONLY:
         values, moments = values.varying()
     x = values.by_gene()
-    members = set_indices(as_gene_sets(sets).subset(ours.columns).match(values.read.genes))
+    named = in_names_of(as_gene_sets(sets), values.read.genes, data, Shared.among(options))
+    members = set_indices(named.subset(ours.columns).match(values.read.genes))
     weight = _WEIGHTS[method] if options["weight"] is None else float(options["weight"])
     settings = {"method": method, "weight": weight, "rescale": bool(options["rescale"])}
     theirs = np.reshape(r("gsva_scores", x=x, sets=members, **settings), ours.shape)
