@@ -49,7 +49,9 @@ def test_a_lost_chunk_of_a_sparse_store_is_an_error(tmp_path):
 def test_a_sharded_store_is_whole_until_it_loses_a_shard(tmp_path):
     adata = anndata.AnnData(sparse.csr_matrix(np.arange(1.0, 101).reshape(10, 10)))
     anndata.io.write_elem(store := zarr.open_group(path := tmp_path / "x.zarr", mode="w", zarr_format=3), "/", adata)
-    store["X"].create_array("data", data=adata.X.data, chunks=(10,), shards=(40,), overwrite=True)
+    store["X"].create_array("data", shape=100, dtype=float, chunks=(10,), shards=(40,), overwrite=True)[:] = (
+        adata.X.data
+    )
     np.testing.assert_array_equal(io.read_expression(path).X.toarray(), adata.X.toarray())
     (path / "X" / "data" / "c" / "2").unlink()
     with pytest.raises(ValueError, match="parts of X are missing"):
