@@ -87,7 +87,7 @@ def _columns(table: Table, source: Column, target: Column) -> Iterator[_Pair]:
     if old is None:
         old = plain.index("probesetid") if "probesetid" in plain else 0 if len(plain) == 2 else None
     if old is not None and (new := _column(table, target, old)) is None:
-        new = 1 - old if len(plain) == 2 else next((i for i, name in enumerate(plain) if name in _SYMBOLS), None)
+        new = 1 if len(plain) == 2 else next((i for i, name in enumerate(plain) if name in _SYMBOLS), None)
     if old is None or new is None or old == new:
         problem = f"{table.source.path} has the columns {examples(table.names, 20)}"
         if (genes := source if old is None else target) is None or isinstance(genes, str):

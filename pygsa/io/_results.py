@@ -55,7 +55,7 @@ def _both_tails(columns: dict[str, pd.Series]) -> dict[str, Floats]:
 
 
 def _cuffdiff(columns: dict[str, pd.Series]) -> dict[str, np.ndarray]:
-    tested = (columns["status"] == "OK").to_numpy()
+    tested = ~columns["status"].isin(["NOTEST", "LOWDATA", "HIDATA", "FAIL"]).to_numpy()
     effect, statistic, pval, padj = (
         np.where(tested, columns[name].to_numpy(dtype=float), np.nan)
         for name in ("log2foldchange", "teststat", "pvalue", "qvalue")

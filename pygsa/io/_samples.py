@@ -50,7 +50,9 @@ class SampleSheet:
         if len(unknown) == len(names) or (len(unknown) and refused):
             raise ValueError(self._mismatch(names, unknown, unused))
         if len(unknown):
-            text = f"Left out the {len(unknown):,} that the sample sheet does not list: {examples(unknown, 20)}."
+            text = (
+                f"Left out {len(unknown):,} samples or columns that the sheet does not list: {examples(unknown, 20)}."
+            )
             warn("unlisted_samples", text, count=len(unknown))
         if (renamed := listed.notna() & (listed != names)).any():
             own, given = names[renamed][0], listed[renamed][0]

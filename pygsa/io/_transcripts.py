@@ -7,6 +7,7 @@ import pandas as pd
 
 from pygsa._messages import examples, option
 from pygsa.io._table import read_table
+from pygsa.io.columns import plain_name
 from pygsa.io.text import FilePath, open_text, suffix_of
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Floats
@@ -43,16 +44,15 @@ def genes_of(transcripts: pd.Index, path: FilePath) -> pd.DataFrame:
         if max(known) > 0.9 * len(wanted):
             break
     key = int(np.argmax(known))
-    # R writes row numbers in front.
-    others = [table.iloc[:, i] for i in range(len(known)) if i != key and (i > 0 or table.iat[0, 0])]
-    others = [column for column in others if not _unversioned(column.fillna("")).equals(_unversioned(columns[key]))]
+    # The first row may be a header. It tells the genes from R's row numbers and from other names for the transcripts.
+    heads = {i: plain_name(cell) for i, cell in enumerate(table.iloc[0]) if i != key and (i or cell)}
+    wanted_first = sorted(heads, key=lambda i: not heads[i].startswith(("gene", "ensemblgene")))
+    others = [table.iloc[:, i] for i in wanted_first if not re.search("transcript|^tx(id|name)", heads[i])]
     if not known[key] or not others:
         raise ValueError(
             f"{path} gives no gene for transcripts such as {examples(transcripts, 3)}. With {option('transcripts')}, "
             "name the GTF file that the index was built from, or a table of transcripts and their genes."
         )
-    # Beside the gene, a table may have other names for the transcript, of which there are more.
-    others = [column for column in others if column.nunique() <= 0.95 * len(table)] or others
     genes = pd.DataFrame(dict(zip(("gene", "gene_name"), others, strict=False))).set_axis(columns[key])
     genes = genes.mask(genes.isin(["", "NA"]))
     return genes[~genes.index.duplicated()].reindex(wanted).set_axis(transcripts)

@@ -27,7 +27,7 @@ ROLE_NAMES = {
         "fwer",
     ),
 }
-_GROUP_COLUMNS = ("group", "cluster", "clusterid", "celltype", "contrast", "comparison", "label")
+_GROUP_COLUMNS = ("group", "cluster", "clusterid", "celltype", "contrast", "comparison")
 _OWN = ["statistic", "effect", "pval", "padj"]
 
 
@@ -175,7 +175,7 @@ def _group_column(frame: pd.DataFrame, others: list[object], genes: pd.Index, la
         candidates.insert(0, others[0])
     named = genes.notna()
     repeats = genes[named].duplicated().sum()
-    for name in candidates:
+    for name in candidates + [name for name in others if plain_name(name) == "label"]:  # As MSstats calls it.
         within = pd.MultiIndex.from_arrays([genes[named], frame[name].to_numpy()[named]]).duplicated().sum()
         if repeats - within > named.sum() / 10:
             return name

@@ -53,8 +53,8 @@ def is_folder(path: FilePath) -> bool:
 
 
 def holds_transcripts(path: FilePath) -> bool:
-    """Whether the path is a folder whose files count transcripts, and not genes."""
-    return is_folder(path) and _files(path)[1].transcripts
+    """Whether the path is a folder whose counts are of transcripts, for which a map to genes is meant."""
+    return is_folder(path) and _files(path, mapped=True)[1].transcripts
 
 
 def refuse_one_sample(names: Sequence[str], path: FilePath) -> None:
@@ -69,7 +69,7 @@ def read_folder(
     folder: FilePath, listing: SampleSheet | None, transcripts: FilePath | None
 ) -> tuple[Matrix, dict[str, Floats]]:
     """Genes in rows, and the layers."""
-    program, layout, files = _files(folder)
+    program, layout, files = _files(folder, mapped=transcripts is not None)
     paths = [file.relative_to(Path(folder).expanduser()).as_posix() for file in files]
     names = _sample_names(paths)
     if listing is not None:
@@ -89,10 +89,12 @@ def read_folder(
     return Matrix(counts.to_numpy(), described, samples), {"reads": reads.to_numpy()}
 
 
-def _files(folder: FilePath) -> tuple[str, _Layout, list[Path]]:
+def _files(folder: FilePath, mapped: bool) -> tuple[str, _Layout, list[Path]]:
     place = Path(folder).expanduser()
     # Unlike rglob, these patterns follow the links that workflow managers make.
     files = sorted(file for depth in range(4) for file in place.glob("*/" * depth + "[!.]*") if file.is_file())
+    if mapped and any(file.name.startswith("quant.sf") for file in files):  # The user's map overrules salmon's own.
+        files = [file for file in files if "quant.genes.sf" not in file.name]
     for program, layout in _LAYOUTS.items():
         if found := [file for file in files if file.name.removesuffix(".gz").endswith(layout.ending)]:
             return program, layout, found

@@ -155,6 +155,7 @@ PROGRAMS = {
 MAPS = {
     "map.tsv": "T1.1\tG1\tABC\nT2.1\tG1\tABC\nT3.2\tG2\tXYZ\n",
     "from_r.csv": '"","TXNAME","GENEID"\n"1","T1","G1"\n"2","T2","G1"\n"3","T3","G2"\n',
+    "typed.tsv": "tx_id\tbiotype\tgene_id\nT1\tcoding\tG1\nT2\tcoding\tG1\nT3\tcoding\tG2\n",
     "biomart.tsv": "Gene stable ID\tTranscript stable ID\tTranscript stable ID version\n"
     "G1\tT1\tT1.1\nG1\tT2\tT2.1\nG2\tT3\tT3.2\n",
     "genes.gtf": '#!genome-build X\n1\tx\tgene\t1\t9\t.\t+\t.\tgene_id "G1";\n'
@@ -185,6 +186,16 @@ def test_a_longer_transcript_is_not_more_expression(pattern, name, tmp_path):
     np.testing.assert_allclose(adata.X, [[15, 15], [25, 25]])
     np.testing.assert_array_equal(adata.layers["reads"], [[10, 20], [30, 20]])
     assert "ABC" not in MAPS[name] or adata.var["gene_name"].tolist() == ["ABC", "XYZ"]
+
+
+def test_salmon_s_own_sums_serve_unless_a_map_is_given(tmp_path):
+    folder_of(tmp_path, {f"{name}/quant.genes.sf": [PROGRAMS["{}/quant.sf"], ["OWN", 100, 5]] for name in "ab"})
+    folder = quantified(tmp_path)
+    assert list(io.read_expression(folder).var_names) == ["OWN"]
+    assert list(io.read_expression(folder, transcripts=save(tmp_path, "m.tsv", MAPS["map.tsv"])).var_names) == [
+        "G1",
+        "G2",
+    ]
 
 
 def test_transcripts_need_their_genes(tmp_path, caplog):
