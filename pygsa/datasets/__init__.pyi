@@ -3,6 +3,7 @@ from ._bundled import golub as golub
 from ._bundled import hallmark as hallmark
 from ._bundled import progeny as progeny
 from ._collections import fetch as fetch
+from ._collections import fetch_collectri as fetch_collectri
 from ._collections import fetch_gene_info as fetch_gene_info
 from ._collections import fetch_go as fetch_go
 from ._collections import fetch_msigdb as fetch_msigdb

@@ -37,6 +37,7 @@ GO = Provider(
     r"\d{4}-\d\d-\d\d",
     "2024-01-17",
     "https://current.geneontology.org/metadata/release-date.json",
+    r"date\W+{}",
 )
 REACTOME = Provider(
     "Reactome",
@@ -44,6 +45,7 @@ REACTOME = Provider(
     r"\d{2,3}",
     "95",
     "https://reactome.org/ContentService/data/database/version",
+    "^{}$",
 )
 WIKIPATHWAYS = Provider(
     "WikiPathways",
@@ -51,13 +53,22 @@ WIKIPATHWAYS = Provider(
     r"\d{8}",
     "20260210",
     "https://data.wikipathways.org/current/gmt/",
+    "wikipathways-{}-gmt",
 )
 MSIGDB = Provider(
     "MSigDB",
     "MSigDB is under CC BY 4.0, with further terms for some sets, such as KEGG's and BioCarta's, and asks its users to "
     "register: https://www.gsea-msigdb.org/gsea/msigdb_license_terms.jsp",
     r"\d{4}\.\d",
-    "2026.1",
+    "2025.1",
+    "https://data.broadinstitute.org/gsea-msigdb/msigdb/release/",
+)
+COLLECTRI = Provider(
+    "CollecTRI",
+    "CollecTRI gathers other resources, which keep their own terms. Cite Müller-Dott et al. (2023), and see "
+    "https://zenodo.org/records/8192729",
+    r"2\.0",
+    "2.0",
 )
 NCBI = Provider(
     "NCBI", "NCBI's policies apply: https://www.ncbi.nlm.nih.gov/home/about/policies/", r"\d{4}-\d\d-\d\d", ""
@@ -70,12 +81,12 @@ def fetch(name: str, species: str = "human", *, release: Release = None) -> Gene
     """A collection by name, with genes as symbols.
 
     The names are ``"go"``, ``"go:BP"``, ``"go:MF"``, ``"go:CC"``, ``"reactome"``, ``"wikipathways"``, ``"hallmark"``,
-    and ``"msigdb:"`` with a collection, as in ``"msigdb:c2.cp"``.
+    ``"collectri"``, and ``"msigdb:"`` with a collection, as in ``"msigdb:c2.cp"``.
 
     Parameters
     ----------
     species
-        ``"human"``, ``"mouse"`` or, except for MSigDB, ``"rat"`` or ``"zebrafish"``.
+        ``"human"``, ``"mouse"`` or, except for MSigDB, ``"rat"`` or ``"zebrafish"``. CollecTRI is always human.
     release
         By default the newest in the cache, which needs no network, or the provider's latest if none is cached.
         ``"latest"`` asks the provider. The release is recorded in the result's ``source``.
@@ -85,7 +96,12 @@ def fetch(name: str, species: str = "human", *, release: Release = None) -> Gene
         return fetch_msigdb(part, species, release=release)
     if provider == "go":
         return fetch_go(species, namespace=part.upper() or None, release=release)
-    check_choice("collection", name.lower(), ("go", "hallmark", "reactome", "wikipathways", "msigdb:COLLECTION"))
+    check_choice(
+        "collection", name.lower(), ("go", "hallmark", "reactome", "wikipathways", "collectri", "msigdb:COLLECTION")
+    )
+    if provider == "collectri":
+        _species(species)
+        return fetch_collectri(release=release)
     if provider == "hallmark":
         return fetch_msigdb("hallmark", species, release=release)
     return (fetch_reactome if provider == "reactome" else fetch_wikipathways)(species, release=release)
@@ -117,9 +133,14 @@ def fetch_go(
     )
     gaf = f"gaf/{organism.go_file}" if chosen >= _GO_FILES_RENAMED else organism.go_file_before_2026
     urls = dict(zip(names, (f"{root}/ontology/go-basic.obo", f"{root}/annotations/{gaf}.gaf.gz"), strict=True))
-    # The files' names in the cache hold the release, and the ontology's source quotes them.
     read = partial(io.read_ontology, identifiers=identifiers, relations=relations)
-    return fetch_files(GO, chosen, urls, read).select(namespace, evidence=evidence, exclude_evidence=exclude_evidence)
+    # The OBO file bears the date of its last edit, which is earlier, and names no release that can be fetched.
+    source = f"Gene Ontology {chosen} ({organism.latin})"
+    return (
+        fetch_files(GO, chosen, urls, read)
+        .cited_as(source)
+        .select(namespace, evidence=evidence, exclude_evidence=exclude_evidence)
+    )
 
 
 def fetch_reactome(species: str = "human", *, identifiers: str = "symbol", release: Release = None) -> GeneSets:
@@ -150,7 +171,7 @@ def fetch_wikipathways(species: str = "human", *, identifiers: str = "symbol", r
 def fetch_msigdb(
     collection: str = "hallmark", species: str = "human", *, identifiers: str = "symbol", release: Release = None
 ) -> GeneSets:
-    """A collection of MSigDB, from a release such as ``"2025.1"``. The latest that pygsa knows is 2026.1.
+    """A collection of MSigDB, from a release such as ``"2025.1"``.
 
     ``collection`` is ``"hallmark"`` or the start of MSigDB's file name, such as ``"c2"``, ``"c2.cp.reactome"`` or, for
     mouse, ``"m5.go.bp"``. ``identifiers`` is ``"symbol"`` or ``"entrez"``.
@@ -166,11 +187,20 @@ def fetch_msigdb(
         )
     part, kind = part if "." in part else f"{part}.all", "symbols" if identifiers == "symbol" else "entrez"
     name = f"{part}.{code}.{kind}.gmt"
-    chosen = choose_release(MSIGDB, release, [name])
-    url = (
-        f"https://data.broadinstitute.org/gsea-msigdb/msigdb/release/{chosen}.{code}/{part}.v{chosen}.{code}.{kind}.gmt"
-    )
-    return _from(fetch_files(MSIGDB, chosen, {name: url}, io.read_gene_sets), f"MSigDB {chosen}.{code} {part}")
+    chosen = choose_release(replace(MSIGDB, listed=rf"{{}}\.{code}/"), release, [name])
+    url = f"{MSIGDB.index}{chosen}.{code}/{part}.v{chosen}.{code}.{kind}.gmt"
+    return fetch_files(MSIGDB, chosen, {name: url}, io.read_gene_sets).cited_as(f"MSigDB {chosen}.{code} {part}")
+
+
+def fetch_collectri(*, release: Release = None) -> GeneSets:
+    """CollecTRI 2.0: each transcription factor's targets, weighted 1 if it activates them and -1 if it represses them.
+
+    A set that is up means an active factor. The genes are human, and are matched to other species by orthologues.
+    """
+    name = "CollecTRI_regulons.csv"
+    chosen = choose_release(COLLECTRI, release, [name])
+    urls = {name: f"https://zenodo.org/records/8192729/files/{name}"}
+    return fetch_files(COLLECTRI, chosen, urls, _read_collectri).cited_as(f"CollecTRI {chosen}")
 
 
 def fetch_gene_info(species: str = "human", *, target: str = "symbol", release: Release = None) -> pd.Series:
@@ -197,15 +227,11 @@ def _species(species: str, identifiers: str = "symbol") -> _Species:
     return SPECIES[species]
 
 
-def _from(sets: GeneSets, source: str) -> GeneSets:
-    return GeneSets.from_incidence(sets.names, sets.genes, sets.incidence, sets.descriptions.values(), source=source)
-
-
 def _named(sets: GeneSets, source: str, species: str, identifiers: str) -> GeneSets:
     if identifiers == "entrez":
-        return _from(sets, source)
+        return sets.cited_as(source)
     symbols = fetch_gene_info(species)
-    return _from(map_genes(sets, symbols[symbols.index.isin(sets.genes)]), f"{source}, symbols from {symbols.name}")
+    return map_genes(sets, symbols[symbols.index.isin(sets.genes)]).cited_as(f"{source}, symbols from {symbols.name}")
 
 
 def _read_reactome(path: Path, latin: str) -> GeneSets:
@@ -223,6 +249,13 @@ def _read_reactome(path: Path, latin: str) -> GeneSets:
     if not sets:
         raise ValueError(f"{path.name} has no pathway for {latin}.")
     return GeneSets(sets, titles)
+
+
+def _read_collectri(path: Path) -> GeneSets:
+    table = pd.read_csv(path, keep_default_na=False, dtype=str)
+    if not {"source", "target", "weight"} <= set(table):
+        raise ValueError(f"{path.name} lacks CollecTRI's columns source, target and weight. Try again later.")
+    return GeneSets.from_frame(table)
 
 
 def _read_wikipathways(path: Path) -> GeneSets:

@@ -24,7 +24,8 @@ Parsed = TypeVar("Parsed")
 class Provider:
     """A source of files. Its releases match the pattern ``releases``, and the page ``index`` names the latest.
 
-    Without such a page, ``example`` is the latest.
+    ``listed`` is the pattern of a release on that page, with ``{}`` in its place. Without a page, ``example`` is the
+    latest.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Provider:
     releases: str
     example: str
     index: str | None = None
+    listed: str = "{}"
 
 
 def cache_folder() -> Path:
@@ -45,7 +47,7 @@ def choose_release(provider: Provider, release: str | int | None, names: list[st
         kept = (file.name.split("_")[1] for file in cache_folder().glob(f"{provider.name}_*_{names[0]}"))
         whole = [found for found in kept if all(_cached(provider, found, name).exists() for name in names)]
         if whole:
-            return max(whole, key=lambda found: [int(part) for part in re.findall(r"\d+", found)])
+            return _newest(whole)
     if release is None or release == "latest":
         return _latest(provider)
     if not re.fullmatch(provider.releases, str(release)):
@@ -90,11 +92,15 @@ def _latest(provider: Provider) -> str:
     page = BytesIO()
     _download(provider.index, page, _MOST_INDEX_BYTES, whole_lines=False)
     text = page.getvalue().decode(errors="replace").strip()
-    if not (found := re.search(rf"(?:^|wikipathways-|date\W+)({provider.releases})(?:$|-gmt|\W*}})", text)):
+    if not (found := re.findall(provider.listed.format(f"({provider.releases})"), text)):
         raise ConnectionError(
             f"{provider.index} does not name a release. Pass one, like {option('release', provider.example)}."
         )
-    return found[1]
+    return _newest(found)
+
+
+def _newest(releases: list[str]) -> str:
+    return max(releases, key=lambda release: [int(part) for part in re.findall(r"\d+", release)])
 
 
 def _download(url: str, file: IO[bytes], most_bytes: int, *, whole_lines: bool = True) -> None:

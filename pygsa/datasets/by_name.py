@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pygsa import io
-from pygsa._messages import examples
+from pygsa._messages import examples, tool
 from pygsa.datasets._bundled import BUNDLED
 from pygsa.io.text import FilePath
 from pygsa.sets.gene_sets import GeneSets
@@ -20,6 +20,6 @@ def named_sets(sources: Sequence[FilePath]) -> GeneSets:
         if not Path(source).suffix and not Path(source).expanduser().exists():
             raise FileNotFoundError(
                 f"There is no file {str(source)!r}. Name a file of gene sets, or one of the collections that come with "
-                f"pygsa: {examples(BUNDLED, 10)}."
+                f"pygsa: {examples(BUNDLED, 10)}. {tool('datasets.fetch')} downloads others, such as 'reactome'."
             )
     return io.read_gene_sets(sources[0] if len(sources) == 1 else list(sources))

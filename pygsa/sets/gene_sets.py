@@ -258,6 +258,12 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         """The same sets, never translated: a gene matches only under the very name that the data gives it."""
         return self._translating(False)
 
+    def cited_as(self, source: str) -> Self:
+        """The same sets with another :attr:`source`."""
+        sets = copy(self)
+        sets._source = source
+        return sets
+
     def _translating(self, translates: bool) -> Self:
         sets = self if translates == self._translates else copy(self)
         sets._translates = translates

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa._messages import check_choice, examples, log, option
+from pygsa._messages import check_choice, examples, option
+from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import Bools, Ints
@@ -186,14 +187,17 @@ class Ontology(GeneSets):
         if namespace not in self._by_namespace:
             terms = self._terms[self._terms["namespace"] == namespace]
             self._by_namespace[namespace] = self._narrowed(terms, self._annotations, namespace)
-        return self._by_namespace[namespace]._translating(self._translates)
+        # Copies of this ontology share the namespaces, and may differ in these.
+        return self._by_namespace[namespace].cited_as(self._noted(namespace))._translating(self._translates)
 
     def _narrowed(self, terms: pd.DataFrame, annotations: pd.DataFrame, note: str) -> "Ontology":
         edges = self._edges[self._edges["child"].isin(terms.index)]
-        source = f"{self._source}, {note}" if self._source else note
         annotations = annotations[annotations["term"].isin(terms.index)]
-        narrowed = Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=source)
+        narrowed = Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=self._noted(note))
         return narrowed._translating(self._translates)
+
+    def _noted(self, note: str) -> str:
+        return f"{self._source}, {note}" if self._source else note
 
 
 def annotation_table(annotations: pd.DataFrame | Mapping[Any, Iterable[str]]) -> pd.DataFrame:
@@ -275,9 +279,10 @@ def _annotation_codes(annotations: pd.DataFrame, terms: pd.Index) -> tuple[Ints,
             f"{examples(terms) or 'none'}. Give annotations from gene to terms, for this ontology."
         )
     if (found < 0).any():
-        log.warning(
+        warn(
+            "unknown_terms",
             f"Left out {(term < 0).sum():,} of {len(term):,} annotations, to {(found < 0).sum():,} terms that the "
-            f"ontology does not have: {examples(distinct[found < 0])}."
+            f"ontology does not have: {examples(distinct[found < 0])}.",
         )
     spelling, distinct = pd.factorize(annotations["gene"].where(term >= 0))
     codes, genes = pd.factorize(as_identifiers(distinct))

@@ -9,7 +9,7 @@ import pytest
 from pygsa import datasets
 
 OBO = b"""format-version: 1.2
-data-version: releases/2026-08-05
+data-version: releases/2026-07-26
 
 [Term]
 id: GO:0008150
@@ -29,14 +29,18 @@ INFO = "#tax_id\tGeneID\tSymbol\tLocusTag\tSynonyms\tdbXrefs\n9\t{}\t{}\t-\t-\t-
 HALLMARK = "data.broadinstitute.org/gsea-msigdb/msigdb/release/2026.1.Hs/h.all.v2026.1.Hs.symbols.gmt"
 HUMAN_GAF = "current.geneontology.org/annotations/gaf/HUMAN-uniprot.gaf.gz"
 NCBI = "ftp.ncbi.nlm.nih.gov/gene/DATA/GENE_INFO/Mammalia"
+MSIGDB = "data.broadinstitute.org/gsea-msigdb/msigdb/release/"
+COLLECTRI = "zenodo.org/records/8192729/files/CollecTRI_regulons.csv"
 FILES = {
+    MSIGDB: b'<a href="2025.1.Hs/">.</a> <a href="2026.1.Hs/">.</a> <a href="2026.1.Mm/">.</a> <a href="7.5.1/">',
+    COLLECTRI: b"source,target,weight,resources,references\nMYC,TERT,1,a;b,1\nMYC,CDKN1A,-1,a,\nSPI1,CD14,1,a,2\n",
     HALLMARK: b"P53\turl\tTP53\n",
     HALLMARK.replace("Hs", "Mm").replace("/h.", "/mh."): b"P53\turl\tTrp53\n",
     "current.geneontology.org/metadata/release-date.json": b'{"date": "2026-08-05"}',
     "current.geneontology.org/ontology/go-basic.obo": OBO,
     HUMAN_GAF: gzip.compress(GAF.format("TP53").encode()),
     "current.geneontology.org/annotations/gaf/MOUSE-mod.gaf.gz": gzip.compress(GAF.format("Trp53").encode()),
-    "release.geneontology.org/2024-01-17/ontology/go-basic.obo": OBO.replace(b"2026-08-05", b"2024-01-17"),
+    "release.geneontology.org/2024-01-17/ontology/go-basic.obo": OBO.replace(b"2026-07-26", b"2024-01-17"),
     "release.geneontology.org/2024-01-17/annotations/goa_human.gaf.gz": gzip.compress(GAF.format("OLD").encode()),
     "reactome.org/ContentService/data/database/version": b"99",
     "download.reactome.org/99/NCBI2Reactome_All_Levels.txt": (
@@ -108,6 +112,24 @@ def test_go_takes_the_options_of_its_reader_and_records_them():
     assert ontology["GO:0000001"] == ("P1",) and ontology.source.endswith("only IDA")
 
 
+def test_go_quotes_a_release_that_can_be_fetched_again():
+    assert datasets.fetch("go:BP").source == "Gene Ontology 2026-08-05 (Homo sapiens)"
+
+
+def test_msigdb_lists_its_latest_release_for_each_species(server):
+    server.files[MSIGDB] += b'<a href="2027.2.Hs/">'
+    server.files[HALLMARK.replace("2026.1", "2027.2")] = b"P53\turl\tMDM2\n"
+    assert "2027.2.Hs" in datasets.fetch("hallmark").source
+    assert "2026.1.Mm" in datasets.fetch("hallmark", "mouse").source
+
+
+def test_collectri_keeps_its_signs(server):
+    sets = datasets.fetch("collectri")
+    assert sets.weights_of("MYC") == {"TERT": 1, "CDKN1A": -1} and sets.source == "CollecTRI 2.0"
+    server.files.clear()
+    assert datasets.fetch("collectri", "mouse") == sets
+
+
 def test_releases_are_kept_side_by_side(server):
     assert datasets.fetch_go(release="2024-01-17")["GO:0000001"] == ("OLD",)
     assert datasets.fetch_go()["GO:0000001"] == ("OLD",)
@@ -124,6 +146,8 @@ def test_releases_are_kept_side_by_side(server):
         ("hallmark", HALLMARK, b"P53\turl\tTP53\n", 99, ConnectionError),
         ("hallmark", HALLMARK, b"P53\turl\tTP", 0, ConnectionError),
         ("hallmark", HALLMARK, b"<html>\n<p>Please log in</p>\n</html>\n", None, ValueError),
+        ("hallmark", MSIGDB, b"<html>Closed for maintenance</html>", None, ConnectionError),
+        ("collectri", COLLECTRI, b"<html>\n<p>Too many requests</p>\n</html>\n", None, ValueError),
         ("go", HUMAN_GAF, None, None, ConnectionError),
         ("go", HUMAN_GAF, FILES[HUMAN_GAF][:-6], None, ValueError),
     ],
