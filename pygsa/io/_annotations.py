@@ -36,6 +36,7 @@ _NAMES = {
     "taxon": ("taxon", "taxid", "taxonid"),
 }
 _NOT = re.compile(r"NOT($|[| ][a-z_]+$)")
+_RNA_ACCESSION = re.compile(r"URS[\dA-F]{10}")
 _EMPTY = [*MISSING - {"NA"}, "-"]
 
 
@@ -49,9 +50,11 @@ class _Layout(NamedTuple):
     evidence: int
     qualifier: int
     taxon: int
+    #: Where it says what kind of thing is annotated.
+    kind: int | None = None
 
 
-_GAF = _Layout("GAF", 15, {"symbol": 2, "id": 1}, term=4, evidence=6, qualifier=3, taxon=12)
+_GAF = _Layout("GAF", 15, {"symbol": 2, "id": 1}, term=4, evidence=6, qualifier=3, taxon=12, kind=11)
 _GENE2GO = _Layout("gene2go", 8, {"symbol": 1, "id": 1}, term=2, evidence=3, qualifier=4, taxon=0)
 
 
@@ -108,6 +111,7 @@ def _read_fixed(rows: Rows, layout: _Layout, terms_in: TermsIn, identifiers: str
     taxon_id, started = cache(_taxon_id), False
     taxa: dict[str, None] = {}
     records: list[str] = []
+    of_genes: list[bool] = []
     # gene2go has every species. Only the rows that are kept count towards the limit, and the others pass uncut.
     rows.most_lines, unwanted = MOST_BYTES, "\0"
     for number, line in rows.lines:
@@ -134,12 +138,19 @@ def _read_fixed(rows: Rows, layout: _Layout, terms_in: TermsIn, identifiers: str
             _check_one_taxon(taxa, taxon, str(rows.path))
         if taxon is None or own == taxon:
             records.extend(map(intern, fields(cells)))
+            of_genes.append(layout.kind is None or _is_gene(cells[layout.kind], cells[layout.genes[identifiers]]))
             if len(records) > 4 * MOST_ROWS:
                 raise ValueError(f"{rows.path} is past the limit of {MOST_ROWS:,} annotations for one taxon.")
         elif layout.taxon == 0:
             unwanted = cells[0] + rows.separator
     _check_has_taxon(taxa, taxon, str(rows.path))
     columns = np.fromiter(records, dtype=object, count=len(records)).reshape(-1, 4).T
+    # A file of only complexes or RNAs was chosen for them.
+    if any(of_genes) and (others := of_genes.count(False)):
+        columns = columns[:, of_genes]
+        mention(
+            "not_genes", f"Left out {others:,} annotations of complexes, and of RNAs with no gene name.", count=others
+        )
     table = pd.DataFrame(dict(zip(("gene", "term", "evidence", "qualifier"), map(_stripped, columns), strict=True)))
     if layout is _GENE2GO and (changed := [gene for gene in table["gene"].cat.categories if not gene.isdecimal()]):
         raise ValueError(
@@ -147,6 +158,11 @@ def _read_fixed(rows: Rows, layout: _Layout, terms_in: TermsIn, identifiers: str
             "merges genes. Use the file as NCBI publishes it."
         )
     return table
+
+
+def _is_gene(kind: str, name: str) -> bool:
+    """GAF also annotates protein complexes, and RNA sequences under their RNAcentral accessions."""
+    return "complex" not in kind.lower() and not (name.startswith("URS") and _RNA_ACCESSION.match(name))
 
 
 def _stripped(cells: np.ndarray) -> pd.Categorical:

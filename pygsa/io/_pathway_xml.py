@@ -7,13 +7,22 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from pygsa.io._diagram import Diagram
 from pygsa.io.text import FilePath, open_bytes
+from pygsa.sets.catalog import LATIN_NAMES, table
+from pygsa.sets.identifiers import plain_names
 
 MOST_XML_BYTES = 64 << 20
 
 _KGML_SIGNS = {"activation": 1, "expression": 1, "inhibition": -1, "repression": -1}
-_GPML_ACTIVATING = ("arrow", "directed", "conversion", "stimulation", "catalysis", "transcription", "translocation")
+# GPML 2021 calls a conversion what 2013a calls by any of the last five words.
+_GPML_ACTIVATING = (
+    *("arrow", "directed", "stimulation", "catalysis", "transcription", "translocation"),
+    *("conversion", "modification", "cleavage", "gap", "branching"),
+)
 _GPML_INHIBITING = ("tbar", "inhibition")
 _GPML_GENE_TYPES = ("geneproduct", "protein", "rna", "dna")
+# How the name of a database begins, in either version, and the kind of name that it gives genes.
+_GPML_DATABASES = {"entrez": "entrez", "ncbigene": "entrez", "uniprot": "uniprot", "hgnc": "symbol"}
+_GPML_DATABASES |= dict.fromkeys(("ensembl", "flybase", "fb", "wormbase", "wb"), "ensembl")
 
 
 def read_xml_pathway(path: FilePath, name: str, identifiers: str) -> Diagram:
@@ -55,13 +64,17 @@ def _gpml(root: Element, name: str, identifiers: str) -> Diagram:
     diagram = Diagram(name, _get(root, "title", "Name"))
     # 2013a gives a group one id for its members and another for arrows. A state stands for the node that bears it.
     same = {_get(group, "GroupId"): _id(group) for group in _all(root, "Group") if _get(group, "GroupId")}
+    species = LATIN_NAMES.get(_get(root, "organism", "Organism"))
     for number, node in enumerate([*_all(root, "DataNode"), *_all(root, "Group")]):
         own, kind = _id(node) or f"#{number}", _get(node, "type", "Type", "Style").lower()
+        xref = next(_all(node, "Xref"), node)
+        symbols = _symbols(xref, species) if species and identifiers == "symbol" else []
         if node.tag.endswith("Group"):
             diagram.groups.setdefault(own, [])
             diagram.complexes += [own] * (kind == "complex")
+        elif symbols and kind in (*_GPML_GENE_TYPES, "", "unknown", "undefined"):
+            diagram.boxes[own] = symbols
         elif kind in _GPML_GENE_TYPES:
-            xref = next(_all(node, "Xref"), node)
             gene = _get(xref, "identifier", "ID") if identifiers == "xref" else _get(node, "textLabel", "TextLabel")
             diagram.boxes[own] = [" ".join(gene.split())] if gene.strip() else []
         elif kind == "pathway":
@@ -78,6 +91,14 @@ def _gpml(root: Element, name: str, identifiers: str) -> Diagram:
             if source and target:
                 diagram.arrows.append((same.get(source, source), same.get(target, target), sign))
     return diagram
+
+
+def _symbols(xref: Element, species: str) -> list[str]:
+    """The genes that a cross-reference stands for. The database matters, since a number is an id in many."""
+    database, name = _get(xref, "dataSource", "Database").lower(), _get(xref, "identifier", "ID").strip()
+    kind = next((kind for start, kind in _GPML_DATABASES.items() if database.startswith(start)), None)
+    found = kind and table(species, kind).get(plain_names(name)[0])
+    return found.split("|") if found else []
 
 
 def _gpml_arrows(line: Element, anchors: set[str]) -> Iterator[tuple[str, str, int]]:

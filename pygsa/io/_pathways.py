@@ -27,19 +27,20 @@ _INHIBITING = ("inhibit", "repress", "suppress", "inactivat", "deactivat", "down
 _SYMBOLS = {"+": 1, "->": 1, "-a>": 1, "-t>": 1, "expression": 1, "-": -1, "-|": -1, "-a|": -1, "-t|": -1}
 
 
-def read_pathways(paths: FilePath | Iterable[FilePath], *, identifiers: str = "label") -> Pathways:
+def read_pathways(paths: FilePath | Iterable[FilePath], *, identifiers: str = "symbol") -> Pathways:
     """Read pathway graphs from KGML, GPML, SIF or edge tables, which may be gzipped.
 
     Parameters
     ----------
     paths
         A file, several, or a folder of KGML, GPML and SIF files. A KGML pathway is named by its id and has KEGG's gene
-        ids, which for animals are Entrez ids: :meth:`.Pathways.rename` turns them into symbols. An edge table has the
-        columns ``source`` and ``target``, and may have ``sign`` and ``pathway``. Other pathways take their file's name.
+        ids, which for animals are Entrez ids. An edge table has the columns ``source`` and ``target``, and may have
+        ``sign`` and ``pathway``. Other pathways take their file's name.
     identifiers
-        For GPML, whether a gene is known by its box's ``"label"`` or by its database reference, ``"xref"``.
+        How GPML's genes are named. ``"symbol"`` looks each box's database reference up in the bundled map, and takes
+        its label where that fails. ``"label"`` and ``"xref"`` take the label or the reference as it is written.
     """
-    check_choice("identifiers option", identifiers, ("label", "xref"))
+    check_choice("identifiers option", identifiers, ("symbol", "label", "xref"))
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     files = [file for path in given for file in (_files_in(path) if path.is_dir() else [path])]
     diagrams = [diagram for file in files for diagram in _diagrams(file, identifiers)]

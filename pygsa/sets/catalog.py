@@ -10,7 +10,16 @@ from zipfile import ZipFile
 from pygsa.sets.bundled import DATA
 from pygsa.sets.identifiers import UNIPROT, plain_names
 
-SPECIES = ("human", "mouse", "rat", "zebrafish", "fly", "worm", "yeast")
+LATIN_NAMES = {
+    "Homo sapiens": "human",
+    "Mus musculus": "mouse",
+    "Rattus norvegicus": "rat",
+    "Danio rerio": "zebrafish",
+    "Drosophila melanogaster": "fly",
+    "Caenorhabditis elegans": "worm",
+    "Saccharomyces cerevisiae": "yeast",
+}
+SPECIES = tuple(LATIN_NAMES.values())
 NAMES_SOURCE = "NCBI Gene of 2022-09-12"
 ORTHOLOGUES_SOURCE = "HCOP, as in babelgene 22.9"
 

@@ -159,6 +159,13 @@ def test_names_release_and_options(read):
         read(gaf(), relations=["part_of", "has_part"])
 
 
+def test_complexes_and_bare_rna_sequences_are_not_genes(read):
+    complexes = gaf([("cdk_complex", "GO:0000020", "IDA", "")]).replace("\tgene\t", "\tprotein_complex\t")
+    rnas = gaf([(name, "GO:0000001", "IDA", "") for name in ("URS000039ED8D_9606", "Mir21a")])
+    assert set(read(gaf() + complexes + rnas.replace("\tgene\t", "\tmiRNA\t")).genes) == {"11", "12", "13", "Mir21a"}
+    assert list(read(complexes).genes) == ["cdk_complex"]
+
+
 def test_evidence_codes_count_in_any_letter_case(read):
     assert "12" not in read(gaf().replace("IEA", "iea"), exclude_evidence="IEA").genes
 

@@ -67,6 +67,41 @@ def test_gpml_follows_states_groups_and_anchors(tmp_path, text):
     assert set(read(tmp_path, "p.gpml", text, identifiers="xref")["p"]) == {"1", "2", "3", "4"}
 
 
+def test_gpml_genes_are_known_by_their_references(tmp_path):
+    nodes = [
+        ("p53", "Protein", "Entrez Gene", "7157"),
+        ("c-Myc", "GeneProduct", "Ensembl", "ENSG00000136997"),
+        ("ERK2", "Unknown", "Uniprot-TrEMBL", "P28482-2"),
+        ("Hb alpha", "Protein", "uniprot", "P69905"),
+        ("CD4", "GeneProduct", "hgnc", "1678"),
+        ("AKT", "Protein", "", ""),
+        ("water", "Metabolite", "PubChem-compound", "962"),
+    ]
+    node = '<DataNode TextLabel="{}" Type="{}"><Xref Database="{}" ID="{}"/></DataNode>'
+    text = '<Pathway xmlns="http://pathvisio.org/GPML/2013a" Organism="Homo sapiens">'
+    text += "".join(node.format(*fields) for fields in nodes) + "</Pathway>"
+    assert set(read(tmp_path, "p.gpml", text)["p"]) == {"TP53", "MYC", "MAPK1", "HBA1", "HBA2", "CD4", "AKT"}
+    assert "p53" in read(tmp_path, "p.gpml", text, identifiers="label")["p"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        *(
+            (f"mim-{head}", "Conversion")
+            for head in ("conversion", "modification", "cleavage", "gap", "branching-left")
+        ),
+        ("mim-necessary-stimulation", "Stimulation"),
+        ("mim-covalent-bond", "Binding"),
+        ("mim-inhibition", "Inhibition"),
+        ("Line", "Undirected"),
+    ],
+)
+def test_both_versions_of_gpml_sign_an_arrow_alike(tmp_path, old, new):
+    texts = GPML_2013.replace('"Arrow"', f'"{old}"'), GPML_2021.replace('"Directed"', f'"{new}"')
+    assert edges(read(tmp_path, "old.gpml", texts[0])) == edges(read(tmp_path, "new.gpml", texts[1]))
+
+
 @pytest.mark.parametrize(
     ("name", "text"), [("p.sif", SIF), ("p.sif", "\ufeff" + SIF.replace(" ", "\t")), ("p.csv", TABLE)]
 )
