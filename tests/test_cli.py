@@ -14,6 +14,7 @@ from pygsa import Design, GeneSets, io, tl
 from pygsa.cli import main
 from pygsa.cli._spelling import Flags
 from pygsa.methods import METHODS
+from pygsa.sets import catalog
 from tests import simulate
 from tests.with_r import needs_r
 
@@ -100,6 +101,16 @@ def test_subset_and_gene_map(pygsa, folder, adata, sets):
     (folder / "map.tsv").write_text("probe\tsymbol\n" + "".join(f"probe_{gene}\t{gene}\n" for gene in adata.var_names))
     assert pygsa(f"run {GROUPS} --subset stage=early --subset stage=late --gene-map map.tsv -m camera -o out")[0] == 0
     same_as(tl.camera(adata[adata.obs["stage"] != "middle"], sets, simulate.GROUPS))
+
+
+def test_hallmarks_meet_mouse_ids_unless_told_not_to(pygsa, folder):
+    genes = list(catalog.table("mouse", "ensembl"))[:3000]
+    pd.Series(np.random.default_rng(0).normal(size=3000), genes).to_csv("mouse.rnk", sep="\t", header=False)
+    assert pygsa("run mouse.rnk --sets hallmark -m camera -o out")[0] == 0
+    assert "Cdk4" in ";".join(pd.read_csv("out/results.tsv", sep="\t")["genes"]).split(";")
+    assert "best supported orthologues" in (folder / "out" / "report.html").read_text(encoding="utf-8")
+    status, text = pygsa("run mouse.rnk --sets hallmark -m camera --as-written -o out")
+    assert status == 2 and "Unless --as-written" in text
 
 
 def test_rankings_and_lists_need_no_design(pygsa, folder, adata, sets):

@@ -39,9 +39,12 @@ def analyse(
     ] = None,
     subset: Annotated[_Texts, _flag(_DATA, "COLUMN=VALUE", "Keep only these samples. Repeat it for several.")] = None,
     layer: Annotated[str | None, _flag(_DATA, "NAME", "Read this layer instead of X.")] = None,
-    gene_symbols: Annotated[str | None, _flag(_DATA, "COLUMN", "The gene names that match the sets.")] = None,
+    gene_symbols: Annotated[str | None, _flag(_DATA, "COLUMN", "The column that names the genes.")] = None,
     gene_map: Annotated[Path | None, _flag(_DATA, "FILE", "Rename genes or transcripts by a table or GTF.")] = None,
-    collapse: Annotated[str | None, _flag(_DATA, "RULE", "How to merge duplicate genes, such as mean.")] = None,
+    as_written: Annotated[
+        bool | None, _flag(_DATA, " ", "Match genes only by their exact names.", "--as-written")
+    ] = None,
+    collapse: Annotated[str | None, _flag(_DATA, "RULE", "Merge repeated genes this way, such as mean.")] = None,
     holds: Annotated[
         str | None, _flag(_DATA, "KIND", "If it cannot be told: counts, linear, intensities, log1p or log.")
     ] = None,
@@ -50,8 +53,8 @@ def analyse(
     ] = None,
     read: Annotated[_Texts, _flag(_DATA, "NAME=VALUE", "A keyword of the data's reader.")] = None,
     sets: Annotated[_Paths, _flag(_SETS, "FILE", "hallmark, progeny, or a GMT file or the like. Files add up.")] = None,
-    go: Annotated[str | None, _flag(_SETS, "PART", "The bundled human GO: BP, MF, CC or all.")] = None,
-    fetch: Annotated[str | None, _flag(_SETS, "NAME", "Download and cache hallmark, reactome, go:BP, …")] = None,
+    go: Annotated[str | None, _flag(_SETS, "PART", "The bundled GO: BP, MF, CC or all.")] = None,
+    fetch: Annotated[str | None, _flag(_SETS, "NAME", "Download and cache reactome, collectri, go:BP, …")] = None,
     species: Annotated[str | None, _flag(_SETS, "NAME", "For --fetch: human (default), mouse, rat, zebrafish.")] = None,
     pathways: Annotated[_Paths, _flag(_SETS, "FILE", "KGML, GPML, SIF, edge tables or a folder of them.")] = None,
     ontology: Annotated[Path | None, _flag(_SETS, "FILE", "An OBO file for --annotations, if not GO.")] = None,

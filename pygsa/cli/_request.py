@@ -71,6 +71,7 @@ def read_request(given: Mapping[str, Any]) -> Request:
     if "universe" in flags:
         flags["universe"] = list(_names(io.read_ranking(flags["universe"])))
     sets = _sets(source, flags, methods, flags.get("universe") or _names(data, flags.get("gene_symbols")))
+    sets = sets.as_written() if flags.pop("as_written", False) else sets
     data = _renamed(data, flags, sets)
     return Request(data, sets, design, methods, flags | options, output and Path(output), inputs, asked)
 

@@ -9,6 +9,8 @@ from pygsa.methods import METHODS
 
 _TOOLS = {name: f"--method {name}" for name in METHODS} | {
     "go": "--go",
+    "fetch": "--fetch NAME",
+    "as_written": "--as-written",
     "read_ontology": "--annotations FILE",
     "read_pathways": "--pathways",
     "map_genes": "--gene-map FILE",

@@ -10,9 +10,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice, examples, log, option
+from pygsa._messages import check_choice, examples, option
 from pygsa.matrix.access import get_matrix, in_memory
 from pygsa.matrix.contents import recognize
+from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers, gene_names, without_version
 from pygsa.stats.arrays import Ints
@@ -29,7 +30,7 @@ RULES = {
 
 
 def map_genes(data: Any, mapping: GeneMap, *, rule: str = "auto") -> Any:
-    """A copy of the data with its genes translated, as from probes, aliases or another species.
+    """A copy of the data with its genes translated by a map of your own, as from probes or an uncommon species.
 
     A gene with no translation is left out. So is an ambiguous one, which has several or is called ``A /// B``:
     it is reported and never guessed. Ensembl ids are looked up with their version, and then without it.
@@ -37,13 +38,13 @@ def map_genes(data: Any, mapping: GeneMap, *, rule: str = "auto") -> Any:
     Parameters
     ----------
     data
-        An AnnData, a ranking, a gene table, a list of genes or a ``GeneSets``. The result is of the same kind.
+        An AnnData, a ranking, a gene table, a list of genes or any gene sets. The result is of the same kind.
     mapping
         A column of ``var`` or of the gene table, a function, a dict, or a Series from old name to new, such as
         :func:`pygsa.io.read_gene_map` gives.
     rule
         How an AnnData's columns that become one gene are combined: see :func:`collapse_genes`. A ranking keeps
-        its repeats, for a test's ``collapse=``.
+        its repeats, which the test settles.
 
     Returns
     -------
@@ -93,7 +94,7 @@ def collapse_genes(
         )
     names = gene_names(adata.var, gene_symbols)
     if names.hasnans:
-        log.warning(f"Left out {names.isna().sum():,} genes that have no identifier.")
+        warn("unnamed_genes", f"Left out {names.isna().sum():,} genes that have no identifier.")
     return _collapse(adata, names, rule, layer)
 
 
@@ -137,7 +138,7 @@ def _report(fate: pd.DataFrame) -> None:
         parts.append(f"Left out {len(ambiguous):,} that are ambiguous: {examples(shown)}.")
     if not mapped:
         raise ValueError(f"{' '.join(parts)} Use a mapping from this species and kind of identifier.")
-    (log.info if mapped == len(fate) else log.warning)(" ".join(parts))
+    (mention if mapped == len(fate) else warn)("mapped_genes", " ".join(parts), mapped=mapped, genes=len(fate))
 
 
 def _new_names(fate: pd.DataFrame) -> pd.Index:
@@ -145,8 +146,6 @@ def _new_names(fate: pd.DataFrame) -> pd.Index:
 
 
 def _map_sets(sets: GeneSets, mapping: GeneMap) -> GeneSets:
-    if type(sets) is not GeneSets:
-        raise ValueError(f"Translating the {type(sets).__name__} would lose its graph. Translate the data instead.")
     codes, genes = pd.factorize(_new_names(_translate(sets.genes, mapping, None)))
     return sets.over(genes, _membership(codes, bool))
 
@@ -179,7 +178,8 @@ def _collapse(adata: AnnData, names: pd.Index, rule: str, layer: str | None) -> 
     for name, matrix in matrices.items() if sizes.max() > 1 else ():
         counts = matrix.dtype != bool and recognize(adata, name).kind == "counts"
         used = rule if rule != "auto" else "sum" if counts else "max_mean"
-        log.info(f"{name or 'X'}: {(sizes > 1).sum():,} genes had several columns, and got one by {RULES[used]}.")
+        text = f"{name or 'X'}: {(sizes > 1).sum():,} genes had several columns, and got one by {RULES[used]}."
+        mention("collapsed_genes", text, genes=int((sizes > 1).sum()), rule=used)
         if used in ("max_mean", "max_variance") or matrix.dtype == bool:
             continue
         if name is None:

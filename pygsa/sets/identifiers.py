@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples
+from pygsa.record import warn
 
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*[GTP]\d{11})\.\d+$")
 UNIPROT = r"[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2}"
@@ -91,9 +92,10 @@ def report_damaged(genes: Iterable[str], source: object) -> None:
     """Warn of identifiers in a file that can match no gene."""
     names = [gene for gene in genes if gene]
     if dates := excel_dates(names):
-        log.warning(
+        warn(
+            "damaged_names",
             f"{source}: {len(dates):,} gene names were turned into dates or numbers by a spreadsheet: "
-            f"{examples(dates)}. They are not repaired, since 1-Mar is MARCH1 or MARC1. Use the original file."
+            f"{examples(dates)}. They are not repaired, since 1-Mar is MARCH1 or MARC1. Use the original file.",
         )
 
 

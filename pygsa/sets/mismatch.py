@@ -11,6 +11,7 @@ from scipy import sparse
 
 from pygsa._messages import NotTestableError, examples, option, tool
 from pygsa.record import warn
+from pygsa.sets.catalog import SPECIES
 from pygsa.sets.identifiers import (
     are_row_numbers,
     as_identifiers,
@@ -116,7 +117,8 @@ def diagnose(set_genes: pd.Index, genes: pd.Index, shared: int, var: pd.DataFram
         ]
     parts += [fix for _, fix in sorted(mends, reverse=True)[:2]] or [
         (
-            "Use sets for the same species and kind of identifier, name a column of identifiers with "
+            f"Unless {tool('sets.as_written', '()')} turns it off, symbols, Ensembl and Entrez ids are translated for "
+            f"{', '.join(SPECIES[:-1])} and {SPECIES[-1]}. For other names, choose a column of identifiers with "
             f"{option('gene_symbols')}, or translate with {_mapping()}, from a CHIP file, NCBI's gene_info or a "
             "table of orthologues."
         )
