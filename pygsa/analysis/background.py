@@ -28,7 +28,8 @@ def without_silent_genes(
     if not kept.any():
         raise NotTestableError("No gene has enough values for this comparison. Add samples, or drop a covariate.")
     competes = method.samples_genes(options) and options.get("universe") is None
-    if competes and (silent := kept & ~_can_change(prepared)).any() and (kept & ~silent).any():
+    silent = kept & ~(_can_change(prepared) & _can_be_picked(prepared, options)) if competes else kept
+    if silent.any() and (kept & ~silent).any():
         kept = kept & ~silent
         count = int((sets.incidence @ kept.astype(float) == 0).sum())
         emptied = f", and the {count:,} sets that have no others" if count else ""
@@ -79,3 +80,12 @@ def _can_change(prepared: Study | pd.DataFrame) -> Bools:
     if "statistic" in prepared and "pval" in prepared:
         kept = (prepared["statistic"].to_numpy() != 0) | (prepared["pval"].to_numpy() != 1)
     return kept & (prepared["seldom_detected"].to_numpy() != 1) if "seldom_detected" in prepared else kept
+
+
+def _can_be_picked(prepared: Study | pd.DataFrame, options: Mapping[str, Any]) -> Bools | bool:
+    """DESeq2 gives weakly expressed genes no adjusted p-value, so a cut-off on that never picks them."""
+    if not isinstance(prepared, pd.DataFrame) or "padj" not in options or options.get("test") in ("ks", "t"):
+        return True
+    by_padj = options["padj"] is not None or all(options[rule] is None for rule in ("top", "fraction", "lfc"))
+    needed = [name for name, used in (("padj", by_padj), ("effect", options["lfc"])) if used and name in prepared]
+    return prepared[needed].notna().all(axis=1).to_numpy()

@@ -17,6 +17,7 @@ from pygsa._messages import NoUniverseError, check_choice, examples, option, too
 from pygsa.analysis.options import Shared
 from pygsa.analysis.repeats import any_picked, drawn_by_lot
 from pygsa.analysis.scanpy_ranks import scanpy_table
+from pygsa.analysis.table_checks import check_scores, check_whole, report_ties
 from pygsa.io.columns import plain_name
 from pygsa.io.gene_table import ROLE_NAMES
 from pygsa.methods import Method
@@ -27,8 +28,6 @@ from pygsa.stats.multiple_testing import benjamini_hochberg
 
 _SCORES = ("statistic", "pval", "effect", "padj", "selected")
 _COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
-# Cut-offs in use are at most 0.1 for p, and at least 0.1 for a log fold change. A few genes may all pass by chance.
-_LOOSEST_CUT, _FEWEST_TO_JUDGE, _FEWEST_ONE_WAY = 0.1, 20, 100
 
 
 def gene_tables(
@@ -47,8 +46,10 @@ def gene_tables(
         return None, {None: partial(_picked_from, universe, table)}
     if isinstance(data, AnnData):
         by = str(data.uns[key].get("params", {}).get("groupby", by))
-    elif universe is None:
-        _check_whole(table, method)
+    else:
+        check_scores(table)
+        if universe is None:
+            check_whole(table, method)
     clean = partial(_clean, universe=universe, collapse=shared.collapse)
     if "group" not in table:
         return None, {None: partial(clean, table)}
@@ -144,44 +145,14 @@ def _is_column_of_ids(numbers: pd.Series) -> bool:
 def _role_of(scores: pd.Series) -> str:
     """P-values, known by their name and range, must not pass for scores, of which the largest are the strongest."""
     role = next((role for role in ("pval", "padj") if plain_name(scores.name) in ROLE_NAMES[role]), None)
-    return role if role and scores.dropna().between(0, 1).all() else "statistic"
+    if role and scores.dropna().between(0, 1).all():
+        return role
+    return "effect" if scores.name == "effect" else "statistic"
 
 
 def _is_yes_no(scores: pd.Series) -> bool:
     values = np.unique(scores.to_numpy(dtype=float, na_value=np.nan))
     return pd.api.types.is_bool_dtype(scores) or np.array_equal(values[~np.isnan(values)], [0, 1])
-
-
-def _sign_of_a_filter(table: pd.DataFrame) -> str | None:
-    """What shows that a table of results lacks some of the tested genes, if anything does."""
-    column = next((name for name in ("pval", "padj") if name in table), None)
-    if column is None or table[column].count() < _FEWEST_TO_JUDGE:
-        return None
-    if table[column].max() <= _LOOSEST_CUT:
-        return f"no {column} is above {_LOOSEST_CUT}"
-    if "effect" not in table:
-        return None
-    effect = table["effect"]
-    # Seurat, whose tables are ranked by fold change, filters on that too.
-    if effect.equals(table.get("statistic")) and effect.abs().min() >= _LOOSEST_CUT:
-        return f"no log fold change is within {_LOOSEST_CUT} of 0"
-    # Without a direction, the effect is a share of the variance: positive, but at most 1.
-    if effect.count() >= _FEWEST_ONE_WAY and (effect.max() < 0 or (effect.min() > 0 and effect.max() > 1)):
-        return "every gene moves the same way"
-    return None
-
-
-def _check_whole(table: pd.DataFrame, method: Method) -> None:
-    """Refuse a filtered table, which is neither a universe nor a whole ranking."""
-    if (sign := _sign_of_a_filter(table)) is None:
-        return
-    fix = f"Give all the genes that were tested as {option('universe')}"
-    if "list" not in method.takes:
-        fix = f"{method.name} needs them all. Use {tool('tl.ora')} with the tested genes as {option('universe')}"
-    raise NoUniverseError(
-        f"The gene table is filtered: {sign}, so some tested genes are missing. {fix}, or save the whole table "
-        "(in Seurat, with logfc.threshold=0, return.thresh=1 and only.pos=FALSE)."
-    )
 
 
 def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None) -> pd.DataFrame:
@@ -196,6 +167,7 @@ def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None)
         )
         table = table[~untested]
     table = one_row_each(table, collapse)
+    report_ties(table)
     if universe is None:
         return table
     _places_in(universe, table.index)

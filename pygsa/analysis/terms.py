@@ -108,12 +108,6 @@ def _scores(table: pd.DataFrame, direction: str, test: str) -> Floats:
         raise ValueError(
             f"{option('test', test)} needs a score for every gene. For a list or a yes/no choice, use 'fisher'."
         )
-    if list(table) == ["statistic"] and table["statistic"].between(0, 1).all():
-        # topGO takes small scores to be best, and pygsa large ones: a wrong guess would turn the test around.
-        raise ValueError(
-            "These scores lie between 0 and 1, so they may be p-values. Say which end is interesting: pass "
-            "scores.to_frame('pval') if small values are, or scores.to_frame('effect') if large ones are."
-        )
     if direction != "both" or "statistic" in table or not ("pval" in table or "padj" in table):
         return towards(scores_of(table), direction)
     scores = strength_of(table)

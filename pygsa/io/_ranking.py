@@ -67,13 +67,19 @@ def read_ranking(
         )
     if suffix_of(path) == ".rnk" and len(table.names) == 1:
         raise ValueError(f"{path} has one column. A RNK file has a gene, a tab and a score on each line.")
+    heading = table.names[-1]
     if suffix_of(path) == ".rnk" and len(table.names) == 2 and score is None:
         table = replace(table, names=["gene", "statistic"])
     if score is None and (listed := _listed_genes(table, gene)) is not None:
         return _gene_list(listed, path)
     if not table.lines:
         raise ValueError(f"{path} has a header but no genes. The file may be truncated.")
-    return _results(_frame(table, gene, score, decimal), path, gene, score)
+    found = _results(_frame(table, gene, score, decimal), path, gene, score)
+    if not isinstance(found, pd.Series):
+        return found
+    # These headings say which end of the scores is the strong one.
+    pvalues = score_columns([heading]).keys() & {"pval", "padj"} and found.dropna().between(0, 1).all()
+    return found.rename(heading) if pvalues or heading == "effect" else found
 
 
 def _results(frame: pd.DataFrame, path: FilePath, gene: str | None, score: str | None) -> pd.Series | pd.DataFrame:

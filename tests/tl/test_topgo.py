@@ -80,7 +80,7 @@ def test_small_p_values_are_the_best_scores(adata):
     by_p, by_t = (tl.topgo(scores, TANGLE, test="ks") for scores in (genes[["pval"]], genes["statistic"]))
     pd.testing.assert_series_equal(by_p["pval"], by_t["pval"])
     pd.testing.assert_frame_equal(tl.topgo(genes["pval"], TANGLE, test="ks"), by_p)
-    with pytest.raises(ValueError, match="may be p-values"):
+    with pytest.raises(ValueError, match="look like p-values"):
         tl.topgo(genes["pval"].rename(None), TANGLE, test="ks")
 
 
