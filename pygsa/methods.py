@@ -183,9 +183,19 @@ TWO_STAGE = Method(
     meaning="that of the competitive test",
     citation="Goeman and Bühlmann 2007", journal="Bioinformatics 23, 980",
 )
+TREND = Method(
+    "trend", "Trend within donors", "competitive", "samples", ("continuous",),
+    statistic="t", effect="log2 fold change", set_weights="all",
+    meaning="the set's change from each donor's low third of cells to the high one, or from the ends to the middle",
+)
+SPECIFICITY = Method(
+    "specificity", "Response specific to a cell type", "competitive", "samples", _SIGNED,
+    statistic="t", effect="difference in log2 fold change", set_weights="all",
+    meaning="the set's change in this cell type less its change in the others",
+)
 # fmt: on
 #: Everything that a report can describe.
-KNOWN_METHODS = METHODS | {method.name: method for method in (MEDIATION, TWO_STAGE)}
+KNOWN_METHODS = METHODS | {method.name: method for method in (MEDIATION, TWO_STAGE, TREND, SPECIFICITY)}
 
 
 def get_method(name: str) -> Method:

@@ -37,3 +37,12 @@ def logged(adata):
     x = adata.X.toarray().astype(float)
     adata.X = sparse.csr_matrix(np.log1p(x * 1e4 / x.sum(axis=1, keepdims=True)))
     return adata
+
+
+def with_effect(adata, genes, log_changes, seed=0):
+    """A copy of the counts in which these genes are thinned, so that they differ between cells by these logs."""
+    adata, x = adata.copy(), adata.X.toarray()
+    columns, kept = adata.var_names.isin(genes), np.exp(np.asarray(log_changes) - np.max(log_changes))
+    x[:, columns] = np.random.default_rng(seed).binomial(x[:, columns].astype(int), kept[:, None])
+    adata.X = sparse.csr_matrix(x)
+    return adata

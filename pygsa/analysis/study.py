@@ -17,6 +17,7 @@ from pygsa.design import Design
 from pygsa.design.contrasts import Contrasts, encode_contrasts
 from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
 from pygsa.design.pairing import paired_samples
+from pygsa.design.thirds import in_thirds
 from pygsa.matrix.access import as_frame, check_anndata
 from pygsa.methods import FITS, METHODS
 from pygsa.record import mention, warn
@@ -94,6 +95,7 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
         raise ValueError(f"design must be a Design, such as Design('condition', reference='control'), not {design!r}.")
     table = as_frame(adata.obs)
     model_columns(design, table)
+    design, table = in_thirds(design, table)
     design = resolve_levels(design, table)
     rows = np.flatnonzero(usable_rows(design, table))
     design, table = paired_samples(design, table, rows)

@@ -20,6 +20,8 @@ class Design:
     outcome
         A categorical column asks for any difference among its levels, unless ``reference`` names a comparison.
         A numeric column is a continuous outcome, and a Boolean one compares ``True`` with ``False``.
+        With ``sample``, a number that differs from cell to cell, such as pseudotime, compares each donor's ``"high"``
+        third of cells with the ``"low"`` one.
     group, reference
         The two levels to compare: positive effects are higher in ``group``. With two levels, either one is enough.
         With more, leave ``group`` out to compare every level with the reference, or give a list. Those comparisons

@@ -13,7 +13,7 @@ from pygsa.record import warn
 from pygsa.stats.arrays import Ints
 
 # A number that takes more values than this in one donor describes cells, not visits or doses.
-_MOST_VISITS = 20
+MOST_VISITS = 20
 # Blocks learn nothing from a donor who was seen in one condition, which is a small loss while such donors are few.
 _MOST_UNPAIRED = 0.25
 
@@ -29,7 +29,7 @@ def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Desig
         return design, obs
     cells = obs[[*donor, *asked]].iloc[rows].reset_index(drop=True)
     counts = cells.groupby(list(donor), observed=True).nunique()
-    most = {column: _MOST_VISITS if is_numeric(cells[column]) else np.inf for column in asked}
+    most = {column: MOST_VISITS if is_numeric(cells[column]) else np.inf for column in asked}
     within = [column for column in asked if 1 < counts[column].max() <= most[column]]
     if not within:
         return design, obs

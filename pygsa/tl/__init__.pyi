@@ -44,6 +44,8 @@ from ._score import score_to_zarr as score_to_zarr
 from ._scorepage import scorepage as scorepage
 from ._set_network import SetNetwork as SetNetwork
 from ._set_network import set_network as set_network
+from ._specificity import specificity as specificity
 from ._spia import spia as spia
 from ._topgo import topgo as topgo
+from ._trend import trend as trend
 from ._two_stage import two_stage as two_stage

@@ -1,0 +1,104 @@
+"""Responses that one cell type has more than the others."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import NotTestableError, design_field, option
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import Run, begin
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import COLUMNS, finish
+from pygsa.design import Design
+from pygsa.methods import SPECIFICITY
+from pygsa.record import Record
+from pygsa.sets.matched import MatchedSets
+from pygsa.tl._moderated_test import moderated_test
+
+
+def specificity(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Find the sets that respond in one cell type, and respond more there than in the other types.
+
+    A set that passes in one type and fails in another need not differ between them. This tests the difference: in
+    every sample, the other types' log expression is subtracted from this type's, and :func:`moderated_test` is run on
+    what is left. A set must also change in the type itself, in the same direction, and gets the larger p-value. The
+    null hypothesis is competitive, and its unit is the sample.
+
+    Parameters
+    ----------
+    design
+        One comparison, with the donors as ``sample`` and the cell types as ``by``.
+
+    Returns
+    -------
+    The result table, with a row for each type and set. ``effect`` is the set's log2 fold change in the type less that
+    in the others, which count by their cells, with its interval from ``low`` to ``high``. ``effect_within`` is its
+    change in the type itself. ``pval_within`` and ``pval_difference`` are the two tests' own p-values.
+    """
+    if not isinstance(design, Design) or design.by is None or design.sample is None:
+        raise ValueError(
+            f"This compares cell types within donors. Name them with {design_field('by', 'cell_type')} and "
+            f"{option('sample', 'donor')}."
+        )
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    run = begin(adata, sets, design, shared)
+    if run.by != design.by:
+        raise ValueError(f"This takes one comparison at a time. Pick it with {option('group')}.")
+    # The differences are samples already, and on the scale that they are to be tested on.
+    paired = replace(design, by=None, min_cells=1, weights=None)
+
+    def test(study: Study, matched: MatchedSets) -> pd.DataFrame:
+        within = moderated_test(run.of_one(study, matched), sets, design).set_index("gene_set")
+        gaps = _less_the_others(study, [other for other in run.inputs.values() if other is not study])
+        assert run.sets is not None
+        own = run.sets.subset(within.index)
+        options = Shared(normalize=False, min_size=min_size, max_size=None)
+        found = moderated_test(begin(Run(gaps, Record(quiet=True)), own, paired, options), own, paired)
+        within = within.loc[found["gene_set"]].set_axis(found.index)
+        agree = found["effect"] * within["effect"] > 0
+        return found[[*(column for column in COLUMNS if column != "method"), "low", "high"]].assign(
+            size=within["size"],
+            pval=np.where(agree, np.maximum(found["pval"], within["pval"]), 1),
+            effect_within=within["effect"],
+            pval_within=within["pval"],
+            pval_difference=found["pval"],
+        )
+
+    return run.keep(finish(SPECIFICITY, run.each_with_sets(test), run.by), SPECIFICITY.name, shared, {})
+
+
+def _less_the_others(own: Study, others: list[Study]) -> AnnData:
+    """One type's samples, less the mean of the other types that have the same samples and express the gene.
+
+    Were the mean over other types from sample to sample, their markers would pass for a response.
+    """
+    if not others:
+        raise NotTestableError("No other cell type could be tested, so there is nothing to compare with.")
+    samples = max((own.obs.index.intersection(other.obs.index) for other in others), key=len)
+    if samples.empty:
+        raise NotTestableError(f"No other cell type is in the same samples. Name the donors with {option('sample')}.")
+    sums, weights = np.zeros((len(samples), len(own.genes))), np.zeros(len(own.genes))
+    for other in others:
+        if (rows := other.obs.index.get_indexer(samples)).min() >= 0:
+            genes, cells = other.genes.get_indexer(own.genes), other.obs["n_cells"].iloc[rows].median()
+            sums[:, genes >= 0] += cells * other.x[np.ix_(rows, genes[genes >= 0])]
+            weights[genes >= 0] += cells
+    if not (kept := weights > 0).any():
+        raise NotTestableError("No other cell type expresses its genes.")
+    gaps = own.x[own.obs.index.get_indexer(samples)][:, kept] - sums[:, kept] / weights[kept]
+    return AnnData(gaps, obs=own.obs.loc[samples], var=pd.DataFrame(index=own.genes[kept]))
