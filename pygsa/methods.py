@@ -52,6 +52,8 @@ class Method:
     #: What its ``statistic`` and ``effect`` columns are called, on an axis or in a heading.
     statistic: str = "statistic"
     effect: str = "effect"
+    #: What the effect is called for a survival time, if it is then something else.
+    survival_effect: str = ""
     #: What the effect is, to finish the sentence "NES is ...".
     meaning: str = "the size of the change, in a unit that is the same for all sets"
     #: Its paper, as cited in a text, and where that appeared.
@@ -74,6 +76,7 @@ METHODS = {
         Method(
             "moderated_test", "Moderated competitive test", "competitive", "samples", _SIGNED, (), True,
             statistic="moderated t", effect="log2 fold change against other genes", set_weights="all",
+            survival_effect="log hazard ratio against other genes",
             meaning="the mean log2 fold change of the set's genes less that of the other genes",
             any_fit=True,
         ),

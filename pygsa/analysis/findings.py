@@ -1,21 +1,27 @@
 """Reading a result table, for the tools, plots and report that explain one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from scipy import sparse
 
 from pygsa._messages import check_choice, check_count, examples, log, option, tool
+from pygsa.analysis.set_names import titles_of
+from pygsa.analysis.splits import CONTRAST
 from pygsa.analysis.table import COLUMNS
+from pygsa.design import Design
+from pygsa.matrix.access import as_frame
+from pygsa.methods import KNOWN_METHODS, MEDIATION
 from pygsa.sets.identifiers import as_identifiers
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.graphs.set_similarity import links
 
 _NUMBERS = ("size", "statistic", "effect", "pval", "padj")
-_ACCESSION = re.compile(r"[A-Za-z-]*[:_]?\d+")
-_NO_TITLE = re.compile(r"|na|n/a|none|null|https?://.*", re.IGNORECASE)
 
 
 def as_results(table: Any) -> pd.DataFrame:
@@ -60,14 +66,64 @@ def analyses(table: pd.DataFrame, columns: Iterable[str] | None = None) -> pd.Se
     return pd.Series(names, index=table.index, dtype=object)
 
 
-def title_of(name: str, description: str) -> str:
-    """What to call a set: its name, or its description when the name is an accession such as GO:0006915."""
-    return description if _ACCESSION.fullmatch(name) and not _NO_TITLE.fullmatch(description.strip()) else name
+def analysis_order(table: pd.DataFrame, columns: Sequence[str], known: Mapping[str, Iterable[Any]]) -> list[str]:
+    """The analyses of a table as it was given, in the order in which to show them.
+
+    Categories keep their order, as do methods and the levels that are ``known``. Other levels run 1, 2, 10.
+    """
+    levels = table[list(columns)].drop_duplicates()
+    keys = []
+    for column in columns:
+        values, texts = levels[column], as_text(levels[column])
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            first = list(as_text(values.sort_values()))
+        else:
+            first = list(map(str, known.get(column, texts if column == "method" else ())))
+        keys.append(pd.Index(dict.fromkeys([*first, *sorted(texts, key=_naturally)])).get_indexer(texts))
+        levels = levels.assign(**{column: texts})
+    return list(dict.fromkeys(analyses(levels, columns).iloc[np.lexsort(keys[::-1])])) if keys else [""]
+
+
+def categories(data: Any, design: Design | None) -> dict[str, Iterable[Any]]:
+    """For :func:`analysis_order`, the order that the user gave to the levels, in the data or in the design."""
+    obs = as_frame(data.obs) if isinstance(data, AnnData) else pd.DataFrame()
+    known: dict[str, Iterable[Any]] = {str(name): obs[name].cat.categories for name in obs.select_dtypes("category")}
+    if design is None:
+        return known
+    listed = (design.tests or design.group) if design.has_contrasts else known.get(design.outcome, ())
+    return {CONTRAST: listed} | known
+
+
+def _naturally(text: str) -> list[float | str]:
+    return [float(part) if i % 2 else part.lower() for i, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", text))]
+
+
+def effect_name(methods: Iterable[str], design: Design | None = None) -> str:
+    """What the effect of these methods is called, such as "NES", if they all call it the same."""
+    survival = design is not None and design.event is not None
+    known = [KNOWN_METHODS.get(name) for name in set(methods)]
+    names = {(survival and method.survival_effect) or method.effect if method else "effect" for method in known}
+    return names.pop() if len(names) == 1 else "effect"
+
+
+def has_intervals(table: pd.DataFrame) -> bool:
+    """Whether ``low`` and ``high`` bound the effect. Those of a mediation bound its statistic."""
+    return "low" in table and "high" in table and not (table["method"] == MEDIATION.name).any()
 
 
 def titles(table: pd.DataFrame) -> list[str]:
     """What to call each row's set."""
-    return list(map(title_of, table["gene_set"].tolist(), table["description"].tolist()))
+    return titles_of(table["gene_set"].tolist(), table["description"].tolist())
+
+
+def links_between(
+    incidence: sparse.csr_array, direction: np.ndarray, measure: str, threshold: float, universe: int
+) -> tuple[Ints, Ints, Floats, Ints]:
+    """The similar pairs of rows, as :func:`links` gives them, without those that change in opposite directions."""
+    earlier, later, values, shared = links(incidence, measure, threshold, universe)
+    signs = (direction == "up").astype(int) - (direction == "down")
+    kept = signs[earlier] * signs[later] >= 0
+    return earlier[kept], later[kept], values[kept], shared[kept]
 
 
 def within_analysis(table: pd.DataFrame, names: Iterable[str]) -> list[str]:

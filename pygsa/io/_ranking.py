@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,7 @@ def read_ranking(
     For genes with one score each, a Series by gene. For a table of results, what :func:`as_gene_table` gives,
     followed by the table's other columns of identifiers. For genes alone, a list. All are in the file's order.
     """
+    mention("ranking_file", f"Reading genes from {path}.", file=Path(path).name)
     if suffix_of(path) in R_SUFFIXES:
         from pygsa.io.r_objects import read_r_ranking
 
@@ -58,6 +60,8 @@ def read_ranking(
     table = read_table(path, sheet=sheet)
     if len(table.names) == 2 and _is_scored_gene(*table.names):
         table = table.headless()
+    elif suffix_of(path) == ".rnk" and len(table.names) == 2 and score is None:
+        mention("ranked_by", f"Genes are ranked by {table.names[1]!r}.")
     if len(table.names) > 2 and table.lines and all(is_number(name) or name in MISSING for name in table.names[-2:]):
         galaxy = " Galaxy's DESeq2 has gene, baseMean, log2FoldChange, lfcSE, stat, pvalue and padj."
         raise table.source.error(

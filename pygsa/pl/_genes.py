@@ -11,11 +11,12 @@ from matplotlib.patches import Patch
 
 from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.background import without_silent_genes
-from pygsa.analysis.findings import analyses, level_columns, title_of
+from pygsa.analysis.findings import analyses, level_columns
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
 from pygsa.analysis.profiles import sample_order, standardized
 from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.set_names import title_of
 from pygsa.analysis.signed_walks import walks
 from pygsa.analysis.study import Study
 from pygsa.design import Design
@@ -113,10 +114,10 @@ def set_heatmap(
     matched, title = _one_set(sets, gene_set, study.genes)
     scores = pd.Series(gene_scorer(study.fit, statistic).observed, study.genes).iloc[matched.members(0)].sort_index()
     genes = scores[scores.abs().nlargest(top).index].sort_values(ascending=False, kind="stable").index
-    order, groups = sample_order(study)
+    groups = sample_order(study.model)[1]
 
     ax = _style.axes(ax, 7, max(2.5, 1.3 + 0.14 * len(genes)))
-    values = standardized(study, genes)[:, order]
+    values = standardized(study, genes)
     image = ax.imshow(values, _style.DIVERGING, vmin=-2.5, vmax=2.5, aspect="auto", interpolation="nearest")
     names, sizes = zip(*groups, strict=True)
     ends = np.cumsum(sizes) - 0.5

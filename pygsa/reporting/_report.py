@@ -12,19 +12,17 @@ from anndata import AnnData
 from jinja2 import Environment, StrictUndefined
 
 from pygsa._messages import check_choice
-from pygsa.analysis.findings import analyses, as_results, passing, row_names
 from pygsa.analysis.options import SetsLike, as_gene_sets
 from pygsa.analysis.run import Run
 from pygsa.analysis.stored import check_format
-from pygsa.analysis.table import COLUMNS
 from pygsa.design import Design
 from pygsa.io.output import whole_file
-from pygsa.methods import KNOWN_METHODS
-from pygsa.reporting import wording
-from pygsa.reporting._evidence import Evidence, gather, mismatches
+from pygsa.reporting import _methods, _remarks, wording
 from pygsa.reporting._payload import payload
-from pygsa.reporting._themes import FIRST_SCREEN, counted, view
-from pygsa.sets.gene_sets import GeneSets
+from pygsa.reporting._result import Analysis, Result, gather
+
+#: The page's scripts, each after those that it needs.
+_SCRIPTS = "data state search files drawing effects grid samples overview plots detail table main"
 
 
 def report(
@@ -73,43 +71,8 @@ def report(
     params = params or {}
     if design is None and "design" in params:
         design = Design(**params["design"])
-    table = as_results(table)
-    row_names(table)
-    collection = None if sets is None else as_gene_sets(sets)
-    evidence, levels, remarks = gather(table, data, design, params)
-    extras = table.loc[:, "gene_set":].drop(columns=list(COLUMNS), errors="ignore")
-    table = table.assign(analysis=analyses(table), level=levels, passed=passing(table, alpha, "padj"))
-
-    parts = dict(list(table.groupby("analysis"))) or {"": table}
-    views = [view("", table, alpha)] + [view(name, part, alpha) for name, part in parts.items() if len(parts) > 1]
-    methods = list(table["method"].unique()) or ([params["method"]] if "method" in params else [])
-    first = next(iter(evidence.values()), None)
-    model = first.study.model if first and first.study else None
-    asked, direction = wording.question(design, first, table, params)
-    skipped = params.get("skipped", {"level": [], "reason": []})
-    about_sets = _about_sets(collection, params)
-    page = _render(
-        title=title or asked,
-        question=asked,
-        direction=direction,
-        methods={name: wording.method_title(name) for name in methods},
-        samples=wording.samples(model) if model and len(evidence) == 1 else "",
-        overstated=wording.OVERSTATED if "genes" in set(table["unit"]) else "",
-        warnings=mismatches(table, collection, evidence, levels),
-        views=views,
-        coverage=[_coverage(name, part, evidence, collection) for name, part in parts.items()],
-        remarks=[
-            *filter(None, [about_sets, wording.subset(params)]),
-            *(wording.adjustments(design) if design else []),
-            *remarks,
-            *(f"{level} was not tested. {why}" for level, why in zip(skipped["level"], skipped["reason"], strict=True)),
-        ],
-        claims=wording.claims(table, methods, params, alpha),
-        known=[KNOWN_METHODS[name] for name in methods if name in KNOWN_METHODS],
-        paragraph=wording.methods_paragraph(methods, design, params, about_sets),
-        payload=payload(table, extras, collection, evidence, views)
-        | {"alpha": alpha, "weight": float(params.get("weight", 1)), "mootha": params.get("score") == "mootha"},
-    )
+    result = gather(table, alpha, data, None if sets is None else as_gene_sets(sets), design, params)
+    page = _render(result, title)
     data = data.data if isinstance(data, Run) else data
     sources = (sets, data, data.filename if isinstance(data, AnnData) else None)
     with whole_file(path, [source for source in sources if isinstance(source, str | PathLike)]) as target:
@@ -131,35 +94,46 @@ def _stored(adata: AnnData, key: str | None) -> Mapping[str, Any]:
     return adata.uns[key]
 
 
-def _about_sets(sets: GeneSets | None, params: Mapping[str, Any]) -> str:
-    known = params.get("sets") or (sets is not None and {"count": len(sets), "source": sets.source})
-    if not known:
-        return ""
-    origin = f", from {known['source']}" if known["source"] else ""
-    return f"The collection has {counted(known['count'], 'gene set')}{origin}."
-
-
-def _coverage(name: str, part: pd.DataFrame, evidence: Mapping[str, Evidence], sets: GeneSets | None) -> dict[str, str]:
+def _coverage(result: Result, analysis: Analysis) -> dict[str, str]:
     """One analysis's line in the table of samples and genes."""
-    line = {"Analysis": name} if name else {}
-    own = evidence.get(part["level"].iloc[0] if len(part) else "")
-    if own is not None:
+    line = {"Analysis": analysis.name} if analysis.name else {}
+    if own := result.evidence.get(analysis.level):
         line |= {"Samples": wording.samples(own.study.model)} if own.study else {}
         line |= {"Genes picked": f"{own.scores.sum():,.0f}"} if own.score_name is None else {}
-        line["Genes"] = f"{len(own.scores):,}"
-        if sets is not None:
-            tested = sets.incidence[np.flatnonzero(sets.names.isin(part["gene_set"]))]
-            covered = own.scores.index.isin(sets.genes[np.unique(tested.indices)])
-            line["Genes in a tested set"] = f"{covered.sum():,} ({covered.mean():.0%})"
-    return line | {"Sets tested": f"{len(part):,}", "Sets that pass": f"{part['passed'].sum():,}"}
+        line["Genes"] = f"{len(own.genes):,}"
+        if result.sets is not None:
+            places = result.set_places[analysis.rows]
+            members = result.sets.genes[np.unique(result.sets.incidence[places[places >= 0]].indices)]
+            covered = int((own.genes.get_indexer(members) >= 0).sum())
+            line["Genes in a tested set"] = f"{covered:,} ({covered / len(own.genes):.0%})"
+    passed = result.passed[analysis.rows]
+    return line | {"Sets tested": f"{len(passed):,}", "Sets that pass": f"{passed.sum():,}"}
 
 
-def _render(**content: Any) -> str:
+def _render(result: Result, title: str | None) -> str:
     def read(name: str) -> str:
         return (files("pygsa.reporting") / "page" / name).read_text(encoding="utf-8")
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    template = environment.from_string(read("report.html"), {"counted": counted, "first_screen": FIRST_SCREEN})
-    script = "\n".join(read(name) for name in ("data.js", "plots.js", "detail.js", "table.js"))
-    return template.render(style=read("report.css"), script=script, **content)
+    first = next(iter(result.evidence.values()), None)
+    asked, direction = wording.question(result.design, first, result.table, result.params)
+    return environment.from_string(read("report.html")).render(
+        title=title or asked,
+        question=asked,
+        direction=direction,
+        tested=wording.tested(result.methods, result.models),
+        doubts=_remarks.doubts(result),
+        done=_remarks.done(result),
+        survival=result.design is not None and result.design.event is not None,
+        known=result.known_methods,
+        coverage=[_coverage(result, analysis) for analysis in result.analyses],
+        claims=wording.claims(result.table, result.methods, result.params, result.alpha),
+        paragraph=_methods.paragraph(result),
+        references=_methods.references(result),
+        settings=_methods.settings(result),
+        record=_remarks.by_kind(result.steps),
+        payload=payload(result),
+        style=read("report.css"),
+        script="\n".join(read(f"{name}.js") for name in _SCRIPTS.split()),
+    )

@@ -1,72 +1,71 @@
-"""The themes that a report leads with."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Each analysis's themes, as ``tl.set_network`` finds them by default, and the sentence on what passed."""
 
 import numpy as np
-import pandas as pd
 
-from pygsa.analysis.findings import at_floor
-from pygsa.tl import set_network
+from pygsa.analysis.findings import links_between
+from pygsa.reporting._result import Analysis, Result
+from pygsa.reporting.wording import counted, fdr, listed
+from pygsa.stats.arrays import Ints
+from pygsa.stats.graphs.set_similarity import THRESHOLDS, representatives
 
-FIRST_SCREEN = 12
-_MOST_CARDS, _MOST_SETS, _LAST_RESORT = 48, 3000, 50
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """The themes of one analysis, or of all together."""
-
-    name: str
-    #: One sentence on what passed, and on what the cards therefore are.
-    verdict: str
-    cards: list[dict[str, Any]]
-    #: By row of the whole table, the row that represents it. Only rows in a theme are listed.
-    representatives: pd.Series
+_MOST_SETS = 3000
+#: So many sets that do not pass are given themes too, as leads for a figure that would otherwise be empty.
+_LEADS = 200
 
 
-def view(name: str, table: pd.DataFrame, alpha: float) -> View:
-    """Group the rows that pass. Where they make few themes, the next strongest follow, marked as not passing."""
-    passed = table["passed"] & table["pval"].notna()
-    table = table.assign(row=table.index, passed=passed)
-    network = set_network(table[passed], alpha=1, column="pval", top=_MOST_SETS)
-    if len(network.themes) < FIRST_SCREEN and passed.sum() < _MOST_SETS:
-        leads = table[~passed & (table["pval"] <= 0.05)].head(_MOST_SETS - passed.sum())
-        pool = pd.concat([table[passed], leads])
-        pool = pool if len(pool) else table[table["pval"] < 1].head(_LAST_RESORT)
-        network = set_network(pool, alpha=1, column="pval")
-    pool = network.nodes.set_index("row")
-    theme, leaders = pool["theme"].to_numpy() - 1, pool.index[pool["representative"].to_numpy()]
-    passing = np.bincount(theme[pool["passed"].to_numpy()], minlength=len(leaders))
-    order = np.argsort(passing == 0, kind="stable")[: np.clip((passing > 0).sum(), FIRST_SCREEN, _MOST_CARDS)]
-    # A theme that passes is only said to hold in the analyses where it passes.
-    holds = pool["passed"].to_numpy() | (passing[theme] == 0)
-    cards = [
-        network.themes.iloc[i].to_dict()
-        | {"row": leaders[i], "passing": passing[i], "analyses": list(pool["analysis"][holds & (theme == i)].unique())}
-        for i in order
-    ]
-    verdict = _verdict(table, int(passed.sum()), int((passing > 0).sum()), len(cards), alpha)
-    return View(name, verdict, cards, pd.Series(leaders[theme], index=pool.index))
+def theme_leaders(result: Result) -> Ints:
+    """For each row, the strongest row of its theme. A row that is too weak to be given one stands for itself."""
+    leaders, direction = np.arange(len(result.table)), result.table["direction"].to_numpy()
+    genes, drivers = result.drivers
+    for analysis in result.analyses:
+        passed = result.passed[analysis.rows]
+        rows = np.append(analysis.rows[passed], analysis.rows[~passed][:_LEADS])[:_MOST_SETS]
+        found = links_between(drivers[rows], direction[rows], "overlap", THRESHOLDS["overlap"], len(genes))
+        leaders[rows] = rows[representatives(len(rows), *found[:3])]
+    return leaders
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as "1 set" or "1,200 sets"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def verdict(result: Result, analysis: Analysis, leaders: Ints) -> str:
+    """What passed in one analysis."""
+    passed = analysis.rows[result.passed[analysis.rows]]
+    if not len(passed):
+        return _none_pass(result, [analysis], len(analysis.rows), "")
+    ways = result.table["direction"].array[passed].to_numpy()
+    counts = {way: int((ways == way).sum()) for way in ("up", "down", "mixed")}
+    parts = [f"{count:,} {way}" for way, count in counts.items() if count or way != "mixed"]
+    sentence = _some_pass(result, len(passed), len(analysis.rows))
+    sentence += "." if counts["mixed"] == len(passed) else f": {listed(parts)}."
+    themes = len(np.unique(leaders[passed[:_MOST_SETS]]))
+    which = f"The strongest {_MOST_SETS:,}" if len(passed) > _MOST_SETS else "They"
+    return sentence + (f" {which} fall into {counted(themes, 'theme')}." if themes < len(passed) else "")
 
 
-def _verdict(table: pd.DataFrame, passed: int, themes: int, cards: int, alpha: float) -> str:
-    if table.empty:
+def joint_verdict(result: Result) -> str:
+    """What passed in any of several analyses, and in all of them."""
+    names, count = result.table["gene_set"], len(result.analyses)
+    where = f"the {count:,} {'methods' if len(result.methods) == count else 'analyses'}"
+    times = names[result.passed].value_counts()
+    if times.empty:
+        return _none_pass(result, result.analyses, names.nunique(), f" in any of {where}")
+    everywhere = int((times == count).sum())
+    sentence = _some_pass(result, len(times), names.nunique())
+    return f"{sentence} in at least one of {where}, and {f'{everywhere:,}' if everywhere else 'none'} in all."
+
+
+def _some_pass(result: Result, passed: int, tested: int) -> str:
+    return f"{passed:,} of {counted(tested, 'gene set')} {'passes' if passed == 1 else 'pass'} {fdr(result.alpha)}"
+
+
+def _none_pass(result: Result, analyses: list[Analysis], tested: int, where: str) -> str:
+    if not tested:
         return "No gene set was tested. Check that the sets and the data name genes alike, and the limits on set size."
-    tested = counted(len(table), "test" if table["analysis"].nunique() > 1 else "gene set")
-    limit = f"a false discovery rate (FDR) of {100 * alpha:g}%"
-    if not passed:
-        rest = " The strongest themes below are leads to follow up, not findings." if cards else ""
-        if floored := int(at_floor(table).sum()):
-            rest += f" The smallest possible p-value was reached by {floored:,}, so that limit may be the cause."
-        return f"None of {tested} passes {limit}.{rest}"
-    verdict = f"{passed:,} of {tested} {'passes' if passed == 1 else 'pass'} {limit}"
-    if passed > _MOST_SETS:
-        return f"{verdict}. The strongest {_MOST_SETS:,} fall into {counted(themes, 'theme')}."
-    rest = " The dashed themes after them do not pass: they are leads, not findings." if cards > themes else ""
-    return f"{verdict}, in {counted(themes, 'theme')}.{rest}"
+    if all(steps := [result.out_of_reach(analysis) for analysis in analyses]):
+        can = "cannot" if all(step and step.facts["smallest"] > result.alpha for step in steps) else "can hardly"
+        return (
+            f"With so few samples, this test {can} reach {fdr(result.alpha)}, however large the change. It ranks the "
+            f"{counted(tested, 'gene set')}, and does not show that nothing changed."
+        )
+    return (
+        f"None of {counted(tested, 'gene set')} passes {fdr(result.alpha)}{where}. The strongest are leads to follow "
+        "up, not findings."
+    )

@@ -1,19 +1,16 @@
-"""The report's sentences: the question, what the test can claim, and the methods paragraph."""
+"""The report's sentences: the question, the samples, and what the test can claim."""
 
-import platform
-from collections.abc import Mapping
-from importlib.metadata import version
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-import pygsa
+from pygsa.analysis.profiles import group_sizes
+from pygsa.analysis.splits import CONTRAST
 from pygsa.design import Design
 from pygsa.methods import KNOWN_METHODS, MEDIATION
 from pygsa.record import Record
 from pygsa.reporting._evidence import Evidence
-from pygsa.reporting._themes import counted
 from pygsa.stats.model import Model
 
 _CAN = {
@@ -41,18 +38,23 @@ _NO_FDR = (
     "separate tests, and the FDR is only a guide."
 )
 OVERSTATED = "Tests that count genes as replicates overstate significance."
-_NOT_SETTINGS = (
-    "method",
-    "design",
-    "sets",
-    "skipped",
-    "record",
-    "pygsa_version",
-    "format_version",
-    "rng",
-    "subset",
-    "command",
-)
+#: What a method's own columns mean, where the name alone would leave a reader guessing.
+OTHER_COLUMNS = {
+    "fdr": "This is the original GSEA program's own FDR, from the scores of all sets. It can differ widely from the "
+    "FDR above, which comes from the p-values and alone decides what passes here.",
+    "fwer": "The chance that shuffled samples give any set so high a score.",
+    "padj_global": "The FDR when all analyses are adjusted together. The FDR above is within this analysis, and "
+    "decides what passes here.",
+    "pval_mixed": "The p-value of another question: whether the genes change at all, in either direction.",
+    "padj_mixed": "The FDR of that other question. It plays no part in what passes here.",
+    "pval_samples": "One of two tests, of which p is the weaker: is the change large beside that between replicates?",
+    "pval_genes": "The other: is it large beside the change of random sets of genes?",
+    "df": "The test's degrees of freedom.",
+    "permutations": "How many draws under the null hypothesis this set received.",
+    "log2err": "The standard error of log2 p, which is an estimate.",
+    "correlation": "The mean correlation between the set's genes, which the test allows for.",
+    "expected": "What chance alone would give.",
+}
 
 
 def question(
@@ -64,13 +66,13 @@ def question(
     signed = model.signed if model else bool((table["direction"] != "mixed").any())
     if params.get("method") == MEDIATION.name or (table["method"] == MEDIATION.name).any():
         exposure, result = (
-            (design.test or design.outcome) if design else "the exposure",
+            listed(design.tests or [design.outcome]) if design else "the exposure",
             params.get("outcome", "the outcome"),
         )
         if design and (group := model.levels[1] if model and model.levels else design.group) is not None:
             exposure += f" ({group})"
         effect = f"that the path from {exposure} through the set raises {result}"
-        return f"Which gene sets link {exposure} to {result}?", _direction(effect, table)
+        return f"Which gene sets link {exposure} to {result}?", _direction(effect, table, params)
     named_methods = [KNOWN_METHODS.get(name) for name in set(table["method"]) or {params.get("method", "")}]
     if all(method and not method.reads_outcome for method in named_methods):
         where = f", in each {design.by}" if design and design.by else ""
@@ -79,16 +81,20 @@ def question(
         if given and given.score_name is None:
             return "Which gene sets are common among the picked genes?", "A list of genes has no direction."
         asked = "Which gene sets stand out?" if given is None else "Which gene sets stand out in the gene ranking?"
-        return asked, _direction("towards positive gene scores" if signed else None, table)
+        return asked, _direction("towards positive gene scores" if signed else None, table, params)
     outcome = design.outcome
     if design.test is not None:
-        asked = f"Which gene sets respond to {design.test} in the model {outcome}"
+        asked = f"Which gene sets respond to {listed(design.tests)} in the model {outcome}"
         up = "a positive coefficient or contrast" if signed else None
     elif design.event is not None:
         asked, up = f"Which gene sets track the time to {design.event}", "higher where the event comes sooner"
+    elif CONTRAST in table and design.by != CONTRAST:
+        reference = "the rest" if design.reference in (None, "rest") else design.reference
+        asked = f"Which gene sets differ between each {outcome} and {reference}"
+        up = f"higher in that {outcome} than in {reference}"
     elif design.group is not None or design.reference is not None or (model and model.kind == "two_groups"):
         named = ("the other group" if level is None else level for level in (design.reference, design.group))
-        reference, group = model.levels if model else named
+        reference, group = model.levels[:2] if model else named
         asked = f"Which gene sets differ between {group} and {'the rest' if reference == 'rest' else reference}"
         asked, up = f"{asked} ({outcome})", f"higher in {group}"
     elif model and model.kind == "classes":
@@ -96,15 +102,17 @@ def question(
     else:
         asked, up = f"Which gene sets vary with {outcome}", f"higher where {outcome} is higher" if signed else None
     asked += f", in each {design.by}?" if design.by else "?"
-    return asked, _direction(up, table)
+    return asked, _direction(up, table, params)
 
 
-def _direction(up: str | None, table: pd.DataFrame) -> str:
+def _direction(up: str | None, table: pd.DataFrame, params: Mapping[str, Any]) -> str:
     if up is None:
         return "No set has a direction here, so all are marked as mixed." if len(table) else ""
     sentence = f"Up means {up}, and down the opposite."
     if (table["direction"] == "mixed").any():
         sentence += " Mixed sets have no one direction."
+    if any(step.kind == "signed_sets" for step in Record.from_dict(params.get("record", {}))):
+        sentence += " This is a set's activity: its induced genes rise, and its repressed genes fall."
     if (table["method"] == "spia").any():
         sentence += " For spia, this is the pathway's predicted activity, not its genes' expression."
     return sentence
@@ -112,12 +120,26 @@ def _direction(up: str | None, table: pd.DataFrame) -> str:
 
 def samples(model: Model) -> str:
     """Such as "79 samples (37 BCR/ABL, 42 NEG)"."""
-    counts: list[int] = np.bincount(model.outcome.astype(int)).tolist() if model.levels else []
-    parts = [f"{count:,} {level}" for level, count in zip(model.levels, counts, strict=True)]
+    sizes = group_sizes(model)
+    parts = [f"{count:,} {level}" for level, count in sizes.items()]
     if model.event is not None:
         parts = [counted(int(model.event.sum()), "event")]
-    detail = ", ".join(parts[::-1] if model.kind == "two_groups" else parts)
-    return counted(model.n, "sample") + (f" ({detail})" if detail else "")
+    elif len(parts) > 8:
+        parts = [f"{len(parts):,} groups of {spread(sizes.values())}"]
+    detail = ", ".join(parts[::-1] if model.signed else parts)
+    subjects = "" if model.subjects is None else f" from {counted(int(model.subjects.max()) + 1, 'subject')}"
+    return counted(sum(sizes.values()) or model.n, "sample") + (f" ({detail})" if detail else "") + subjects
+
+
+def samples_of_all(models: list[Model]) -> str:
+    """Likewise for several analyses."""
+    if len(models) == 1:
+        return samples(models[0])
+    if len({samples(model) for model in models}) == 1:
+        return f"{samples(models[0])} in each analysis"
+    sizes = [size for model in models for size in group_sizes(model).values()]
+    groups = f" ({spread(sizes)} a group)" if sizes else ""
+    return f"{spread(model.n for model in models)} samples{groups} in each analysis"
 
 
 def claims(table: pd.DataFrame, methods: list[str], params: Mapping[str, Any], alpha: float) -> dict[str, list[str]]:
@@ -138,72 +160,40 @@ def claims(table: pd.DataFrame, methods: list[str], params: Mapping[str, Any], a
         cannot.append(_NO_FDR)
     else:
         can.append(
-            f"Where the test's assumptions hold, at most about {100 * alpha:g}% of the sets that pass in an analysis "
+            f"Where the test's assumptions hold, at most about {percent(alpha)} of the sets that pass in an analysis "
             "are expected to be false."
         )
     return {"can": can, "cannot": [*cannot, *_ALWAYS_CANNOT]}
 
 
-def method_title(name: str) -> str:
-    """A method's full name, and its short one."""
-    return f"{KNOWN_METHODS[name].title} ({name})" if name in KNOWN_METHODS else name
+def tested(methods: list[str], models: list[Model]) -> str:
+    """The methods and the samples, for under the heading."""
+    names = [f"{KNOWN_METHODS[name].title} ({name})" if name in KNOWN_METHODS else name for name in methods]
+    which = names[0] if len(names) == 1 else f"{len(names):,} methods ({', '.join(methods)})"
+    return f"{which}{f' on {samples_of_all(models)}' if models else ''}." if methods else ""
 
 
-def methods_paragraph(methods: list[str], design: Design | None, params: Mapping[str, Any], sets: str) -> str:
-    """A paragraph to adapt for a paper. It states only what was recorded."""
-    tested = "; ".join(map(method_title, methods))
-    program = f"pygsa {params.get('pygsa_version', '')}".strip()
-    sentences = [
-        f"The analysis was run with {program}: {tested}." if tested else f"Gene sets were tested with {program}.",
-        sets,
-    ]
-    # Leave out the defaults of options that this kind of input never reads.
-    unused = (*_NOT_SETTINGS, *(["key"] if params.get("key") == "rank_genes_groups" else []))
-    unused += () if design else ("normalize", "statistic")
-    sentences.append(subset(params))
-    if design is not None:
-        sentences.append(f"The design was {design!r}.")
-        sentences += adjustments(design)
-    steps = list(Record.from_dict(params.get("record", {})))
-    if any(step.kind == "normalized" and step.facts.get("held") == "counts" for step in steps):
-        sentences.append("Counts were filtered for expression and turned into TMM-normalised log counts per million.")
-    settings = [
-        f"{name}={_setting(value)}"
-        for name, value in sorted(params.items())
-        if name not in unused and value is not None
-    ]
-    sentences.append(f"The settings were {', '.join(settings)}." if settings else "The settings were not recorded.")
-    rules = dict.fromkeys(step.facts["rule"] for step in steps if step.kind == "picked")
-    sentences += [f"Genes were picked {rule}." for rule in rules if rule]
-    if params.get("rng") is not None:
-        sentences.append(f"The random seed was {params['rng']}.")
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("anndata", "numpy", "pandas", "scipy"))
-    sentences += [
-        "P-values were adjusted within each analysis by the method of Benjamini and Hochberg (1995).",
-        "Going from the strongest set down, a set joined the theme of a stronger one if they shared at least half of "
-        "the shorter list of driving genes and did not change in opposite directions.",
-        f"This report was written with pygsa {pygsa.__version__}, Python {platform.python_version()}, {libraries}.",
-    ]
-    return " ".join(filter(None, sentences))
+def counted(count: int, noun: str) -> str:
+    """Such as "1 set" or "1,200 sets"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def subset(params: Mapping[str, Any]) -> str:
-    """The samples that the command line was told to keep."""
-    return f"Only samples with {', '.join(params['subset'])} were used." if "subset" in params else ""
+def spread(counts: Iterable[int]) -> str:
+    """Such as "12", or "8 to 1,200" where they differ."""
+    known = list(counts)
+    least, most = min(known), max(known)
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
-def adjustments(design: Design) -> list[str]:
-    """What the design allows for besides its outcome."""
-    sentences = [
-        design.sample and f"Rows were pooled into one sample for each {' and '.join(design.sample_columns)}.",
-        design.block and f"Samples were compared within each {design.block}.",
-        design.covariates and f"The test was adjusted for {', '.join(design.covariates)}.",
-    ]
-    return [sentence for sentence in sentences if isinstance(sentence, str) and sentence]
+def listed(items: Iterable[str], last: str = "and") -> str:
+    """Such as "sex, age and batch"."""
+    *others, final = items
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
-def _setting(value: Any) -> str:
-    if isinstance(value, np.ndarray | list) and len(value) > 8:
-        chosen = np.asarray(value)
-        return f"({chosen.sum() if chosen.dtype == bool else len(chosen):,} entries)"
-    return repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def fdr(alpha: float) -> str:
+    return f"a false discovery rate (FDR) of {percent(alpha)}"

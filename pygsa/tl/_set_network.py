@@ -10,13 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from pygsa._messages import check_choice
-from pygsa.analysis.findings import as_results, listed_genes, row_names, significant, titles
+from pygsa.analysis.findings import as_results, links_between, listed_genes, row_names, significant, titles
 from pygsa.analysis.options import SetsLike, as_gene_sets
 from pygsa.analysis.table import plain
 from pygsa.io.graphml import write_graphml
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.sets.mismatch import check_overlap
-from pygsa.stats.graphs.set_similarity import THRESHOLDS, links, representatives
+from pygsa.stats.graphs.set_similarity import THRESHOLDS, representatives
 
 _THEME_GENES = 10
 
@@ -100,9 +100,8 @@ def set_network(
     else:
         background = listed_genes(whole)[0] if sets is None and similarity == "kappa" else compared
 
-    found = links(incidence, similarity, threshold, len(background))
-    signs = (nodes["direction"] == "up").to_numpy(dtype=int) - (nodes["direction"] == "down").to_numpy()
-    earlier, later, values, shared = (part[signs[found[0]] * signs[found[1]] >= 0] for part in found)
+    direction = nodes["direction"].to_numpy()
+    earlier, later, values, shared = links_between(incidence, direction, similarity, threshold, len(background))
     chosen = representatives(len(nodes), earlier, later, values)
     leaders, theme = np.unique(chosen, return_inverse=True)
     nodes = nodes.assign(label=np.array(titles(nodes), dtype=object), theme=theme + 1)

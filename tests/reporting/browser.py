@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -32,8 +33,52 @@ def start():
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
-def load(browser, path, size=LAPTOP):
+def load(browser, path, size=LAPTOP, address=""):
     """Open a file in a window whose visible part has this size."""
     metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-    browser.get(path.as_uri())
+    # From one address to another in the same file, a browser would not load it again.
+    browser.get("about:blank")
+    browser.get(path.as_uri() + address)
+
+
+def find(browser, selector):
+    return browser.find_elements("css selector", selector)
+
+
+def click(browser, selector, place=0):
+    find(browser, selector)[place].click()
+
+
+def texts(browser, selector):
+    script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+    return browser.execute_script(script, selector)
+
+
+def listed(browser):
+    """The sets in the table."""
+    return texts(browser, "#results tbody a")
+
+
+def open_set(browser, name):
+    click(browser, "#results tbody a", listed(browser).index(name))
+
+
+def search(browser, query):
+    """Type over what is in the search box, and give the sets found."""
+    box = find(browser, "#search")[0]
+    box.send_keys("\b" * len(box.get_property("value")), query)
+    return listed(browser)
+
+
+def pick(browser, menu, text):
+    click(browser, f"{menu} option", texts(browser, f"{menu} option").index(text))
+
+
+def eventually(condition):
+    """What the condition gives once it is true, for what a browser does in its own time."""
+    for _ in range(600):
+        if found := condition():
+            return found
+        time.sleep(0.05)
+    pytest.fail("the browser never got there")

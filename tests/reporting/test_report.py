@@ -5,12 +5,15 @@ from itertools import pairwise
 
 import anndata
 import numpy as np
+import pandas as pd
 import pytest
 
 import pygsa
 from pygsa import Design, tl
 from pygsa.analysis.run import Run
 from pygsa.methods import METHODS
+from pygsa.reporting._result import gather
+from pygsa.reporting._themes import theme_leaders
 from pygsa.tl.lineup import Entry
 from tests import results, simulate
 
@@ -70,7 +73,7 @@ def test_every_method(words, name, by):
         ),
         (Design("stage", group="late", reference="rest"), "between late and the rest"),
         (Design("stage"), "among the 3 levels of stage"),
-        (Design("dose", covariates=["age", "sex"]), "adjusted for age, sex"),
+        (Design("dose", covariates=["age", "sex"]), "adjusting for age and sex"),
         (Design("dose"), "Up means higher where dose is higher"),
         (Design("days", event="relapse"), "higher where the event comes sooner"),
         (Design.formula("~ dose * sex", test="dose:sex"), "respond to dose:sex"),
@@ -91,7 +94,7 @@ def test_a_stored_result_gives_the_same_report_after_saving(words, tmp_path, cap
     caplog.clear()
     text = words(adata, key="gsea", sets=SETS)
     assert not caplog.records, "the test has already said what it did to the data"
-    for fact in ("TMM log-CPM", "seed was 7", f"pygsa {pygsa.__version__}", "Subramanian", "layer='counts'"):
+    for fact in ("TMM-normalised", "random seed 7", f"pygsa {pygsa.__version__}", "Subramanian", "layer counts"):
         assert fact in text
     again = words(anndata.read_h5ad(tmp_path / "data.h5ad"), sets=SETS)
     assert again == text
@@ -113,23 +116,85 @@ def test_results_of_several_methods(words):
     tl.compare(adata, SETS, simulate.GROUPS, {"top 5%": {"method": "ora"}, "fry": {}}, key_added="compared")
     assert "screen, then competitive test (two_stage) on 24 samples" in words(adata, key="both", sets=SETS)
     text = words(adata, key="compared", sets=SETS)
-    assert "all analyses fry top 5%" in text
-    assert "of 30 tests pass" in text
+    assert "all analyses top 5% fry" in text
+    assert "3 of 15 gene sets pass a false discovery rate (FDR) of 5% in at least one of the 2 methods" in text
+    assert "The test top 5% counts genes, and not samples" in text
 
 
-def test_a_theme_is_placed_only_where_it_passes(words):
-    found = results.table({"A": "xy"})
-    assert "1 of 2 pass in B x, y" in words(results.by_level(B=found, T=found.assign(pval=0.04, padj=0.3)))
+def part(path, name):
+    """The text of the element with this id."""
+    found = re.search(rf'(?s)<(\w+) id="{name}"[^>]*>(.*?)</\1>', path.read_text("utf-8"))
+    return " ".join(unescape(re.sub("<[^>]*>", " ", found[2])).split()) if found else ""
 
 
-def test_the_methods_paragraph_states_only_what_was_done(words):
-    adata = simulate.study(shift=3)
-    ranking, picked = tl.gene_stats(adata, simulate.GROUPS), "Genes were picked at a false discovery rate of 5%"
+def test_the_methods_paragraph_is_prose_with_sample_sizes(tmp_path):
+    adata = simulate.counts()
+    design = Design("group", reference="control", covariates=["age"], block="pair")
+    tl.roast(adata, SETS, design, permutations=99, max_permutations=99, rng=3, key_added="result")
+    path = pygsa.report(adata, tmp_path / "report.html", sets=SETS)
+    assert part(path, "paragraph").startswith(
+        "Gene sets were tested for association with group in 12 samples (6 treated, 6 control), within each pair, "
+        "adjusting for age. Counts were filtered to 370 expressed genes, TMM-normalised and turned into log2 counts "
+        "per million. Of 15 gene sets, 15 with 15 to 500 measured genes were tested. The analysis used the rotation "
+        f"test (roast; Wu et al. 2010), as implemented in pygsa {pygsa.__version__}. The test was self-contained, with "
+        "samples as replicates. P-values came from 99 draws under the null hypothesis, with the random seed 3."
+    )
+    assert not re.search(r"=|Design|_", part(path, "paragraph") + part(path, "done"))
+    assert repr(design) in part(path, "settings")
+
+
+@pytest.mark.parametrize(
+    ("form", "told"),
+    [
+        (lambda x: x, "Counts were filtered"),
+        (lambda x: x * np.random.default_rng(0).uniform(0.5, 2, x.shape[1]), "TMM-normalised|on a linear scale"),
+        (lambda x: simulate.study(12, 400).X, "log values, and were used as given"),
+        (lambda x: np.where(x % 7 == 3, np.nan, np.log2(x + 0.5) - 3), "values were missing"),
+    ],
+)
+def test_the_first_screen_says_what_the_matrix_held(tmp_path, form, told):
+    adata = simulate.counts()
+    adata.X = form(adata.X)
+    tl.moderated_test(adata, SETS, Design("group", reference="control", block="pair"), key_added="result")
+    assert re.search(told, part(pygsa.report(adata, tmp_path / "report.html"), "done"))
+
+
+def test_a_result_from_before_there_was_a_record_claims_no_preparation(tmp_path):
+    adata = simulate.counts()
+    tl.gsea(adata, SETS, simulate.GROUPS, max_permutations=1000, key_added="old")
+    del adata.uns["old"]["params"]["record"], adata.uns["old"]["table"]["at_floor"]
+    path = pygsa.report(adata, tmp_path / "report.html", sets=SETS)
+    assert "12 samples" in part(path, "paragraph") and "Counts" not in part(path, "paragraph")
+
+
+def test_a_rankings_report_names_its_file_its_score_and_how_genes_were_picked(tmp_path):
+    ranking, file = tl.gene_stats(simulate.study(shift=3), simulate.GROUPS), tmp_path / "treated.tsv"
+    ranking.rename(columns={"statistic": "stat"}).to_csv(file, sep="\t")
     for name in ("ora", "gsea_preranked"):
-        given = Run(ranking)
-        text = words(getattr(tl, name)(given, SETS), data=ranking, params=given.params)
-        assert (picked in text) == (name == "ora")
-        assert "min_size=15" in text and not re.search("rank_genes_groups|moderated_t|normalize=", text)
+        given = Run(file)
+        path = pygsa.report(getattr(tl, name)(given, SETS), tmp_path / "report.html", data=file, params=given.params)
+        assert "The genes were read from treated.tsv. Genes are ranked by 'stat'." in part(path, "done")
+        assert ("picked at a false discovery rate of 5%" in part(path, "paragraph")) == (name == "ora")
+
+
+@pytest.mark.parametrize("by", [None, "sex"])
+def test_several_contrasts(words, by):
+    adata = simulate.study()
+    adata.obs["stage"] = pd.Categorical(adata.obs["stage"], ["early", "middle", "late"])
+    tl.moderated_test(adata, SETS, Design("stage", reference="early", by=by), key_added="result")
+    text = words(adata, sets=SETS)
+    assert "differ between each stage and early" in text and "higher in that stage than in early" in text
+    assert f"all analyses {'F, middle F, late M, middle M, late' if by else 'middle late'}" in text
+    assert ("late 8 samples (4 late, 4 early)" if by else "late 16 samples (8 late, 8 early)") in text
+    assert "differ from those tested" not in text
+
+
+def test_the_themes_are_those_of_set_network():
+    rng = np.random.default_rng(0)
+    genes = {f"s{i}": rng.choice(simulate.gene_names(25), 6, replace=False) for i in range(80)}
+    table = results.table(genes, direction=rng.choice(["up", "down", "mixed"], 80))
+    leaders = theme_leaders(gather(table, 0.05, None, None, None, {}))
+    np.testing.assert_array_equal(np.unique(leaders, return_inverse=True)[1] + 1, tl.set_network(table).nodes["theme"])
 
 
 def test_a_ranking_and_a_gene_list(words):
@@ -146,9 +211,12 @@ def test_a_ranking_and_a_gene_list(words):
 @pytest.mark.parametrize(
     ("padj", "verdict"),
     [
-        ([0.01, 0.01, 0.01], "3 of 3 gene sets pass a false discovery rate (FDR) of 5%, in 2 themes. A "),
-        ([0.01, 0.2, 0.2], "1 of 3 gene sets passes a false discovery rate (FDR) of 5%, in 1 theme. The dashed"),
-        ([0.2, 0.2, 0.2], "None of 3 gene sets passes a false discovery rate (FDR) of 5%. The strongest themes"),
+        (
+            [0.01, 0.01, 0.01],
+            "3 of 3 gene sets pass a false discovery rate (FDR) of 5%: 3 up and 0 down. They fall into 2",
+        ),
+        ([0.01, 0.2, 0.2], "1 of 3 gene sets passes a false discovery rate (FDR) of 5%: 1 up and 0 down."),
+        ([0.2, 0.2, 0.2], "None of 3 gene sets passes a false discovery rate (FDR) of 5%. The strongest are leads"),
     ],
 )
 def test_the_verdict_is_honest(words, padj, verdict):
@@ -156,9 +224,18 @@ def test_the_verdict_is_honest(words, padj, verdict):
 
 
 def test_a_design_too_small_to_pass_is_named_as_the_cause(words):
-    text = words(tl.gsea(simulate.study(n=6, shift=4), SETS, simulate.GROUPS))
-    assert "None of 15 gene sets" in text
-    assert "The smallest possible p-value was reached" in text
+    adata = simulate.study(n=6, shift=4)
+    table = tl.gsea(adata, SETS, simulate.GROUPS, key_added="result")
+    text = words(adata)
+    assert "With so few samples, this test cannot reach" in text and "None of" not in text
+    assert "The smallest p-value that the test could give was reached" in words(table)
+
+
+def test_one_level_that_is_too_small_to_pass_is_named(words):
+    adata = simulate.study(n=30)
+    adata.obs["site"] = ["small"] * 6 + ["large"] * 24
+    tl.gsea(adata, SETS, Design("group", reference="control", by="site"), key_added="result")
+    assert "In small, the samples are too few" in words(adata)
 
 
 @pytest.mark.parametrize("by", [None, "sex"])

@@ -6,7 +6,7 @@ const ARRAYS = {
 };
 
 function unpack(key, value) {
-  if (value?.codes) return value.codes.map((code) => value.values[code]);
+  if (value?.codes) return Array.from(value.codes, (code) => value.values[code]);
   if (!value?.packed) return value;
   const text = atob(value.bytes);
   const bytes = new Uint8Array(text.length);
@@ -16,42 +16,69 @@ function unpack(key, value) {
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("payload").textContent, unpack);
-const { genes, sets, rows } = data;
-const allRows = rows.set.map((_, row) => row);
-rows.title = rows.set.map((set) => (sets.titled[set] ? sets.description : sets.name)[set]);
+// `table` has the result's own columns, and `rows` says where each row belongs. Rows come strongest first.
+const { genes, sets, rows, analyses } = data;
+const table = Object.fromEntries(data.columns);
+const allRows = [...rows.set.keys()];
+const several = analyses.length > 1;
+const severalMethods = new Set(analyses.map((analysis) => analysis.method)).size > 1;
+const LIMIT = `${+(100 * data.alpha).toPrecision(6)}% FDR`;
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+const rowsOfSet = grouped(allRows, (row) => rows.set[row]);
+const rowsOfAnalysis = grouped(allRows, (row) => analyses[rows.analysis[row]]);
+// A theme is numbered by its strongest row. A row that is too weak to have been given one is a theme by itself.
+const rowsOfTheme = grouped(allRows, (row) => rows.theme[row]);
 
 const listAt = (lists, i) => lists.genes.subarray(lists.ends[i], lists.ends[i + 1]);
 const driversOf = (row) => Array.from(listAt(rows.drivers, row));
-const levelOf = (row) => data.levels.find((level) => level.name === rows.level[row]);
-const sameSet = (row) => allRows.filter((other) => rows.set[other] === rows.set[row]);
-const passes = (row) => rows.padj[row] <= data.alpha;
-const chosenAnalysis = () => byId("analysis")?.value ?? "";
-const themeOf = (row) => (chosenAnalysis() ? rows.ownTheme : rows.theme)[row];
+const titleOf = (row) => sets.title[rows.set[row]];
+const analysisOf = (row) => analyses[rows.analysis[row]];
+const levelOf = (row) => data.levels[analysisOf(row).level];
+const sameSet = (row) => rowsOfSet.get(rows.set[row]);
+const sameTheme = (row) => rowsOfTheme.get(rows.theme[row]);
+const passes = (row) => table.padj[row] <= data.alpha;
+const strength = (p) => -Math.log10(Math.max(p, Number.MIN_VALUE)) || 0;
+const firstOfEachTheme = (listed) => [...grouped(listed, (row) => rows.theme[row]).values()].map(([first]) => first);
 
 // A set's members that the row's analysis measured, or null when the report was not given the set.
 function membersOf(row) {
   if (!sets.total?.[rows.set[row]]) return null;
   const members = new Set([...sameSet(row).flatMap(driversOf), ...listAt(sets.others, rows.set[row])]);
-  const level = levelOf(row);
-  return [...members].filter((gene) => !level || level.measured[gene]);
+  const measured = levelOf(row)?.measured;
+  return [...members].filter((gene) => !measured || measured[gene]);
 }
 
 function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else node.setAttribute(name, value);
+  }
   for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const put = (node, ...children) => node.replaceChildren(fill(new DocumentFragment(), {}, children));
 
 function number(value, digits = 3) {
   if (Number.isNaN(value)) return "n/a";
-  if (Math.abs(value) >= 10 ** digits) return Math.round(value).toLocaleString("en");
-  const text = value !== 0 && Math.abs(value) < 1e-4 ? value.toExponential(1) : String(+value.toPrecision(digits));
-  return text.replace(/^-/, "−");
+  const size = Math.abs(value);
+  const text = size >= 10 ** digits ? Math.round(value).toLocaleString("en")
+    : size && size < 1e-4 ? value.toExponential(1) : String(+value.toPrecision(digits));
+  return text.replace("-", "−");
 }
-
-// A name such as HALLMARK_MYC_TARGETS has no spaces, and would otherwise break inside a word.
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const pText = (column, row) => `${table.at_floor?.[row] === true ? "≤ " : ""}${number(table[column][row], 2)}`;
+const directionOf = (row) => html("span", { class: `way ${table.direction[row]}` }, table.direction[row]);
+// A name such as MYC_TARGETS_UP has no spaces, and would otherwise break inside a word.
 const breakable = (text) => text.split("_").map((part, i) => [i > 0 && ["_", html("wbr", {})], part]);
-const directionOf = (row) => html("span", { class: `way ${rows.direction[row]}` }, rows.direction[row]);

@@ -1,57 +1,82 @@
 // The panel that opens on a click: one set's numbers, plots and genes.
 
-const MOST_RELATED = 200;
+const MOST_RELATED = 100, PLOT_GAP = 32;
+
+function factsOf(row, members) {
+  const { effect, statistic } = analysisOf(row);
+  const interval = data.interval && `${data.interval} ${number(table.low[row])} to ${number(table.high[row])}`;
+  const facts = [
+    ["Direction", directionOf(row)],
+    [effect, number(table.effect[row]), interval],
+    ["FDR", pText("padj", row), passes(row) ? "passes" : "does not pass"],
+    ["p", pText("pval", row)],
+    statistic !== effect && [statistic, number(table.statistic[row])],
+    ["Genes measured", number(table.size[row]), members && `of ${number(sets.total[rows.set[row]])}`],
+  ];
+  return html("dl", { class: "facts" }, facts.filter(Boolean).map(([name, value, remark]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, html("strong", {}, value), remark && ` ${remark}`))));
+}
+
+function extrasOf(row) {
+  const lines = data.extras.filter(([column]) => table[column][row] !== "").map(([column, meaning]) => {
+    const value = table[column][row];
+    return html("li", {}, html("strong", {}, `${column} ${typeof value === "number" ? number(value) : value}`), meaning && `. ${meaning}`);
+  });
+  return lines.length > 0 && [html("h3", {}, "The table's other columns"), html("ul", { class: "extras" }, lines)];
+}
 
 function geneList(heading, listed) {
-  if (!listed.length) return [];
-  const names = listed.map((gene) => genes[gene]).join(", ");
-  return [html("h3", {}, `${heading} (${number(listed.length)})`), html("p", { class: "genes" }, names)];
+  const names = listed.map((gene) => genes[gene]);
+  return names.length > 0 && [
+    html("h3", {}, `${heading} (${number(names.length)}) `, copyButton("Copy", () => names.join("\n"))),
+    html("p", { class: "genes" }, names.join(", ")),
+  ];
 }
 
-function relatedList(heading, related) {
-  if (!related.length) return [];
-  const items = related.slice(0, MOST_RELATED).map((row) =>
-    html("li", {}, html("button", { class: "link", "data-row": row }, rows.title[row]), " ",
-      rows.analysis[row] && `(${rows.analysis[row]}) `, directionOf(row), ` · FDR ${number(rows.padj[row], 2)}`));
+function themeList(row) {
+  const related = sameTheme(row).filter((other) => other !== row);
+  const items = related.slice(0, MOST_RELATED).map((other) =>
+    html("li", {}, html("a", linkTo(other), breakable(titleOf(other))), " ", directionOf(other), ` FDR ${pText("padj", other)}`));
   const count = related.length > MOST_RELATED ? `the strongest ${MOST_RELATED} of ${number(related.length)}` : related.length;
-  return [html("h3", {}, `${heading} (${count})`), html("ul", { class: "genes" }, items)];
+  return items.length > 0 && [html("h3", {}, `Sets that the same genes drive (${count})`), html("ul", { class: "related" }, items)];
 }
 
-function openDetail(row) {
-  const set = rows.set[row], drivers = driversOf(row), members = membersOf(row);
+function acrossAnalyses(row, width) {
+  const own = sameSet(row), many = analyses.length > MOST_COLUMNS;
+  const lines = (many ? own.slice(0, MOST_COLUMNS).map(analysisOf) : analyses)
+    .map((analysis) => ({ name: analysis.name, row: own.find((other) => analysisOf(other) === analysis) }));
+  const caption = `It passes in ${own.filter(passes).length} of the ${own.length} in which it was tested.` +
+    (own.length > lines.length ? ` These are the strongest ${lines.length}.` : "");
+  const name = `${titleOf(row)} in each analysis`;
+  return [html("h3", {}, "This set in each analysis"), effectsPlot(lines, { kind: "across", name, width, caption })];
+}
+
+function drawDetail() {
+  const row = openRow(), panel = byId("detail"), body = byId("detail-body");
+  if (row === undefined) return panel.close();
+  if (!panel.open) panel.showModal();
+  const set = rows.set[row], drivers = driversOf(row), members = membersOf(row), level = levelOf(row);
   const driving = new Set(drivers);
   const others = (members ?? []).filter((gene) => !driving.has(gene)).sort((a, b) => genes[a].localeCompare(genes[b]));
-  const subtitle = [(sets.titled[set] ? sets.name : sets.description)[set], rows.analysis[row]].filter(Boolean);
-  const facts = [
-    `FDR ${number(rows.padj[row], 2)} (${passes(row) ? "passes" : "does not pass"})`, `p ${number(rows.pval[row], 2)}`,
-    `effect ${number(rows.effect[row])}`, `statistic ${number(rows.statistic[row])}`,
-    `${number(rows.size[row])}${members ? ` of its ${number(sets.total[set])}` : ""} genes measured`,
-  ];
-  const extras = rows.extras
-    .filter(([, values]) => values[row] !== "")
-    .map(([name, values]) => `${name} ${typeof values[row] === "number" ? number(values[row]) : values[row]}`);
-  const theme = themeOf(row), picked = levelOf(row)?.scoreName === null;
-  const body = byId("detail-body");
-  body.replaceChildren();
-  fill(body, {}, [
-    html("h2", { id: "detail-title" }, breakable(rows.title[row])),
-    html("p", { class: "muted" }, subtitle.join(" · ")),
-    html("p", {}, directionOf(row), ` · ${facts.join(" · ")}`),
-    html("p", { class: "muted extras" }, extras.length > 0 && `The method's own columns: ${extras.join(" · ")}`),
-    rows.note[row] && html("p", { class: "warning" }, `Note: ${rows.note[row]}.`),
-    html("div", { class: "pair" }, plotsOf(row, members)),
-    geneList(picked ? "Its picked genes" : "Genes that drive the result, strongest first", drivers),
-    geneList(levelOf(row) ? "Its other measured genes" : "Its other genes, measured or not", others),
-    relatedList("In the same theme", theme < 0 ? [] : allRows.filter((other) => other !== row && themeOf(other) === theme)),
-    relatedList("This set in the other analyses", sameSet(row).filter((other) => other !== row)),
-  ]);
-  if (!byId("detail").open) byId("detail").showModal();
-  byId("detail").scrollTop = 0;
+  const room = roomIn(body), width = room > 760 ? (room - PLOT_GAP) / 2 - 1 : room;
+  const subtitle = [sets.name[set] !== titleOf(row) && sets.name[set], sets.about[set]].filter(Boolean).join(" · ");
+  put(body,
+    html("p", { class: "printed muted" }, document.title, " ", byId("direction").textContent),
+    html("h2", { id: "detail-title", tabindex: -1 }, breakable(titleOf(row))),
+    html("p", { class: "muted" }, several && [html("strong", { class: "where" }, analysisOf(row).name), subtitle && " · "], subtitle),
+    factsOf(row, members),
+    table.note[row] && html("p", { class: "warning" }, `Note: ${table.note[row]}.`),
+    html("div", { class: "plots" }, plotsOf(row, members, width)),
+    level && !level.measured && html("p", { class: "muted" }, LEFT_OUT),
+    geneList(level?.picked ? "Its picked genes" : "Genes that drive the result, strongest first", drivers),
+    geneList(level?.measured ? "Its other measured genes" : "Its other genes, measured or not", others),
+    several && acrossAnalyses(row, Math.min(room, 620)), themeList(row), extrasOf(row));
 }
 
-document.addEventListener("click", ({ target }) => {
-  const opener = target.closest("[data-row]");
-  if (opener) openDetail(Number(opener.dataset.row));
-  // The panel's content fills it, so a click on the panel itself is a click on its backdrop.
-  else if (target === byId("detail")) target.close();
-});
+function enterDetail() {
+  drawDetail();
+  if (!byId("detail").open) return;
+  // The link that was followed may be gone, and the keyboard's focus with it.
+  byId("detail-title").focus();
+  byId("detail").scrollTop = 0;
+}

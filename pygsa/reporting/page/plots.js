@@ -1,30 +1,7 @@
 // One set's plots, drawn when it is opened.
 
-const WIDTH = 480, LEFT = 52, RIGHT = WIDTH - 8;
-const colorOf = (row) => `var(--${rows.direction[row]})`;
-const scale = (from, to, start, stop) => (value) => start + ((value - from) / (to - from || 1)) * (stop - start);
-const label = (x, y, text, anchor = "middle") => svg("text", { x, y, "text-anchor": anchor }, text);
-const stroke = (d, color, width = 1) => svg("path", { d, stroke: color, "stroke-width": width, fill: "none" });
-const through = (points) => `M${points.map(([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const range = (values) =>
-  values.filter(Number.isFinite).reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [0, 0]);
-
-function figure(kind, height, caption, ...shapes) {
-  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "img", "aria-label": caption }, shapes);
-  return html("figure", { class: kind }, picture, html("figcaption", {}, caption));
-}
-
-// A vertical axis with its zero line, and the scale that it stands for.
-function yAxis(values, top, bottom, name) {
-  const [low, high] = range(values);
-  const y = scale(low, high, bottom, top);
-  const ticks = [0, low, high].filter((value, i) => i === 0 || Math.abs(y(value) - y(0)) > 13);
-  const title = label(0, 0, name);
-  title.setAttribute("transform", `translate(12 ${(top + bottom) / 2}) rotate(-90)`);
-  const lines = stroke(`M${LEFT} ${top}V${bottom}M${LEFT} ${y(0)}H${RIGHT}`, "#999");
-  return [y, [lines, title, ticks.map((value) => label(LEFT - 4, y(value) + 4, number(value, 2), "end"))]];
-}
+const LEFT = 52, HEAT_STEPS = 10, GAP_COLOR = "#b9c0c8";
+const LEFT_OUT = "This analysis's plots were left out, to keep the file small.";
 
 // GSEA's running sum as [genes passed, sum]. Tied genes make one step together, as they do in the test.
 function runningSum(ranking, scores, members) {
@@ -41,93 +18,116 @@ function runningSum(ranking, scores, members) {
 
 // The sum is drawn only if it reaches the table's score: the report may not know how the test weighed the genes.
 function verifiedSum(row, ranking, scores, members) {
-  if (!["gsea", "gsea_preranked"].includes(rows.method[row])) return null;
+  if (!["gsea", "gsea_preranked"].includes(table.method[row])) return null;
   const points = runningSum(ranking, scores, members);
   const [low, high] = range(points.map(([, sum]) => sum));
   const unit = data.mootha ? Math.sqrt(members.size * (ranking.length - members.size)) : 1;
-  const reached = rows.statistic[row] < 0 ? low : high;
-  return Math.abs(reached - rows.statistic[row] / unit) < 1e-3 ? points : null;
+  const reached = table.statistic[row] < 0 ? low : high;
+  return Math.abs(reached - table.statistic[row] / unit) < 1e-3 ? points : null;
 }
 
-function rankingPlot(row, level, members) {
+const fileName = (row, what) => [titleOf(row), analysisOf(row).name, what].filter(Boolean).join(" ");
+
+function rankingPlot(row, level, members, width) {
   const { scores } = level;
   level.ranking ??= [...scores.keys()].filter((gene) => !Number.isNaN(scores[gene])).sort((a, b) => scores[b] - scores[a]);
   const { ranking } = level;
-  const drivers = new Set(driversOf(row));
-  const marked = members ? new Set(members) : drivers;
-  const x = scale(0, ranking.length, LEFT, RIGHT);
+  const drivers = new Set(driversOf(row)), marked = members ? new Set(members) : drivers;
+  const right = width - 4, x = scale(0, ranking.length, LEFT, right);
   const sums = members && verifiedSum(row, ranking, scores, marked);
-  const top = sums ? 160 : 6, bottom = top + (sums ? 125 : 200);
-  const shapes = [];
+  const top = sums ? 170 : 22, bottom = top + (sums ? 125 : 230);
+  const shapes = [label(right, 8, `${analysisOf(row).effect}: ${number(table.effect[row])}, FDR ${pText("padj", row)}`, "end")];
   if (sums) {
-    const [y, axis] = yAxis(sums.map(([, sum]) => sum), 8, top - 12, "running sum");
-    shapes.push(axis, stroke(through(sums.map(([i, sum]) => [x(i), y(sum)])), colorOf(row), 2));
+    const [y, axis] = yAxis(sums.map(([, sum]) => sum), 14, top - 6, LEFT, "running sum");
+    shapes.push(axis, stroke(`M${LEFT} ${y(0)}H${right}`, RULE), stroke(through(sums.map(([i, sum]) => [x(i), y(sum)])), colorOf(row), 2));
   }
   for (const driving of [false, true]) {
-    const ticks = ranking.map((gene, i) => (marked.has(gene) && drivers.has(gene) === driving ? `M${x(i + 0.5)} ${top}v26` : ""));
-    shapes.push(stroke(ticks.join(""), driving ? colorOf(row) : "#bbb"));
+    const marks = ranking.map((gene, i) => (marked.has(gene) && drivers.has(gene) === driving ? `M${x(i + 0.5)} ${top}v26` : ""));
+    shapes.push(stroke(marks.join(""), driving ? colorOf(row) : "#bbb"));
   }
   const ranked = ranking.map((gene) => scores[gene]);
-  const [y, axis] = yAxis(ranked, top + 38, bottom, level.scoreName);
-  const outline = [[LEFT, y(0)], ...ranked.map((score, i) => [x(i + 0.5), y(score)]), [RIGHT, y(0)]];
+  const [y, axis] = yAxis(ranked, top + 32, bottom, LEFT, level.scoreName);
+  const outline = [[LEFT, y(0)], ...ranked.map((score, i) => [x(i + 0.5), y(score)]), [right, y(0)]];
   shapes.push(svg("path", { d: through(outline), fill: "#c9ced4" }), axis);
-  shapes.push(label((LEFT + RIGHT) / 2, bottom + 18, `${number(ranking.length)} genes, from the highest score to the lowest`));
+  shapes.push(label((LEFT + right) / 2, bottom + 12, `${number(ranking.length)} genes, from the highest score to the lowest`, "middle"));
   const caption = (members ? "Each tick is a gene of the set; the darker ones drive the result." : "Each tick is a driving gene.") +
     (sums ? " The running sum climbs at each of them, and its extreme is the enrichment score." : "");
-  return figure(sums ? "ranking running-sum" : "ranking", bottom + 24, caption, shapes);
+  const kind = sums ? "ranking running-sum" : "ranking";
+  return figure({ kind, name: fileName(row, "ranks"), width, height: bottom + 22, caption }, shapes);
 }
 
-function heatmapPlot(row, { heatmap }) {
-  const shown = driversOf(row).slice(0, data.heatmapGenes).filter((gene) => heatmap.genes.includes(gene));
-  if (!shown.length) return null;
-  const count = heatmap.values.length / heatmap.genes.length;
-  const left = 100, top = 24, step = 14;
-  const canvas = html("canvas", { width: count, height: shown.length });
-  const pen = canvas.getContext("2d");
-  shown.forEach((gene, i) => {
-    const start = heatmap.genes.indexOf(gene) * count;
-    heatmap.values.subarray(start, start + count).forEach((value, sample) => {
-      const strength = Math.min(Math.abs(value) / 100, 1);
-      const full = value > 0 ? [184, 60, 0] : [0, 94, 168];
-      pen.fillStyle = `rgb(${full.map((part) => Math.round(250 + (part - 250) * strength))})`;
-      pen.fillRect(sample, i, 1, 1);
-    });
+const heatColor = (step) => tint(step > 0 ? COLORS.up : COLORS.down, Math.min(Math.abs(step) / HEAT_STEPS, 1));
+
+function heatScale(left, y, limit) {
+  const steps = Array.from({ length: 2 * HEAT_STEPS + 1 }, (_, i) => box(left + 34 + 5 * i, y - 5, 5, 10, heatColor(i - HEAT_STEPS)));
+  return svg("g", { class: "scale", "shape-rendering": "crispEdges" }, label(left + 29, y, number(-limit), "end", MUTED), steps,
+    label(left + 44 + 10 * HEAT_STEPS, y, `${limit} (z score)`, "start", MUTED));
+}
+
+// Names over stretches of columns: level if all fit, and otherwise upright. Gives the shapes and their height.
+function columnNames(stretches, x) {
+  const fit = stretches.every(([name, from, to]) => widthOf(name) + 6 < x(to) - x(from));
+  const names = stretches.map(([name]) => (fit ? name : shortened(name, 110)));
+  let last = -Infinity;
+  const height = fit ? 18 : Math.max(...names.map(widthOf)) + 8;
+  const shapes = stretches.map(([, from, to], i) => {
+    last = Math.max(x((from + to) / 2), last + LINE);
+    return fit ? label(last, 8, names[i], "middle") : turned(last, height - 4, -90, label(0, 0, names[i]));
   });
-  const height = step * shown.length;
-  const box = { x: left, y: top, width: RIGHT - left, height, preserveAspectRatio: "none" };
-  const shapes = [svg("image", { ...box, href: canvas.toDataURL(), style: "image-rendering: pixelated" })];
-  shapes.push(shown.map((gene, i) => label(left - 5, top + step * i + 11, shortened(genes[gene], 12), "end")));
-  const x = scale(0, count, left, RIGHT);
-  let start = 0;
-  for (const [name, size] of heatmap.groups) {
-    const room = Math.max(Math.floor((x(size) - left) / 7), 2);
-    shapes.push(label(x(start + size / 2), top - 8, shortened(name, room)));
-    if (start) shapes.push(stroke(`M${x(start)} 6V${top + height}`, "black"));
-    start += size;
-  }
-  const caption = "The strongest driving genes in each sample: orange is above the gene's average, and blue below, " +
-    "after any adjustment for blocks and covariates.";
-  return figure("heatmap", top + height + 6, caption, shapes);
+  return [svg("g", { class: "names" }, shapes), height];
 }
 
-function volcanoPlot(row) {
-  const peers = allRows.filter((other) => rows.analysis[other] === rows.analysis[row] && Number.isFinite(rows.effect[other]));
-  const strength = (other) => -Math.log10(Math.max(rows.pval[other], Number.MIN_VALUE)) || 0;
-  const [low, high] = range(peers.map((other) => rows.effect[other]));
-  const x = scale(low, high, LEFT + 10, RIGHT - 14);
-  const [y, axis] = yAxis(peers.map(strength), 12, 210, "−log10 p");
+function heatmapPlot(row, { heatmap, samples }, width) {
+  const shown = driversOf(row).slice(0, data.heatmaps.genes).filter((gene) => heatmap.genes.includes(gene));
+  if (!shown.length) return null;
+  const count = heatmap.order.length, step = 14, names = shown.map((gene) => shortened(genes[gene], 110));
+  const left = Math.max(...names.map(widthOf)) + 8, x = scale(0, count, left, width - 8);
+  let start = 0;
+  const stretches = heatmap.groups.map(([name, size]) => [name, start, (start += size)]);
+  const [heading, top] = columnNames(stretches, x), bottom = top + step * shown.length;
+
+  // A few samples cannot give a large z score.
+  const limit = count > 12 ? 2.5 : 1.5;
+  // One path for each colour, which stays sharp in a drawing program and is quick with thousands of samples.
+  const cells = shown.flatMap((gene, i) => {
+    const first = heatmap.genes.indexOf(gene) * count;
+    return Array.from(heatmap.values.subarray(first, first + count), (z, sample) => ({
+      color: z === data.heatmaps.gap ? GAP_COLOR : heatColor(Math.round((z / data.heatmaps.unit / limit) * HEAT_STEPS)),
+      outline: `M${x(sample)} ${top + step * i}H${x(sample + 1)}v${step}H${x(sample)}z`,
+    }));
+  });
+  const colors = [...grouped(cells, ({ color }) => color)].map(([color, same]) =>
+    svg("path", { d: same.map(({ outline }) => outline).join(""), fill: color, "shape-rendering": "crispEdges" }));
+  const named = x(1) - x(0) >= LINE ? Array.from(heatmap.order, (sample) => shortened(data.samples[samples].names[sample], 90)) : [];
+  const end = bottom + Math.max(0, ...named.map(widthOf)) + 20;
+  const caption = "The strongest driving genes in each sample, against the gene's own average." +
+    (cells.some(({ color }) => color === GAP_COLOR) ? " Grey is a missing value." : "");
+  const removed = heatmap.removed ? wrapped(`The effects of ${heatmap.removed} were removed.`, width - left) : [];
+  return figure({ kind: "heatmap", name: fileName(row, "heatmap"), width, height: end + 10 + 15 * removed.length, caption },
+    colors, heading, removed.map((line, i) => label(left, end + 16 + LINE * i, line, "start", MUTED)),
+    svg("g", { class: "genes" }, names.map((name, i) => label(left - 5, top + step * (i + 0.5), name, "end"))),
+    stretches.slice(1).map(([, from]) => stroke(`M${x(from)} ${top}V${bottom}`, INK)),
+    named.map((name, i) => turned(x(i + 0.5), bottom + 4, -90, label(0, 0, name, "end", MUTED))), heatScale(left, end, limit));
+}
+
+function volcanoPlot(row, width) {
+  const peers = rowsOfAnalysis.get(analysisOf(row)).filter((other) => Number.isFinite(table.effect[other]));
+  const [x, across] = xAxis(peers.map((other) => table.effect[other]), LEFT, width, 220, analysisOf(row).effect);
+  const [y, upward] = yAxis(peers.map((other) => strength(table.pval[other])), 2, 220, LEFT, "−log10 p");
   const dots = (chosen, color, size) => {
-    const path = stroke(chosen.map((other) => `M${x(rows.effect[other])} ${y(strength(other))}h0`).join(""), color, size);
+    const path = stroke(chosen.map((other) => `M${x(table.effect[other])} ${y(strength(table.pval[other]))}h0`).join(""), color, size);
     return fill(path, { "stroke-linecap": "round" }, []);
   };
   const own = peers.filter((other) => other === row);
-  return figure("volcano", 250, "This set (the large dot) among all that were tested. Darker dots pass.",
-    axis, dots(peers, "#d3d7dc", 4), dots(peers.filter(passes), "#808993", 4), dots(own, "white", 16), dots(own, colorOf(row), 12),
-    [low, high].map((value) => label(x(value), 226, number(value, 2))), label((LEFT + RIGHT) / 2, 242, "effect"));
+  const caption = "This set (the large dot) among all that were tested. Darker dots pass.";
+  return figure({ kind: "volcano", name: fileName(row, "volcano"), width, height: 258, caption }, across, upward,
+    dots(peers, "#d3d7dc", 4), dots(peers.filter(passes), "#808993", 4), dots(own, "white", 16), dots(own, colorOf(row), 12));
 }
 
-function plotsOf(row, members) {
+function plotsOf(row, members, width) {
   const level = levelOf(row);
-  const plots = [level?.scoreName && rankingPlot(row, level, members), level?.heatmap && heatmapPlot(row, level)].filter(Boolean);
-  return plots.length < 2 ? [...plots, volcanoPlot(row)] : plots;
+  const plots = [
+    level?.scores && rankingPlot(row, level, members, width), level?.heatmap && heatmapPlot(row, level, width),
+  ].filter(Boolean);
+  return plots.length < 2 ? [...plots, volcanoPlot(row, width)] : plots;
 }

@@ -1,0 +1,102 @@
+"""What was done to the data, told from the facts of the run's record in words that would suit a paper."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pygsa.matrix.contents import KINDS
+from pygsa.record import Step
+from pygsa.reporting._result import Result
+from pygsa.reporting.wording import listed, spread
+
+#: The sentences for all steps of one kind.
+Teller = Callable[[list[Step]], Iterable[str]]
+
+_NORMALIZED = {
+    "counts": "Counts were filtered to {} expressed genes, TMM-normalised and turned into log2 counts per million.",
+    "linear": "Values on a linear scale were filtered to {} expressed genes, log2-transformed and normalised.",
+    "intensities": "Intensities of {} proteins were log2-transformed and median-normalised, with 0 taken as missing.",
+}
+
+
+def preparation(result: Result) -> list[str]:
+    """A sentence for each thing that was done, however many analyses it was done for."""
+    design, params = result.design, result.params
+    sentences = [f"Only samples with {', '.join(params['subset'])} were used."] if "subset" in params else []
+    if design is None:
+        sentences += [
+            f"The genes were read from {file}." for file in _each(result.steps_of("ranking_file"), "file")[:1]
+        ]
+    elif design.sample is not None:
+        within = [column for step in result.steps_of("paired_samples") for column in step.facts["within"]]
+        sentences.append(f"Cells were pooled into one sample for each {listed([*design.sample_columns, *within])}.")
+    for kind, tell in RETOLD.items():
+        if steps := result.steps_of(kind):
+            sentences += tell(steps)
+    return list(dict.fromkeys(sentences))
+
+
+def _each(steps: list[Step], fact: str) -> list[Any]:
+    return list(dict.fromkeys(step.facts[fact] for step in steps if step.facts.get(fact)))
+
+
+def _always(sentence: str) -> Teller:
+    return lambda _: [sentence]
+
+
+def _held(template: str) -> Teller:
+    return lambda steps: [template.format(KINDS[kind]) for kind in _each(steps, "held")]
+
+
+def _as_recorded(steps: list[Step]) -> Iterable[str]:
+    return (step.text for step in steps)
+
+
+def _taken_as_given(steps: list[Step]) -> Iterable[str]:
+    # The counts behind pygsa's own log-CPM are what is tested.
+    return (
+        f"The data were {KINDS[held]}, and were used as given." for held in _each(steps, "held") if held != "log_cpm"
+    )
+
+
+def _paired(steps: list[Step]) -> Iterable[str]:
+    return (f"Samples of the same {step.facts['donor']} were paired." for step in steps if step.facts["role"])
+
+
+def _normalized(steps: list[Step]) -> Iterable[str]:
+    for held in _each(steps, "held"):
+        yield _NORMALIZED[held].format(spread(step.facts["kept"] for step in steps if step.facts["held"] == held))
+
+
+def _weights(steps: list[Step]) -> Iterable[str]:
+    for step in steps:
+        estimated = step.facts["source"] == "estimate"
+        yield step.text if estimated else f"The values were weighted by {step.facts['name']}."
+
+
+def _missing(steps: list[Step]) -> Iterable[str]:
+    share = f"{'Up to ' * (len(steps) > 1)}{max(_each(steps, 'share')):.1%}"
+    yield f"{share} of the values were missing. Each gene was fitted to those that it had, and none was imputed."
+
+
+def _picked(steps: list[Step]) -> Iterable[str]:
+    for rule in _each(steps, "rule"):
+        counts = spread(step.facts["count"] for step in steps if step.facts["rule"] == rule)
+        yield f"Genes were picked {rule} ({counts} genes)."
+
+
+#: The kinds of step that are retold, in the order of telling.
+RETOLD: dict[str, Teller] = {
+    "paired_samples": _paired,
+    "held": _taken_as_given,
+    "origin": _held("The matrix held {}, so the values that they were made from were used."),
+    "unlogged": _held("The data were {}, which were first returned to a linear scale."),
+    "recovered": _held("The data were {}, from which the counts were recovered."),
+    "thinned": _always("Sequencing depth differed with the outcome, so libraries were thinned to a common depth."),
+    "normalized": _normalized,
+    "straightened": _always("Depth differed with the outcome, so its trace in weakly expressed genes was removed."),
+    "missing_values": _missing,
+    "weights": _weights,
+    "quality_weights": _always("Samples were weighted by their estimated quality."),
+    "ranked_by": _as_recorded,
+    "picked": _picked,
+}
