@@ -48,6 +48,35 @@ def counts(n=12, genes=400, seed=0):
     return adata
 
 
+def visits(subjects=10, genes=300, shift=2.0, dropped=3, spread=1.0, seed=0):
+    """Three visits of each patient, with the planted genes changed in arm "b". Some patients miss the last one.
+
+    Half of a typical gene's variance lies between patients, and ``spread`` says how much genes differ in that.
+    """
+    rng = np.random.default_rng(seed)
+    patient, visit = np.divmod(np.arange(3 * subjects), 3)
+    obs = pd.DataFrame({"patient": [f"p{i}" for i in patient], "arm": np.where(patient % 2, "b", "a"), "visit": visit})
+    levels = rng.normal(size=(subjects, genes)) * np.exp(spread * rng.normal(0, 0.7, genes))
+    x = 7 + (levels[patient] + rng.normal(size=(len(obs), genes))) * rng.uniform(0.4, 1, genes)
+    x[:, :40] += np.outer(patient % 2, np.repeat([shift, -shift], 20))
+    seen = (visit < 2) | (patient >= dropped)
+    return AnnData(x[seen], obs=obs[seen].rename(index="s{}".format), var=pd.DataFrame(index=gene_names(genes)))
+
+
+def with_weights(adata=None, seed=0):
+    """The study with a column "precision" and a layer "weights"."""
+    adata, rng = study() if adata is None else adata, np.random.default_rng(seed + 100)
+    adata.obs["precision"], adata.layers["weights"] = rng.uniform(0.4, 2, adata.n_obs), rng.uniform(0.4, 2, adata.shape)
+    return adata
+
+
+def with_gaps(adata=None, seed=0):
+    """The study with a fifth of its values missing."""
+    adata = study() if adata is None else adata
+    adata.X[np.random.default_rng(seed + 200).random(adata.shape) < 0.2] = np.nan
+    return adata
+
+
 def sets(genes=300, random=12, seed=0):
     """The planted sets "up", "down" and "both", and random sets of unchanged genes."""
     rng = np.random.default_rng(seed)

@@ -97,10 +97,11 @@ def _estimated(name: str, values: Scaled, samples: pd.Index, model: Model) -> tu
         weights *= quality
     shares = pd.Series(quality[:, 0], samples)
     poor = shares[shares < _POOR * shares.median()].sort_values()
-    (warn if len(poor) else mention)(
+    warn(
         "quality_weights",
         f"Samples are weighted by their quality, from {shares.min():.2g} to {shares.max():.2g}."
-        + (f" These count for under half of a typical one: {examples(poor.index)}." if len(poor) else ""),
+        + (f" These count for under half of a typical one: {examples(poor.index)}." if len(poor) else "")
+        + " Such weights favour samples that happen to agree, so in a small study p-values come out too small.",
         samples=list(map(str, samples)),
         weights=shares.tolist(),
     )

@@ -63,7 +63,12 @@ def gene_influence(
 
     def split(study: Study, matched: MatchedSets) -> pd.DataFrame:
         return _influences(
-            study.fit, usable_weights("gene_influence", "none", matched), model, scale, run.by_label(weights), n_jobs
+            study.ordinary_fit("gene_influence"),
+            usable_weights("gene_influence", "none", matched),
+            model,
+            scale,
+            run.by_label(weights),
+            n_jobs,
         )
 
     run = begin(adata, collection, design, Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs))

@@ -16,7 +16,7 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.fits import Fit, LeastSquares
-from pygsa.stats.per_set.moderated import Contrasts, against_random_sets, set_noise
+from pygsa.stats.per_set.moderated import Contrasts, SetNoise, against_random_sets
 
 
 def moderated_test(
@@ -72,22 +72,31 @@ def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
     fit, to_effect = _linear(given)
     projection, variance = fit.project(fit.observed)
     moderated, gene_df = (part[0] for part in fit.moderate(variance))
-    contrasts, residuals, shares = Contrasts(sets.weighted), fit.residuals, fit.residual_shares
+    contrasts, shares = (
+        fit.from_residuals("sets against the rest", sets, lambda: Contrasts(sets.weighted)),
+        fit.residual_shares,
+    )
     independent = contrasts.independent
 
     scale = 1 / np.sqrt(moderated)
-    noise = set_noise(contrasts, residuals * scale, fit.df, shares, independent)
+    noise = fit.from_residuals("noise", sets, lambda: SetNoise(contrasts, fit.residuals * scale, fit.df, independent))
     # A moderated t varies more than the residuals that it is scaled by, since their deviation is itself uncertain.
     excess = 2 / max(gene_df.item() - 2, 1) * independent
-    t = contrasts(projection * scale)[0] / np.sqrt(noise.variance + excess)
+    t = contrasts(projection * scale)[0] / np.sqrt(noise.variance(shares) + excess)
     z = fit.z_scores
     among_genes = against_random_sets(contrasts, z)
     pval_samples, pval_genes = 2 * special.stdtr(noise.df, -np.abs(t)), 2 * special.ndtr(-np.abs(among_genes))
 
     effect = contrasts(projection * to_effect)[0]
-    least = sets.incidence @ (moderated * to_effect**2) / sets.sizes * independent
-    error = set_noise(contrasts, residuals * to_effect, fit.df, shares, least)
-    margin = special.stdtrit(error.df, (1 + confidence) / 2) * np.sqrt(error.variance)
+
+    def error(unit: float | Floats) -> SetNoise:
+        least = sets.incidence @ (moderated * unit**2) / sets.sizes * independent
+        return SetNoise(contrasts, fit.residuals * unit, fit.df, least)
+
+    if np.ndim(to_effect):
+        margin = error(to_effect).margin(shares, confidence)
+    else:
+        margin = to_effect * fit.from_residuals("error", sets, lambda: error(1)).margin(shares, confidence)
     agree = (t * among_genes > 0) & (t * effect > 0)
     return rows(
         sets,

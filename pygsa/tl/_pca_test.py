@@ -199,7 +199,7 @@ def pca_loadings(
     """
     run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize))
     prepared = run.only_study()
-    fit, measured = prepared.fit, prepared.genes
+    fit, measured = prepared.ordinary_fit("pca_test"), prepared.genes
     _check_options(fit, n_components, "f", supervised)
     matched = run.subset([gene_set]).match(measured, var=adata.var)
     question = Question.of(fit.x, fit.model, n_components, scale)

@@ -31,7 +31,7 @@ class Generalized(LeastSquares):
     #: With subjects, whether to judge the effect against all residuals, in place of those of its stratum.
     pooled: bool = False
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         regression = self.regression
         has = {

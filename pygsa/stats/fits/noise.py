@@ -80,6 +80,6 @@ class Noise:
         return self._rescaled(self.coordinates(self.rows))
 
     def _rescaled(self, rows: Floats) -> Floats:
-        if len(self.gene_df) == 1:
+        if self.gene_df.tolist() == [self.df]:
             return rows
         return rows * (np.sqrt(self.df * self.variance) / (np.sqrt(sum_squares(rows)) + TINY**0.5) * self.varies)

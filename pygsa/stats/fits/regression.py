@@ -34,9 +34,10 @@ class Regression:
         self._columns = np.hstack([model.covariate_basis, model.tested_basis])
         # Whitening takes from each row a share of its unit's sum: all of a block's mean, or some of a subject's.
         self._units = model.blocks if model.subjects is None else model.subjects
-        self._members = sparse.csr_array((np.ones(model.n), (self._units, np.arange(model.n))))
+        self._by_unit = np.argsort(self._units, kind="stable")
+        self._unit_ends = np.cumsum([0, *np.bincount(self._units)])
         self._along = self.roots if model.subjects is None else self.present.astype(float)
-        sizes = self._members @ (precision if model.subjects is None else self._along)
+        sizes = self._members(np.ones(model.n)) @ (precision if model.subjects is None else self._along)
         if model.subjects is None:
             self._kept = np.zeros_like(sizes)
         else:
@@ -45,10 +46,10 @@ class Regression:
         self._inverse_sizes = (sizes > 0) / np.where(sizes > 0, sizes, 1)
         self._taken: tuple[bytes, Regression] | None = None
 
-    @property
+    @cached_property
     def by_gene(self) -> bool:
         """Whether genes differ in their weights or in the values that they have."""
-        return self.roots.shape[1] > 1
+        return self.roots.shape[1] > 1 or not self.present.all()
 
     def whiten(self, values: Floats) -> Floats:
         """From samples × genes to independent rows of equal variance, which are 0 where a value is missing."""
@@ -57,7 +58,9 @@ class Regression:
     @cached_property
     def means(self) -> Floats:
         """Each gene's plain mean."""
-        return self._filled.sum(axis=0) / np.maximum(len(self.x) - self.missing.sum(axis=0), 1)
+        return self._filled.sum(axis=0) / (
+            np.maximum(len(self.x) - self.missing.sum(axis=0), 1) if self.by_gene else len(self.x)
+        )
 
     @cached_property
     def residuals(self) -> Floats:
@@ -99,10 +102,10 @@ class Regression:
         standard error of the first for a deviation of 1, and which genes have the values to estimate them."""
         wanted = self._columns.T @ tested
         solver, redundancies, _ = self._solver
-        estimable = np.abs(np.einsum("ijg,jk->ikg", redundancies, wanted)).max(axis=(0, 1)) < 1e-6
+        estimable = np.abs(wanted.T @ redundancies).max(axis=(0, 1)) < 1e-6
         effects, errors, directions = [], [], list[Floats]()
         for column in wanted.T:
-            direction = np.einsum("ijg,j->ig", solver, column)
+            direction = column @ solver
             for earlier in directions:
                 direction -= earlier * (earlier * direction).sum(axis=0)
             errors.append(np.where(estimable, np.sqrt(sum_squares(direction)), 1))
@@ -169,17 +172,24 @@ class Regression:
             weights = ((relative.sum(axis=1) + 1) / (self.present.sum(axis=1) + 1))[:, None]
         return Regression(np.zeros((self.model.n, 1)), self.model, weights, self.correlation)
 
+    def _members(self, factors: Floats) -> sparse.csr_array:
+        """Units × samples, with each sample's factor in its unit's row."""
+        return sparse.csr_array((factors[self._by_unit], self._by_unit, self._unit_ends))
+
     def _shrunk(self, values: Floats) -> Floats:
         shares = (1 - np.sqrt(self._kept)) * self._inverse_sizes
-        if len(shares) == 1:
-            values -= self._along * (shares * np.einsum("ig,ig->g", self._along, values))
+        if self.by_gene:
+            values -= (
+                self._along * (shares * (self._members(np.ones(len(values))) @ (self._along * values)))[self._units]
+            )
         else:
-            values -= self._along * (shares * (self._members @ (self._along * values)))[self._units]
+            sums = self._members(self._along[:, 0]) @ values
+            values -= self._members((self._along * shares[self._units])[:, 0]).T @ sums
         return values
 
     @cached_property
     def _filled(self) -> Floats:
-        return np.where(self.missing, 0, self.x)
+        return np.where(self.missing, 0, self.x) if self.by_gene else self.x
 
     @cached_property
     def _whitened(self) -> Floats:
@@ -198,7 +208,7 @@ class Regression:
         weights, columns = np.square(self.roots), self._columns.T
         products = np.array([(columns * column) @ weights for column in columns])
         along = weights if self.model.subjects is None else self.roots
-        sums = np.array([(self._members * column) @ along for column in columns])
+        sums = np.array([self._members(column) @ along for column in columns])
         products -= np.einsum("iug,jug->ijg", sums * ((1 - self._kept) * self._inverse_sizes), sums)
         return eliminate(products, weights.mean(axis=0))
 

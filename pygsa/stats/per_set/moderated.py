@@ -1,7 +1,6 @@
 """A set's mean against the other genes', with samples as the replicates and its variance moderated across sets."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,7 @@ class Contrasts:
         weights.data += np.repeat(self._sums(weights.data) / others, self.sizes)
         weights.data *= np.repeat((self.sizes < count) / self._sums(np.abs(members.data, dtype=float)), self.sizes)
         self.weights = weights
+        self._moments: dict[tuple[int, bool], Floats] = {}
         #: The variance of each difference for independent genes of variance 1. It is 0 where there are no other genes.
         self.independent = self.moment(2) - self.moment(1) ** 2 / count
         #: How many sets of the average size the genes in use would fill: 1 for one set, or for copies of it.
@@ -44,41 +44,46 @@ class Contrasts:
 
     def moment(self, power: int, *, signed: bool = True) -> Floats:
         """Each set's sum of this power of its weights."""
-        data = self.weights.data if signed else np.abs(self.weights.data)
-        return self._sums(math.prod([data] * power))
+        if (power, signed) not in self._moments:
+            data = self.weights.data if signed else np.abs(self.weights.data)
+            self._moments[power, signed] = self._sums(math.prod([data] * power))
+        return self._moments[power, signed]
 
     def _sums(self, entries: Any) -> Floats:
         return np.add.reduceat(entries, self._ends)
 
 
-@dataclass(frozen=True)
-class Noise:
-    """How much each set's difference varies between samples that the design treats alike."""
+class SetNoise:
+    """How much each set's difference varies between samples that the design treats alike, from residuals × genes.
 
-    variance: Floats
-    df: Floats
-
-
-def set_noise(contrasts: Contrasts, residuals: Floats, df: int, shares: Floats, least: Floats) -> Noise:
-    """The moderated variance of each set's difference, from residuals × genes.
-
-    ``shares`` weighs the squared residuals into a variance that holds when samples differ in spread, and ``least`` is
-    the variance that each difference would have if its genes were independent.
+    ``least`` is the variance that each difference would have if its genes were independent.
     """
-    pooled, robust = np.zeros((2, len(least)))
-    for start in range(0, len(residuals), _ROWS):
-        squares = np.square(contrasts(residuals[start : start + _ROWS]))
-        pooled += squares.sum(axis=0) / df
-        robust += shares[start : start + _ROWS] @ squares
-    by_row = sum_squares(residuals.T)
-    # The samples that weigh most in the contrast may be noisier in every gene, or in this set alone.
-    everywhere = shares @ by_row / (by_row.sum() / df + TINY)
-    own = np.maximum(pooled, least + TINY)
-    unequal = np.maximum(robust / own, max(everywhere, 1))
-    prior_df = min(_PRIOR_SHARE * df, _MOST_PRIOR_DF)
-    prior = _trend(own, contrasts) * np.exp(_log_bias(_MOST_PRIOR_DF) - _log_bias(df))
-    kept = prior_df * (1 - 1 / contrasts.distinct) * np.minimum(special.fdtrc(df, prior_df, own / prior) / _UNUSUAL, 1)
-    return Noise((df * own + kept * prior) / (df + kept) * unequal, df + kept)
+
+    def __init__(self, contrasts: Contrasts, residuals: Floats, df: int, least: Floats) -> None:
+        self._squares = np.empty((len(residuals), len(least)))
+        for start in range(0, len(residuals), _ROWS):
+            np.square(contrasts(residuals[start : start + _ROWS]), out=self._squares[start : start + _ROWS])
+        by_row = sum_squares(residuals.T)
+        self._by_row = by_row / (by_row.sum() / df + TINY)
+        self._own = own = np.maximum(self._squares.sum(axis=0) / df, least + TINY)
+        prior_df = min(_PRIOR_SHARE * df, _MOST_PRIOR_DF)
+        prior = _trend(own, contrasts) * np.exp(_log_bias(_MOST_PRIOR_DF) - _log_bias(df))
+        kept = (
+            prior_df * (1 - 1 / contrasts.distinct) * np.minimum(special.fdtrc(df, prior_df, own / prior) / _UNUSUAL, 1)
+        )
+        self._moderated, self.df = (df * own + kept * prior) / (df + kept), df + kept
+        self._quantiles: dict[float, Floats] = {}
+
+    def variance(self, shares: Floats) -> Floats:
+        """The moderated variance. ``shares`` weighs the squared residuals into one that allows for unequal spread."""
+        # The samples that weigh most in the contrast may be noisier in every gene, or in this set alone.
+        return self._moderated * np.maximum(shares @ self._squares / self._own, max(float(shares @ self._by_row), 1))
+
+    def margin(self, shares: Floats, confidence: float) -> Floats:
+        """Half the width of a confidence interval."""
+        if confidence not in self._quantiles:
+            self._quantiles[confidence] = special.stdtrit(self.df, (1 + confidence) / 2)
+        return self._quantiles[confidence] * np.sqrt(self.variance(shares))
 
 
 def _trend(variances: Floats, contrasts: Contrasts) -> Floats:
@@ -109,14 +114,16 @@ def against_random_sets(contrasts: Contrasts, scores: Floats) -> Floats:
         return np.zeros(len(contrasts.sizes))
     standard = (scores - scores.mean()) / deviation
     # Nearby scores are merged, which hardly changes their distribution.
-    bins = np.unique(np.round(standard * 16), return_inverse=True)[1]
-    shares = np.bincount(bins) / len(scores)
-    values = np.bincount(bins, standard) / np.bincount(bins)
+    bins = np.round(standard * 16).astype(np.intp)
+    counts, sums = (np.bincount(bins - bins.min(), each) for each in (None, standard))
+    shares, values = counts[counts > 0] / len(scores), sums[counts > 0] / counts[counts > 0]
     tilts = np.geomspace(0.02, 30, 120)
     tilts = np.concatenate([-tilts[::-1], tilts])
     exponents = np.outer(tilts, values) + np.log(shares)
-    cumulant = special.logsumexp(exponents, axis=1)
-    tilted = np.exp(exponents - cumulant[:, None])
+    peaks = exponents.max(axis=1)
+    tilted = np.exp(np.maximum(exponents - peaks[:, None], -600))
+    totals = tilted.sum(axis=1)
+    cumulant, tilted = peaks + np.log(totals), tilted / totals[:, None]
     means = tilted @ values
     spread = np.sqrt(np.einsum("tv,tv->t", tilted, np.square(values - means[:, None])))
     root = np.sign(tilts) * np.sqrt(2 * (tilts * means - cumulant))
