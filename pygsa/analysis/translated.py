@@ -17,9 +17,13 @@ from pygsa.analysis.options import Shared
 from pygsa.analysis.repeats import most_expressed
 from pygsa.analysis.study import Study
 from pygsa.matrix.access import as_frame
+from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import gene_names
 from pygsa.sets.translation import translation
+
+# With fewer orthologues than this, as in fly or yeast, the genes that have one are unlike the rest.
+_LEAST_COMPARABLE = 0.75
 
 
 def genes_of(prepared: Study | pd.DataFrame) -> pd.Index:
@@ -35,18 +39,29 @@ def translated(
     found = translation(sets.genes, genes, partial(_other_names, data, shared)) if sets.translates else None
     if found is None:
         return sets, None
-    return sets.over(found.genes, found.links), pd.Series(found.labels, genes)
+    labels = pd.Series(found.labels, genes)
+    if found.comparable.mean() < _LEAST_COMPARABLE:
+        lacking = int(np.count_nonzero(~found.comparable))
+        warn(
+            "no_orthologue",
+            f"Left out {lacking:,} of {len(genes):,} genes that have no orthologue and so could be in no set. In the "
+            "background, they would make any conserved genes stand out.",
+            count=lacking,
+        )
+        labels = labels[found.comparable]
+    return sets.over(found.genes, found.links), labels
 
 
 def labelled(prepared: Study | pd.DataFrame, labels: pd.Series, collapse: str | None) -> Study | pd.DataFrame:
-    """One analysis's input under these labels, with one row for each."""
-    genes = pd.Index(labels.reindex(genes_of(prepared)).to_numpy(), dtype=object)
+    """One analysis's input under these labels, with one row for each, and none for a gene that has no label."""
+    places = labels.index.get_indexer(genes_of(prepared))
+    rows = np.flatnonzero(places >= 0)
+    genes = pd.Index(labels.to_numpy()[places[rows]], dtype=object)
     if isinstance(prepared, pd.DataFrame):
-        return one_row_each(prepared.set_axis(genes), collapse)
-    kept = most_expressed(genes, lambda columns: np.nanmean(prepared.x[:, columns], axis=0))
-    return replace(
-        prepared, fit=prepared.fit if kept.all() else prepared.fit.take(np.flatnonzero(kept)), genes=genes[kept]
-    )
+        return one_row_each(prepared.iloc[rows].set_axis(genes), collapse)
+    kept = most_expressed(genes, lambda columns: np.nanmean(prepared.x[:, rows[columns]], axis=0))
+    fit = prepared.fit if kept.sum() == len(places) else prepared.fit.take(rows[kept])
+    return replace(prepared, fit=fit, genes=genes[kept])
 
 
 def in_names_of(sets: GeneSets, genes: pd.Index, adata: AnnData, shared: Shared) -> GeneSets:

@@ -137,6 +137,11 @@ def _gene_info(table: Table, source: Column, target: Column) -> Iterator[_Pair]:
     check_choice("target", target := target or "symbol", ("symbol", "entrez", "ensembl"))
     columns = dict(zip(map(plain_name, table.names), table.columns, strict=True))
     genes = list(zip(*(whole_ids(columns[name]) for name in _GENE_INFO), strict=True))
+    # Data has the nomenclature authority's symbols, such as MT-CO1, which makes NCBI's own (COX1) an alias.
+    approved = columns.get("symbolfromnomenclatureauthority", ["-"] * len(genes))
+    for row, (taxon, entrez, symbol, synonyms, links) in enumerate(genes):
+        if approved[row] not in ("-", "", symbol):
+            genes[row] = (taxon, entrez, approved[row], f"{synonyms}|{symbol}", links)
     # A species' file also has a few genes of its subspecies, under the same symbols.
     taxa = Counter(gene[0] for gene in genes).most_common(1)
     if taxa and taxa[0][1] < 0.9 * len(genes):

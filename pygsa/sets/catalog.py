@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 from zipfile import ZipFile
@@ -65,6 +65,11 @@ def orthologues(symbol: str, source: str, target: str) -> list[str]:
             known = table(species, direction)
             found = [other for gene in found if gene in known for other in known[gene].split("|")]
     return found
+
+
+def with_orthologues(species: str, other: str) -> Collection[str]:
+    """The symbols of a species from which :func:`orthologues` can set out towards another."""
+    return table(other, "from_human") if species == "human" else table(species, "to_human")
 
 
 def recognise(names: Sequence[str], likely: str | None = None) -> Naming | None:

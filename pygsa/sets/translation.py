@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from pygsa.record import warn
-from pygsa.sets.catalog import NAMES_SOURCE, ORTHOLOGUES_SOURCE, Naming, orthologues, recognise, table
+from pygsa.sets.catalog import NAMES_SOURCE, ORTHOLOGUES_SOURCE, Naming, orthologues, recognise, table, with_orthologues
 from pygsa.sets.identifiers import are_row_numbers, gene_names, identifier_columns, plain_names
 from pygsa.stats.arrays import Bools
 
@@ -23,10 +23,10 @@ Names = tuple[str, ...]
 # Two sides use the same names if they share this much of the smaller one, and a column is a candidate from a tenth.
 _SAME_NAMES, _LEAST_COLUMN_SHARE = 0.5, 0.1
 _LOSSES = {
-    "unmeasured": "are not among those analysed",
-    "no_orthologue": "have no clear orthologue",
-    "ambiguous": "have a name that several genes share",
-    "unknown": "have an unknown name",
+    "unmeasured": "not among those analysed",
+    "no_orthologue": "with no clear orthologue",
+    "ambiguous": "with a name that several genes share",
+    "unknown": "with an unknown name",
 }
 
 
@@ -42,6 +42,8 @@ class Translation:
     links: sparse.csr_array
     #: Which of the old genes the data has.
     found: Bools
+    #: Which genes of the data the sets could have held: across species, those with an orthologue.
+    comparable: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,7 @@ def _search(wanted: Names, names: Names) -> _Search:
     ]
     label_of = dict(zip(names, labels, strict=True))
     others = tuple(name for name in wanted if name not in shared)
-    fates, targets = _fates(others, sets, species, _homes(symbols, labels, data))
+    fates, targets = _fates(others, sets, species, homes := _homes(symbols, labels, data))
     # Sides that share far more old symbols than they differ in are of one age. Today's names say nothing about them.
     if 2 * fates.count("translated") < len(shared & _aliases(sets).keys()):
         fates, targets = ["unmeasured"] * len(others), list(others)
@@ -127,7 +129,13 @@ def _search(wanted: Names, names: Names) -> _Search:
     }
     found = shared.union(name for name, fate in zip(others, fates, strict=True) if fate == "translated")
     genes, links = _linked([new[name] for name in wanted])
-    translated = Translation(pd.Index(labels, dtype=object), genes, links, np.array([name in found for name in wanted]))
+    comparable = np.ones(len(names), dtype=bool)
+    if species:
+        linked = with_orthologues(species[1], species[0])
+        rows = set("\n".join(home for gene, home in homes.items() if gene in linked).split("\n")).union(genes)
+        comparable = np.array([label in rows for label in labels])
+    is_found = np.array([name in found for name in wanted])
+    translated = Translation(pd.Index(labels, dtype=object), genes, links, is_found, comparable)
     return _Search(translated, sets, data, bool(species), Counter(fates) + Counter(exact=len(shared)))
 
 
@@ -211,10 +219,10 @@ def _record(search: _Search, column: str | None) -> None:
         text += f", allowing for {ways}, which adds {counts['translated']:,} genes"
     elif counts["translated"] and sets and data:
         text += f" ({NAMES_SOURCE if data.species == 'human' else ORTHOLOGUES_SOURCE})"
-    losses = "".join(f"; {counts[fate]:,} {words}" for fate, words in _LOSSES.items() if counts[fate])
+    losses = ", ".join(f"{counts[fate]:,} {words}" for fate, words in _LOSSES.items() if counts[fate])
     warn(
         "translated",
-        f"{text}. Of the sets' {counts.total():,} genes, {found:,} are found{losses}.",
+        f"{text}. Found {found:,} of their {counts.total():,} genes{losses and f', and lost {losses}'}.",
         sets=str(sets or ""),
         data=str(data or ""),
         column=str(column or ""),

@@ -4,7 +4,7 @@ import pytest
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa import GeneSets, io, pp
+from pygsa import GeneSets, Ontology, Pathways, io, pp
 from tests.io.saved import save, saved_as
 
 GENE_INFO = (
@@ -79,6 +79,23 @@ def test_a_chip_file_with_ambiguous_probes(tmp_path, caplog):
     assert result.uns["gene_mapping"]["status"].tolist() == ["mapped", "ambiguous", "ambiguous", "unmapped"]
     assert "'p1 (B or C)', 'p2 (D or E)'" in caplog.text
     result.write_h5ad(tmp_path / "x.h5ad")
+
+
+def test_graphs_are_mapped_with_their_edges_and_terms():
+    pathways = pp.map_genes(Pathways({"p": [("1", "2", -1), ("2", "3", 1)]}), {"1": "A", "2": "B"})
+    assert pathways.edges().to_numpy().tolist() == [["p", "A", "B", -1]]
+    edges = pd.DataFrame({"child": ["left", "right"], "parent": "root"})
+    ontology = Ontology(pd.DataFrame(index=["root", "left", "right"]), edges, {"1": "left", "2": "right"})
+    assert dict(pp.map_genes(ontology, {"1": "A"})) == {"root": ("A",), "left": ("A",)}
+
+
+def test_gene_info_gives_the_nomenclature_authoritys_symbols(tmp_path):
+    text = (
+        "#tax_id\tGeneID\tSymbol\tSynonyms\tdbXrefs\tSymbol_from_nomenclature_authority\n"
+        "9606\t4535\tND1\tMTND1\t-\tMT-ND1\n9606\t7157\tTP53\t-\t-\tTP53\n9606\t9\tLOC9\t-\t-\t-\n"
+    )
+    mapping = io.read_gene_map(save(tmp_path, "Homo_sapiens.gene_info", text))
+    assert list(mapping[["4535", "ND1", "MT-ND1", "7157", "9"]]) == ["MT-ND1"] * 3 + ["TP53", "LOC9"]
 
 
 def test_gene_info_prefers_official_symbols_and_never_guesses_an_alias(tmp_path):

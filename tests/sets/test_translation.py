@@ -110,6 +110,18 @@ def test_well_known_orthologues_in_both_directions(species, kind, name, human, s
     assert found([name], list(dict.fromkeys([human, *HALLMARKS.genes[::10]]))) == [human]
 
 
+def test_conserved_genes_are_compared_with_conserved_genes():
+    rng = np.random.default_rng(0)
+    conserved = [name for name, symbol in table("fly", "ensembl").items() if symbol in table("fly", "to_human")]
+    others = [f"FBgn9{i:06}" for i in range(len(conserved))]
+    scores = pd.Series(rng.normal(size=2 * len(others)) + np.repeat([0.5, -0.5], len(others)), conserved + others)
+    human = [gene for gene, fly in table("fly", "from_human").items() if "|" not in fly]
+    sets = {f"random {i}": rng.choice(human, 50, replace=False) for i in range(200)}
+    pvals = tl.camera(run := Run(scores), sets, correlation=0)["pval"]
+    assert 0.01 <= (pvals < 0.05).mean() <= 0.1
+    assert steps(run, "no_orthologue") == [{"count": len(others)}]
+
+
 def test_a_shared_spelling_is_no_orthologue():
     yeast = list(table("yeast", "symbol"))
     assert found(["ERCC4", "TP53", "ALB"], yeast) == ["RAD1"]
