@@ -13,12 +13,13 @@ from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.background import without_silent_genes
 from pygsa.analysis.findings import analyses, level_columns
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.profiles import sample_order, standardized
-from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.run import Run, begin, check_design_fits
 from pygsa.analysis.set_names import title_of
 from pygsa.analysis.signed_walks import walks
 from pygsa.analysis.study import Study
+from pygsa.analysis.translated import genes_of
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.pl import _style
@@ -52,8 +53,9 @@ def running_score(
     """
     method = METHODS["gsea_preranked" if design is None else "gsea"]
     shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
-    prepared = _pick(begin(data, sets, design, shared, method).inputs, "level", level)
-    matched, title = _one_set(sets, gene_set, prepared.genes if isinstance(prepared, Study) else prepared.index)
+    run = begin(data, sets, design, shared, method)
+    prepared = _pick(run.inputs, "level", level)
+    matched, title = _one_set(run, gene_set, genes_of(prepared))
     prepared, matched = without_silent_genes(method, prepared, matched, {})
     if not len(matched):
         raise ValueError(f"No gene of {gene_set!r} varies, so it has no running sum. Choose a set that was tested.")
@@ -110,8 +112,9 @@ def set_heatmap(
     scores. ``level`` picks one level of the design's ``by``.
     """
     check_count("top", top)
-    study = _pick(begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize)).inputs, "level", level)
-    matched, title = _one_set(sets, gene_set, study.genes)
+    run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize))
+    study = _pick(run.inputs, "level", level)
+    matched, title = _one_set(run, gene_set, study.genes)
     scores = pd.Series(gene_scorer(study.fit, statistic).observed, study.genes).iloc[matched.members(0)].sort_index()
     genes = scores[scores.abs().nlargest(top).index].sort_values(ascending=False, kind="stable").index
     groups = sample_order(study.model)[1]
@@ -178,10 +181,10 @@ def _pick(choices: Mapping[str | None, Any], option: str, chosen: str | None) ->
     return choices[str(chosen)]
 
 
-def _one_set(sets: SetsLike, name: str, genes: pd.Index) -> tuple[MatchedSets, str]:
+def _one_set(run: Run, name: str, genes: pd.Index) -> tuple[MatchedSets, str]:
     """The set over the measured genes, and what to call it."""
     name = str(name)
-    alone = as_gene_sets(sets).subset([name])
+    alone = run.subset([name])
     if not genes.isin(alone[name]).any():
         raise ValueError(
             f"No gene of {name!r} is in the data. It has {examples(alone[name])}; the data has {examples(genes)}. "

@@ -84,6 +84,30 @@ def _picked(steps: list[Step]) -> Iterable[str]:
         yield f"Genes were picked {rule} ({counts} genes)."
 
 
+def _translated(steps: list[Step]) -> Iterable[str]:
+    for facts in (step.facts for step in steps):
+        names = f"the data's {facts['data'] or 'genes'}" + (f" (column {facts['column']})" if facts["column"] else "")
+        how = f"matched to {names}, allowing for other names of a gene"
+        if facts["sets"] and facts["sets"] != facts["data"]:
+            how = f"translated from {facts['sets']} to {names}"
+        if facts["orthologues"]:
+            how += f", through the best supported orthologues in {facts['orthologues']}"
+        lost = f"{facts['no_orthologue']:,} had no clear orthologue, " if facts["no_orthologue"] else ""
+        lost += (
+            f"{unclear:,} had an unknown or ambiguous name, "
+            if (unclear := facts["unknown"] + facts["ambiguous"])
+            else ""
+        )
+        yield (
+            f"The gene sets were {how}. Of their {facts['genes']:,} genes, {lost}{'and ' * bool(lost)}"
+            f"{facts['found']:,} were among those analysed."
+        )
+
+
+def _no_orthologue(steps: list[Step]) -> Iterable[str]:
+    yield f"Genes with no orthologue ({spread(step.facts['count'] for step in steps)}) were left out of the background."
+
+
 #: The kinds of step that are retold, in the order of telling.
 RETOLD: dict[str, Teller] = {
     "paired_samples": _paired,
@@ -94,6 +118,8 @@ RETOLD: dict[str, Teller] = {
     "thinned": _always("Sequencing depth differed with the outcome, so libraries were thinned to a common depth."),
     "normalized": _normalized,
     "straightened": _always("Depth differed with the outcome, so its trace in weakly expressed genes was removed."),
+    "translated": _translated,
+    "no_orthologue": _no_orthologue,
     "missing_values": _missing,
     "weights": _weights,
     "quality_weights": _always("Samples were weighted by their estimated quality."),

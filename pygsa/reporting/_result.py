@@ -23,6 +23,7 @@ from pygsa.analysis.findings import (
 )
 from pygsa.analysis.profiles import with_all_groups
 from pygsa.analysis.run import Run
+from pygsa.analysis.stored import as_stored
 from pygsa.analysis.study import Study
 from pygsa.design import Design
 from pygsa.methods import KNOWN_METHODS, Method
@@ -131,6 +132,10 @@ def gather(
         run = data if data is None or isinstance(data, Run) else prepared(data, design, params)
     except NoUniverseError:
         run, steps = None, [*steps, _NO_UNIVERSE]
+    if run and run.sets is None:
+        _name_genes_as_tested(run, sets and as_stored(sets, params), table, steps)
+    if run and sets is not None and run.labels is not None:
+        sets = run.sets
     # An earlier release kept no record, and may not have prepared the data as this one does.
     if run and "record" not in params and "pygsa_version" not in params:
         steps = list(run.record)
@@ -152,3 +157,11 @@ def gather(
     statistic = params.get("statistic", "moderated_t")
     evidence = {part.level: Evidence(inputs[part.level], statistic) for part in parts if part.level in inputs}
     return Result(table, alpha, parts, evidence, steps, sets, design, params)
+
+
+def _name_genes_as_tested(run: Run, sets: GeneSets | None, table: pd.DataFrame, steps: list[Step]) -> None:
+    """Repeat the test's translation. Without its sets, the genes that the table lists stand in for them."""
+    if sets is not None:
+        run.translate(sets)
+    elif any(step.kind == "translated" for step in steps):
+        run.translate(GeneSets({"listed": listed_genes(table)[0]}))

@@ -6,11 +6,12 @@ import pytest
 from anndata import AnnData, read_h5ad
 from scipy import sparse
 
-from pygsa import Design, GeneSets, Pathways, datasets, tl
+from pygsa import Design, GeneSets, Pathways, datasets, pl, report, tl
 from pygsa.analysis.options import Shared
 from pygsa.analysis.repeats import drawn_by_lot
 from pygsa.analysis.run import Run, begin
 from pygsa.methods import METHODS
+from pygsa.reporting._result import gather
 from pygsa.sets.catalog import SPECIES, Naming, recognise, table
 
 DESIGN = Design("subtype", reference="ALL")
@@ -203,6 +204,20 @@ def test_the_switch_is_kept_by_subsets_and_stored_results(by_symbol, tmp_path):
         assert tl.fry(adata, given, DESIGN, key_added="fry")["size"].item() == size
         adata.write_h5ad(tmp_path / "stored.h5ad")
         assert tl.repeat(read_h5ad(tmp_path / "stored.h5ad"), "fry", sets)["size"].item() == size
+
+
+def test_plots_and_reports_see_what_was_tested(by_symbol, tmp_path, caplog):
+    by_id, name = renamed(by_symbol, "ensembl"), "HALLMARK_E2F_TARGETS"
+    heatmaps = [pl.set_heatmap(adata, HALLMARKS, DESIGN, gene_set=name) for adata in (by_id, by_symbol)]
+    assert len({tuple(label.get_text() for label in ax.get_yticklabels()) for ax in heatmaps}) == 1
+    curves = [pl.running_score(adata, HALLMARKS, DESIGN, gene_set=name).lines[0] for adata in (by_id, by_symbol)]
+    np.testing.assert_array_equal(*(line.get_ydata() for line in curves))
+    table = tl.camera(by_id, HALLMARKS, DESIGN, key_added="camera")
+    for sets in (HALLMARKS, None):
+        result = gather(table, 0.05, by_id, sets, DESIGN, by_id.uns["camera"]["params"])
+        assert result.evidence[""].genes.equals(by_symbol.var_names)
+    page = report(by_id, tmp_path / "report.html", sets=HALLMARKS).read_text(encoding="utf-8")
+    assert "translated from human symbols" in page and "differ from those tested" not in page + caplog.text
 
 
 def test_levels_share_one_translation(by_symbol):
