@@ -45,7 +45,9 @@ def gathered(frame: pd.DataFrame) -> pd.DataFrame:
 def _both_tails(columns: dict[str, pd.Series]) -> dict[str, Floats]:
     """MAGeCK tests for depletion and for enrichment. A gene takes the side with the smaller p-value."""
     falling, rising = (columns[f"{side}pvalue"].to_numpy(dtype=float) for side in ("neg", "pos"))
-    pval, sign = np.minimum(2 * np.minimum(falling, rising), 1), np.sign(falling - rising)
+    # Šidák's correction. Both can be above a half, so doubling the smaller would tie a fifth of the genes at 1.
+    smaller, sign = np.minimum(falling, rising), np.sign(falling - rising)
+    pval = smaller * (2 - smaller)
     found = {"statistic": signed_z(pval, sign), "pval": pval}
     for role, name in {"padj": "fdr", "effect": "lfc"}.items():
         if f"neg{name}" in columns:

@@ -116,7 +116,7 @@ def test_mageck_s_two_tails_become_one_ranking(tmp_path):
     content += "A,4,1e-4,0.025,0.1,-3,1,0.99,1,-3\nB,4,1,0.9,1,2,1e-6,0.005,0.02,2\nC,4,.6,0.6,1,0,.7,0.7,1,0\n"
     path = save(tmp_path, "x.csv", content)
     for table in (io.read_ranking(path), io.as_gene_table(pd.read_csv(path))):
-        expected = [[-1.959964, -3, 0.05, 0.1], [2.575829, 2, 0.01, 0.02], [0, 0, 1, 1]]
+        expected = [[-1.965339, -3, 0.049375, 0.1], [2.576695, 2, 0.009975, 0.02], [-0.2018935, 0, 0.84, 1]]
         np.testing.assert_allclose(table[["statistic", "effect", "pval", "padj"]], expected, rtol=1e-6)
     assert io.read_ranking(path, score="neg|lfc")["statistic"].to_dict() == {"A": -3, "B": 2, "C": 0}
 
