@@ -41,15 +41,14 @@ def numbers_at(
 
     Without ``exact``, the last of 17 digits may be off, and reading is three times as fast.
     """
-    joined = "\0".join(pieces)
     # NumPy reads counts twice as fast, which is seconds on a thousand samples. It may cut 1.5 down to 1.
-    if pieces and all(pieces) and not joined.encode().translate(None, b"0123456789\0"):
+    if pieces and all(piece and not piece.encode().translate(None, b"0123456789\0") for piece in pieces):
         with suppress(ValueError):
             counts = np.loadtxt(pieces, np.int64, delimiter="\0").astype(np.float64).ravel()
             if np.abs(counts).max() < 2**53:  # A huge number may wrap around.
                 return counts
     # As one long column, values cost pandas the same however wide the table is.
-    text = f"value\0{joined}\0".replace("\n", " ").replace("\0", "\n")
+    text = "\n".join(["value", *(piece.replace("\n", " ").replace("\0", "\n") for piece in pieces), ""])
     with suppress(pd.errors.ParserError, OverflowError):
         column = pd.read_csv(
             BytesIO(text.encode()),
