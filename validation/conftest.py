@@ -18,10 +18,9 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section("agreement with R")
     words = {"passed": "agree", "failed": "FAILED", "skipped": "NOT RUN"}
     for method, count in sorted(counts.items()):
-        ways = {
-            way: ", ".join(f"{count[way, outcome]} {word}" for outcome, word in words.items() if count[way, outcome])
-            for way in ("live", "recorded")
-        }
-        terminalreporter.line(
-            f"{method:<16}live in R: {ways['live'] or '-':<24}from recordings: {ways['recorded'] or '-'}"
-        )
+        ways = [
+            f"{title}: "
+            + (", ".join(f"{count[way, end]} {word}" for end, word in words.items() if count[way, end]) or "-")
+            for way, title in (("live", "live in R"), ("recorded", "from recordings"), ("sweep", "random sweep"))
+        ]
+        terminalreporter.line(f"{method:<18}{ways[0]:<34}{ways[1]:<30}{ways[2]}")

@@ -2,8 +2,8 @@
 edger_log_cpm <- function(counts, min_samples = NULL) {
   kept <- rep(TRUE, nrow(counts))
   if (!is.null(min_samples)) {
-    # A design of one column with this many ones has one over that as its largest leverage.
-    kept <- edgeR::filterByExpr(counts, design = cbind(as.numeric(seq_len(ncol(counts)) <= min_samples)))
+    # One group of that size, and the other samples in none.
+    kept <- edgeR::filterByExpr(counts, group = ifelse(seq_len(ncol(counts)) <= min_samples, 1, NA))
   }
   libraries <- edgeR::calcNormFactors(edgeR::DGEList(counts[kept, , drop = FALSE]))
   list(kept = kept, factors = libraries$samples$norm.factors, values = edgeR::cpm(libraries, log = TRUE))

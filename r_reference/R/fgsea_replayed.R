@@ -29,6 +29,8 @@ error_rates <- function(scores) {
 }
 
 enrichment_scores <- function(scores, sets, weight, upper_only) {
+  # A permutation of a small design can leave no effect in any gene, but for rounding error.
+  if (max(abs(scores)) < 1e-10) return(numeric(length(sets)))
   ranked <- ranking(scores)
   # The routine behind fgseaLabel: calcGseaStat, set by set, would take far longer.
   result <- fgsea:::calcGseaStatBatchCpp(abs(ranked$sorted)^weight, sets, ranked$rank)

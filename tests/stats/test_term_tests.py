@@ -6,6 +6,7 @@ from scipy import sparse, stats
 
 from pygsa.stats.graphs.decorrelation import ALGORITHMS, Algorithm
 from pygsa.stats.graphs.term_tests import TESTS
+from pygsa.stats.per_set.counts import hypergeometric
 from tests import ontologies
 
 
@@ -63,3 +64,12 @@ def test_batches_of_draws_and_parts_of_the_graph_change_nothing(method):
     batch = method.pvals(graph.take(needed), TESTS[method.test](members[needed], values))
     np.testing.assert_allclose(batch[:, wanted[needed]], singly[:, wanted], rtol=1e-12)
     np.testing.assert_allclose(method.pvals(graph, TESTS[method.test](members, values)), singly, rtol=1e-12)
+
+
+def test_a_table_has_the_same_pvalue_to_the_last_bit_in_any_batch():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(5, 500, 3000)
+    hits = rng.binomial(sizes, 0.05)
+    together = hypergeometric(hits, sizes, 300, 8000)
+    for count in (1, 7, 200):
+        np.testing.assert_array_equal(hypergeometric(hits[:count], sizes[:count], 300, 8000), together[:count])

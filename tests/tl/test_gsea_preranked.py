@@ -189,3 +189,10 @@ def test_bad_rankings_name_their_fix():
             gsea_preranked(picked, {"s": ["A"]})
     with pytest.raises(ValueError, match="non-finite"):
         gsea_preranked(pd.Series([np.inf, 2], index=["A", "B"]), {"s": ["A"]}, min_size=1)
+
+
+def test_a_score_near_one_is_not_judged_by_larger_random_sets():
+    scores = normal_ranking(120, seed=3)
+    members = scores.index[[0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 14, 15, 16, 17, 25]]
+    runs = pd.concat(gsea_preranked(scores, {"a": members}, weight=2, direction="up", rng=seed) for seed in range(20))
+    assert np.log2(runs["pval"]).std() < 1.3 * runs["log2err"].mean()

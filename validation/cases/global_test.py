@@ -70,6 +70,7 @@ CASES = [
     gt("cox_ties", design=TIED, model="cox"),
     gt("cox_strata", design=Design("weeks", event="relapse", block="sex"), model="cox"),
     gt("cox_options", design=TIED, model="cox", directional=True, scale=True),
+    gt("three_against_three", design=Design("group", reference="control", covariates=["age"]), data=partial(study, 6)),
     gt("standardized", design=ADJUSTED, scale=True),
     gt("directional_weighted", design=SIGNED["continuous"], directional=0.3, weights=WEIGHTS),
     gt("enumerated", design=GROUPS, data=partial(study, 10), permutations=1000),

@@ -30,6 +30,7 @@ CASES = [
     case("self_contained", restandardize=None),
     case("s0_percentile", s0_percentile=30),
     case("extreme_sets", sets=extreme_sets, min_size=1),
+    case("few_genes", sets={"up": gene_names(20), "down": gene_names(45)[20:]}),
     case("lone_set", sets={"up": gene_names(20)}),
     case("golub", bundled_design, bundled, bundled_sets, permutations=20),
 ]

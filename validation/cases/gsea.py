@@ -21,6 +21,7 @@ CASES = [
     case("ties", data=tied, statistic="log_fold_change", permutations=30),
     case("extreme_sets", sets=extreme_sets, min_size=1),
     case("enumerated", data=partial(study, n=6), permutations=1000),
+    case("draws_without_effect", SIGNED["interaction"], partial(study, n=8), permutations=200),
     case("counts", data=counts),
     case("golub", bundled_design, bundled, bundled_sets, permutations=20),
 ]

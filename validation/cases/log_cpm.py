@@ -21,5 +21,6 @@ CASES = [
     Case("all_genes", "log_cpm", counts),
     Case("filtered", "log_cpm", counts, min_samples=3),
     Case("large_groups", "log_cpm", partial(simulate.counts, n=16, genes=70), min_samples=14),
+    Case("most_samples", "log_cpm", partial(simulate.counts, n=8, genes=150), min_samples=7),
     Case("mostly_zeros", "log_cpm", mostly_zeros),
 ]

@@ -21,7 +21,10 @@ from pygsa.stats.model import Model
 
 REFERENCE = "globaltest::gt"
 _FAR_TAIL = "globaltest's p-values lose their relative accuracy below 1e-8. There their logarithms must agree to 5%."
-_NEAR_ONE = "globaltest's p-values above 0.99 can be wrong in the third digit. Those are checked against base R."
+_SERIES = (
+    "globaltest's p-values can be wrong in the third digit above 0.99, and by a factor of two with under 10 degrees of "
+    "freedom. Those are checked against base R."
+)
 _STRATA = (
     "With strata, globaltest fits a Cox model's covariates without them, and its standard deviation is larger than the "
     "statistic's in simulation. pygsa's is checked against that simulation, and against the definition in base R."
@@ -33,7 +36,7 @@ DIFFERENCES = (
     'small, and `model="auto"` permutes that set.',
     LOPSIDED_SETS,
     _FAR_TAIL,
-    _NEAR_ONE,
+    _SERIES,
     _STRATA,
     "globaltest permutes residuals without adjusting them again, which makes p too small under covariates, and has no "
     "linear model of several classes, of several formula columns or of survival. Those are checked against base R.",
@@ -99,12 +102,12 @@ def _compare(
     else:
         tolerance = np.select([theirs["pval"] > 1e-4, theirs["pval"] > 1e-8], [max(rtol, 1e-6), 0.02], 0.1)
         far = theirs["pval"] < 1e-8
-        near_one = linear & (theirs["pval"] > 0.98) & (np.abs(ours - theirs["pval"]) > tolerance)
+        rough = linear & ~far & ((theirs["pval"] > 0.98) | (model.null_df < 10))
         settled_by = np.where(far, "pval, log10 in the far tail", "pval, by definition")
-        yield pvalues(rtol=tolerance, fault=Fault(np.select([far, near_one], [_FAR_TAIL, _NEAR_ONE], ""), settled_by))
+        yield pvalues(rtol=tolerance, fault=Fault(np.select([far, rough], [_FAR_TAIL, _SERIES], ""), settled_by))
         logs = np.log10(np.maximum([ours[far], theirs["pval"][far]], TINY))
         yield Quantity("pval, log10 in the far tail", sets.names[far], *logs, by="globaltest", rtol=0.05)
-        if (rows := np.flatnonzero(near_one)).size:
+        if (rows := np.flatnonzero(rough)).size:
             yield from by_definition(r, fit, summed.take(rows), table.iloc[rows], options, x)
 
 

@@ -20,6 +20,7 @@ REFERENCE = "GSA::GSA, GSA.func"
 _QUANTITATIVE = "For a continuous outcome, GSA's standard errors pair samples with the wrong outcomes."
 _ABSMEAN = 'GSA standardises "absmean" by the mean and deviation of the signed scores, not of their sizes.'
 _CLIPPED = "For several classes, GSA clips the maxmean score at zero."
+_FEW_GENES = 100
 DIFFERENCES = (
     f"{_QUANTITATIVE} pygsa uses those of ordinary regression.",
     _ABSMEAN,
@@ -32,6 +33,7 @@ DIFFERENCES = (
     "Set sizes count distinct measured genes. GSA counts the listed names, repeats included, before matching.",
     "A set that moves less than other genes in both directions has a maxmean of the wrong sign, which GSA can call "
     "significant. pygsa reports the same score and tails, but a `pval` of at least 0.5.",
+    f"With up to {_FEW_GENES} genes in the sets, GSA cannot estimate s0, and is given pygsa's percentile.",
     "A lone set is standardised against all measured genes. GSA stops with an error.",
 )
 
@@ -62,7 +64,10 @@ def compare(
     response, fault = _response(model, basis), _fault(model, score, basis)
     asks_gsa = response is not None and len(sets) > 1
     if asks_gsa:
-        inputs = {"x": fit.x.T, "event": model.event, "s0_percentile": options["s0_percentile"], **(response or {})}
+        percentile = options["s0_percentile"]
+        if percentile is None and len(used) <= _FEW_GENES:
+            percentile = _chosen_percentile(fit.take(used))
+        inputs = {"x": fit.x.T, "event": model.event, "s0_percentile": percentile, **(response or {})}
         yield from quantities(r("gsa_replayed", **inputs, **shared), "GSA", fault)
     if not asks_gsa or fault:
         if model.kind == "survival":
@@ -73,6 +78,13 @@ def compare(
         varies = variances > 1e-200
         s0 = steadying_constant(effects[varies], np.sqrt(variances[varies]), options["s0_percentile"])
         yield from quantities(r("gsa_by_definition", study=study_in_r(fit), s0=s0, **shared), OWN_R)
+
+
+def _chosen_percentile(fit: Fit) -> int:
+    """The percentile of the standard errors that pygsa takes for s0."""
+    numerators, errors = (part[0] for part in fit.parts(fit.observed))
+    numerators, errors = numerators[errors > 1e-100], errors[errors > 1e-100]
+    return int(np.abs(np.percentile(errors, range(101)) - steadying_constant(numerators, errors)).argmin())
 
 
 def _response(model: Model, basis: str | None) -> dict[str, Any] | None:

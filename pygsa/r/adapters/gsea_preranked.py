@@ -23,6 +23,7 @@ DIFFERENCES = (
 )
 _DRAWS, _PLAIN_DRAWS = 10_000, 2000
 _TIES, _ONE_SIDED = "fgsea's result depends on the order of tied genes", "fgsea drew too few sets of this sign"
+_EQUAL_SCORES = "without weights, or with few genes, many sets have equal scores, and fgsea's rounding parts them"
 
 
 def compare(
@@ -44,7 +45,8 @@ def compare(
         draws=_DRAWS,
     )
     ties = np.where(sets.incidence @ scores.duplicated(keep=False).to_numpy(), _TIES, "")
-    unsampled = np.where(np.isnan(theirs["pval"]), _ONE_SIDED, ties)
+    discrete = (sets.sizes <= 3) | (options["weight"] == 0)
+    unsampled = np.select([np.isnan(theirs["pval"]), ties != "", discrete], [_ONE_SIDED, _TIES, _EQUAL_SCORES], "")
     lengths = table["genes"].str.count(";") + (table["genes"] != "")
     # A p-value at the floor has no error of its own, and its true value is at least as uncertain as the other side's.
     errors = np.array([table["log2err"], theirs["log2err"]])

@@ -74,7 +74,10 @@ class LeastSquares(Fit):
     def project(self, orders: np.ndarray) -> tuple[Floats, Floats]:
         """The effect and the residual variance, each draws × genes. Their ratio ``effect / √variance`` is t, or √F."""
         model = self.model
-        first, *others = (column[orders] @ self.adjusted for column in model.tested_basis.T)
+        moved = model.tested_basis.T[:, orders]
+        # In a small design, a draw can lie wholly on the covariates. Rounding error must not rank the genes then.
+        moved[np.square(moved @ model.covariate_basis).sum(axis=2) > 1 - 1e-12] = 0
+        first, *others = (column @ self.adjusted for column in moved)
         explained = np.square(first)
         for projection in others:
             explained += np.square(projection, out=projection)

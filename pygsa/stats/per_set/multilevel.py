@@ -146,7 +146,9 @@ class _Search:
         self.pending = np.flatnonzero(~exact & ~alone & (hits < _ENOUGH))
         # A rough -log p. The deeper the tail, the nearer a run's size must be for its sets to say much about this one.
         depth = np.where(hits > 0, -np.log(self.tails.pval), np.fmax(np.log(null.draws), deviations**2 / 2))
-        stride = 2 ** np.floor(np.log2(np.maximum(2.5 * sizes / np.maximum(depth, 4), 1))).astype(np.int64)
+        # Likewise the nearer a score is to 1, where one more gene spoils it: such sets would be lost, and p too small.
+        room = np.minimum(2 * (1 - targets), 1) ** 2
+        stride = 2 ** np.floor(np.log2(np.maximum(2.5 * room * sizes / np.maximum(depth, 4), 1))).astype(np.int64)
         rounded = np.minimum(-(-sizes // stride) * stride, null.genes - 1)
         self.run_sizes = np.where(np.isnan(self.share), sizes, rounded)
 
