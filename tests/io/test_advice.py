@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from pygsa.cli import main
 from tests.io.saved import save, text, workbook
@@ -83,10 +84,13 @@ def test_the_first_flag_that_a_message_names_works(run, case):
 
 
 def test_the_header_that_a_message_spells_out_works(run):
-    body = text([gene, 9, score, 1, score, 0.5, 0.9] for gene, score in zip(GENES, SCORES, strict=True))
+    body = text(
+        [gene, 9, score, 1, score, 2 * norm.sf(abs(score)), 0.9] for gene, score in zip(GENES, SCORES, strict=True)
+    )
     _, message = run("x.tabular", {"x.tabular": body})
     header = re.split(", | and ", re.search(r"DESeq2 has (.*?)\.", message)[1])
-    assert run("x.tabular", {"x.tabular": text([header]) + body})[0] == 0
+    status, message = run("x.tabular", {"x.tabular": text([header]) + body})
+    assert status == 0, message
 
 
 @pytest.mark.parametrize("header", [[], [["Symbol", "Description", "Probe"]]])
