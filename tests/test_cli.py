@@ -77,12 +77,28 @@ def test_every_method_runs_and_writes_its_table_and_report(pygsa, folder, name):
         ),
         ("--outcome days --event relapse", Design("days", event="relapse")),
         ("--outcome dose --by sex", Design("dose", by="sex")),
+        ("--outcome stage --reference early --by sex", Design("stage", reference="early", by="sex")),
+        (
+            "--outcome stage --reference rest --group late --group early",
+            Design("stage", group=["late", "early"], reference="rest"),
+        ),
+        ("--formula ~dose+age --test dose --test age", Design.formula("~dose+age", test=["dose", "age"])),
+        (
+            "--outcome sex --reference F --subject pair --weights age",
+            Design("sex", reference="F", subject="pair", weights="age"),
+        ),
         ("--formula ~dose*sex --test dose:sex", Design.formula("~dose*sex", test="dose:sex")),
     ],
 )
 def test_flags_give_the_same_table_as_python(pygsa, adata, sets, flags, design):
     assert pygsa(f"run {DATA} {flags} -m gsa --permutations 99 --seed 3 --option score=mean -o out")[0] == 0
     same_as(tl.gsa(adata, sets, design, permutations=99, rng=3, score="mean"))
+
+
+def test_a_preranked_test_ranks_each_contrast(pygsa, adata, sets):
+    assert pygsa(f"run {DATA} --outcome stage --reference early --by sex -m gsea_preranked -o out")[0] == 0
+    ranking = tl.gene_stats(adata, Design("stage", reference="early", by="sex"))
+    same_as(tl.gsea_preranked(ranking, sets).rename(columns={"group": "sex"}))
 
 
 def test_cells_are_pooled_from_a_file_left_on_disk(pygsa, sets):

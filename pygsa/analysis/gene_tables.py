@@ -17,6 +17,7 @@ from pygsa._messages import NoUniverseError, check_choice, examples, option, too
 from pygsa.analysis.options import Shared
 from pygsa.analysis.repeats import any_picked, drawn_by_lot
 from pygsa.analysis.scanpy_ranks import scanpy_table
+from pygsa.analysis.splits import CONTRAST, Level, Split, crossed
 from pygsa.analysis.table_checks import check_scores, check_whole, report_ties
 from pygsa.io.columns import plain_name
 from pygsa.io.gene_table import ROLE_NAMES
@@ -30,15 +31,15 @@ _SCORES = ("statistic", "pval", "effect", "padj", "selected")
 _COLLAPSE: dict[str, Callable[[pd.Series], pd.Series]] = {"max_abs": np.abs, "max": np.positive, "min": np.negative}
 
 
-def gene_tables(
-    data: Any, method: Method, shared: Shared
-) -> tuple[str | None, dict[str | None, Callable[[], pd.DataFrame]]]:
-    """The name of the column that groups the tables, if any, and for each group a function that prepares its table."""
+def gene_tables(data: Any, method: Method, shared: Shared) -> tuple[Split, dict[Level, Callable[[], pd.DataFrame]]]:
+    """The columns that tell the tables apart, if any, and for each table a function that prepares it."""
     if shared.mask is not None or shared.layer is not None:
         raise ValueError(
             f"{option('mask')} and {option('layer')} choose from an AnnData with a design. Subset the gene table "
             "instead."
         )
+    if isinstance(data, Mapping) and data and all(map(pd.api.types.is_list_like, data.values())):
+        return CONTRAST, {str(name): _only_table(name, given, method, shared) for name, given in data.items()}
     universe, key = shared.universe, shared.key or "rank_genes_groups"
     by, table = "group", _as_table(data, method, universe, shared.gene_symbols, key)
     universe = None if universe is None else as_identifiers(universe).dropna().unique()
@@ -51,10 +52,22 @@ def gene_tables(
         if universe is None:
             check_whole(table, method)
     clean = partial(_clean, universe=universe, collapse=shared.collapse)
-    if "group" not in table:
+    columns = [name for name in ("group", CONTRAST) if name in table]
+    if not columns:
         return None, {None: partial(clean, table)}
-    groups = table.groupby("group", observed=True, sort=False)
-    return by, {str(level): partial(clean, part.drop(columns="group")) for level, part in groups}
+    groups = table.groupby(columns, observed=True, sort=False)
+    parts = {tuple(map(str, values)): partial(clean, part.drop(columns=columns)) for values, part in groups}
+    if CONTRAST not in columns:
+        return by, {values[0]: part for values, part in parts.items()}
+    split, names = crossed(by if len(columns) > 1 else None, [(values[0], values[-1]) for values in parts])
+    return split, dict(zip(names, parts.values(), strict=True))
+
+
+def _only_table(name: object, data: Any, method: Method, shared: Shared) -> Callable[[], pd.DataFrame]:
+    by, tables = gene_tables(data, method, shared)
+    if by is not None:
+        raise ValueError(f"{name!r} holds several comparisons itself. Give each its own entry in the dict.")
+    return tables[None]
 
 
 def scores_of(table: pd.DataFrame) -> np.ndarray:

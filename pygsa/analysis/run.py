@@ -96,7 +96,11 @@ class Run:
             assert self.sets is not None
             genes, data = genes_of(self.inputs[level]), self.data
             var = data.var if isinstance(data, AnnData) else data if isinstance(data, pd.DataFrame) else None
-            self._matched[shared] = self.sets.match(genes, self.shared.min_size, self.shared.max_size, var=var)
+            # Tables of several contrasts usually list the same genes.
+            last = next(reversed(self._matched.values()), None) if self.design is None else None
+            if last is None or not last.genes.equals(genes):
+                last = self.sets.match(genes, self.shared.min_size, self.shared.max_size, var=var)
+            self._matched[shared] = last
         return self._matched[shared]
 
     def subset(self, names: Iterable[str]) -> GeneSets:

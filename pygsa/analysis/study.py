@@ -115,7 +115,7 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
             model,
             trend=values.trend,
             weights=precision,
-            correlation=design.correlation,
+            correlation=design.subject_correlation,
             shared=bool(contrasts),
         )
         if isinstance(fit, Generalized) and model.subjects is not None:

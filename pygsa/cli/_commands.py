@@ -64,7 +64,7 @@ def run(request: Request) -> int:
         params |= {
             name: given.params[name] for name in ("design", "skipped", *_RANKING_OPTIONS) if name in given.params
         }
-        table = table.rename(columns={"group": given.by})
+        table = table.rename(columns={"group": request.design and request.design.by})
     named = request.design and resolve_levels(request.design, request.data.obs)
     _show(table, question(named, None, table, params)[1], request.record)
     _write(request, "run", *_results(request, table, given, params))

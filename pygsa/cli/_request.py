@@ -77,6 +77,8 @@ def read_request(given: Mapping[str, Any]) -> Request:
 
 
 def _design(flags: Flags) -> Design | None:
+    # Given once, each of these names one comparison.
+    flags.update({name: flags[name][0] for name in ("group", "test") if len(flags.get(name, ())) == 1})
     if "formula" in flags:
         if "test" not in flags or {"outcome", "group", "reference", "event"} & set(flags):
             raise ValueError("--formula goes with --test, and replaces --outcome, --group, --reference and --event.")

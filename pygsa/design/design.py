@@ -40,7 +40,7 @@ class Design:
         Precision weights: a column of ``obs`` with one for each sample, or a layer with one for each value. pygsa
         estimates them if this is ``"voom"`` (for each count), ``"quality"`` (for each sample) or ``"voom_quality"``.
         Weights that came with the data, as an EList's do, are used unless this is ``"none"``.
-    correlation
+    subject_correlation
         With ``subject``, fixes one correlation for all genes and sets, as limma does. By default it is estimated, and
         each effect is judged by how it varies from subject to subject.
     sample
@@ -65,7 +65,7 @@ class Design:
     block: str | None = None
     subject: str | None = None
     weights: str | None = None
-    correlation: float | None = None
+    subject_correlation: float | None = None
     sample: str | Sequence[str] | None = None
     by: str | None = None
     independent: bool = False
@@ -87,8 +87,10 @@ class Design:
                 object.__setattr__(
                     self, role, tuple(dict.fromkeys(value.tolist() if isinstance(value, np.ndarray) else value))
                 )
-        if self.correlation is not None and (self.subject is None or not 0 <= self.correlation < 1):
-            raise ValueError(f"{option('correlation')} goes with {option('subject')}, and must be from 0 to below 1.")
+        if self.subject_correlation is not None and (self.subject is None or not 0 <= self.subject_correlation < 1):
+            raise ValueError(
+                f"{option('subject_correlation')} needs {option('subject')}, and a value from 0 to below 1."
+            )
         if self.event is not None and (self.subject is not None or self.weights not in (None, "none")):
             raise ValueError(
                 f"Survival takes one unweighted row for each subject: drop {option('subject')} and {option('weights')}."
@@ -119,7 +121,7 @@ class Design:
         block: str | None = None,
         subject: str | None = None,
         weights: str | None = None,
-        correlation: float | None = None,
+        subject_correlation: float | None = None,
         sample: str | Sequence[str] | None = None,
         by: str | None = None,
         independent: bool = False,
@@ -142,7 +144,7 @@ class Design:
             block=block,
             subject=subject,
             weights=weights,
-            correlation=correlation,
+            subject_correlation=subject_correlation,
             sample=sample,
             by=by,
             independent=independent,

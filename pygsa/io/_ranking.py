@@ -93,12 +93,19 @@ def _results(frame: pd.DataFrame, path: FilePath, gene: str | None, score: str |
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     kept = real_genes(result.index, path)
-    if "statistic" in result and "group" not in result and frame.select_dtypes("number").shape[1] == 1:
+    if (
+        "statistic" in result
+        and not {"group", "contrast"} & set(result)
+        and frame.select_dtypes("number").shape[1] == 1
+    ):
         return result["statistic"][kept]
     identifiers = {
         name: frame[name].to_numpy()
         for name in frame
-        if plain_name(name) in GENE_COLUMNS and name != "gene" and frame[name].tolist() != result.index.tolist()
+        if len(frame) == len(result)
+        and plain_name(name) in GENE_COLUMNS
+        and name != "gene"
+        and frame[name].tolist() != result.index.tolist()
     }
     if identifiers:
         mention(
@@ -163,7 +170,11 @@ def _frame(table: Table, gene: str | None, score: str | None, decimal: str | Non
         numeric.append(names.index(score))
     texts = [i for i, name in enumerate(names) if plain_name(name) in GENE_COLUMNS or name == gene]
     texts = texts if texts and names[0] else [0, *texts]
-    if not numeric and len(rest := [i for i in range(len(names)) if i not in texts]) == 1:
+    rest = [i for i in range(len(names)) if i not in texts]
+    # Several unknown columns of numbers may be contrasts or, if there are more of them than rows, genes.
+    if (not numeric or len(rest) > max(len(first), 20)) and (
+        len(rest) == 1 or all(is_number(table.columns[i][0]) or table.columns[i][0] in MISSING for i in rest)
+    ):
         numeric = rest
     numbers, columns = table.numbers(numeric, decimal), dict[str, np.ndarray]()
     for i, name in enumerate(names):

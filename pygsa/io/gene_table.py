@@ -28,6 +28,8 @@ ROLE_NAMES = {
     ),
 }
 _GROUP_COLUMNS = ("group", "cluster", "clusterid", "celltype", "contrast", "comparison")
+# A table with more columns than this, and than it has rows, has a column for each gene.
+_MOST_RESULTS = 20
 _OWN = ["statistic", "effect", "pval", "padj"]
 
 
@@ -57,14 +59,15 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
 
     Returns
     -------
-    A frame indexed by gene, with those of ``group``, ``statistic``, ``effect``, ``pval`` and ``padj`` that it has,
-    and ``gene_stats``' ``seldom_detected``. Seurat's and scanpy's markers of several clusters get ``against_rest``.
+    A frame indexed by gene, with those of ``group``, ``contrast``, ``statistic``, ``effect``, ``pval`` and ``padj``
+    that it has, and ``gene_stats``' ``seldom_detected``. A table of signed scores, contrasts × genes or genes ×
+    contrasts, gets a row for each pair. Seurat's and scanpy's markers of several clusters get ``against_rest``.
     Missing values and repeated genes are kept.
     """
     if frame.columns.has_duplicates:
         repeated = examples(frame.columns[frame.columns.duplicated()].unique())
         raise ValueError(f"The gene table has several columns called {repeated}. Keep one of each.")
-    frame = gathered(frame)
+    frame = gathered(frame) if score is not None else _by_contrast(gathered(frame), gene)
     labels = {role: frame.columns[i] for role, i in score_columns(frame.columns).items()}
     genes, key = _genes(frame, gene, [*labels.values(), score])
     others = [name for name in frame.columns if name != key]
@@ -85,7 +88,12 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
     table = table[[column for column in _OWN if column in table]]
     if "seldom_detected" in frame:
         table["seldom_detected"] = frame["seldom_detected"].astype(str).str.lower().eq("true").to_numpy()
-    if (group := _group_column(frame, others, genes, labels)) is not None:
+    keys = genes
+    if "contrast" in others and labels.get("statistic") == "statistic":
+        table.insert(0, "contrast", as_identifiers(frame["contrast"]).to_numpy())
+        others.remove("contrast")
+        keys = table["contrast"].to_numpy() + "\t" + genes
+    if (group := _group_column(frame, others, keys, labels)) is not None:
         table.insert(0, "group", as_identifiers(frame[group]).to_numpy())
     markers = group is not None and plain_name(group) in ("group", "cluster", "clusterid")
     if "against_rest" in frame or (markers and (_is_seurat(labels) or labels.get("statistic") == "scores")):
@@ -97,6 +105,26 @@ def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | 
             f"{option('universe')}.",
         )
     return table
+
+
+def _by_contrast(frame: pd.DataFrame, gene: str | None) -> pd.DataFrame:
+    """A row for each contrast and gene, if the table is a matrix of signed scores. Genes are its longer side."""
+    texts = frame.columns.difference(frame.select_dtypes("number").columns)
+    scores = frame.set_index(gene or texts[0]) if len(texts) == 1 and gene in (None, texts[0]) else frame
+    if scores.shape[1] > max(len(scores), _MOST_RESULTS):
+        scores = scores.T
+    elif scores.shape[1] < 2 or score_columns(scores.columns) or isinstance(scores.index, pd.RangeIndex):
+        return frame
+    if not all(map(pd.api.types.is_numeric_dtype, scores.dtypes)):
+        return frame
+    # Expression has the same shape, and no negative values.
+    if not ((scores < 0).any() & (scores > 0).any()).all():
+        return frame
+    columns = {
+        "contrast": np.repeat(scores.columns.astype(str), len(scores)),
+        "statistic": scores.to_numpy().ravel("F"),
+    }
+    return pd.DataFrame(columns, pd.Index(np.tile(scores.index, scores.shape[1]), name=gene or "gene"))
 
 
 def _genes(frame: pd.DataFrame, gene: str | None, scores: list[object]) -> tuple[pd.Index, object]:

@@ -104,3 +104,37 @@ def test_a_tool_for_one_question_asks_for_one(adata, sets):
         tl.calibrate(adata, sets, STAGES)
     with pytest.raises(ValueError, match="one comparison at a time"):
         tl.mediate(adata, sets, STAGES, outcome="age")
+
+
+@pytest.mark.parametrize("form", ["long", "contrasts by genes", "genes by contrasts", "dict"])
+def test_rankings_of_several_contrasts_give_each_its_own_result(adata, sets, form, tmp_path):
+    genes = tl.gene_stats(adata, STAGES)
+    wide = genes.pivot(columns="contrast", values="statistic").rename(index={"g299": "T"})
+    given = {"long": genes, "contrasts by genes": wide.T, "genes by contrasts": wide, "dict": dict(wide.items())}[form]
+    table = tl.camera(given, sets)
+    for level in ("late", "middle"):
+        alone = tl.camera(part(genes, contrast=level) if form == "long" else wide[level], sets)
+        pd.testing.assert_frame_equal(part(table, contrast=level), alone)
+    if form != "dict":
+        given.to_csv(tmp_path / "scores.csv")
+        pd.testing.assert_frame_equal(tl.camera(tmp_path / "scores.csv", sets), table)
+
+
+def test_a_gene_table_keeps_its_contrasts_apart_within_groups(adata, sets):
+    genes = tl.gene_stats(adata, Design("stage", reference="early", by="sex"))
+    alone = tl.camera(part(genes, sex="M", contrast="late"), sets)
+    pd.testing.assert_frame_equal(part(tl.camera(genes, sets), group="M", contrast="late"), alone)
+
+
+def test_expression_is_not_taken_for_contrasts(adata, sets):
+    for frame in (adata.to_df(), adata.to_df().T):
+        with pytest.raises(ValueError, match="no column of scores"):
+            tl.gsea_preranked(frame, sets)
+
+
+def test_a_dict_of_gene_lists_is_tested_list_by_list(sets):
+    universe = gene_names(300)
+    lists = {"first": universe[:15], "second": set(universe[20:35]), "empty": []}
+    table = tl.ora(lists, sets, universe=universe)
+    assert set(table["contrast"]) == {"first", "second"}
+    pd.testing.assert_frame_equal(part(table, contrast="second"), tl.ora(lists["second"], sets, universe=universe))

@@ -82,7 +82,7 @@ def test_genes_that_share_one_correlation_are_tested_on_all_residuals():
     table = tl.gene_stats(adata, ARMS, key_added="run")
     (facts,) = steps(adata, "subjects")
     assert facts["correlation"] == pytest.approx(0.5, abs=0.03)
-    pd.testing.assert_frame_equal(table, tl.gene_stats(adata, replace(ARMS, correlation=facts["correlation"])))
+    pd.testing.assert_frame_equal(table, tl.gene_stats(adata, replace(ARMS, subject_correlation=facts["correlation"])))
 
 
 def test_a_term_of_several_columns_holds_its_level_between_and_within_subjects():
