@@ -89,6 +89,9 @@ def recognise(names: Sequence[str], likely: str | None = None) -> Naming | None:
             break
     best = max(shares, key=lambda species: shares[species] * (1.1 if species == likely else 1))
     least = _LEAST_KNOWN_NUMBERS if (best, kind) == ("human", "entrez") else _LEAST_KNOWN
+    # Human or mouse symbols in lower case look like zebrafish's, but far more of them are human ones in capitals.
+    if best == "zebrafish" and kind == "symbol":
+        least = max(least, _known_share([name.upper() for name in sample], "human", kind) / 1.2)
     return Naming(best, kind) if shares[best] >= least else None
 
 

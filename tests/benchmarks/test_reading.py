@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from pygsa import datasets, io, pp, tl
+from pygsa.sets import catalog, translation
 from tests.with_r import r_call
 
 GENES, SAMPLES = 60_000, 1000
@@ -90,6 +91,19 @@ def probes(job):
     adata = job.adata.copy()
     adata.var["symbol"] = pd.Categorical([f"G{i // 2}" for i in range(adata.n_vars)])
     return adata
+
+
+@pytest.mark.parametrize("species", ["human", "mouse"])
+def test_translate_sets(race, job, species):
+    genes = pd.Index(list(catalog.table(species, "ensembl")), dtype=object)
+
+    def from_cold():
+        catalog.table.cache_clear()
+        translation._search.cache_clear()
+        found = translation.translation(job.sets.genes, genes, lambda: None)
+        return job.sets.over(found.genes, found.links)
+
+    race(f"translate the sets to {species} Ensembl ids", "pygsa", from_cold)
 
 
 def test_map_genes(race, probes):

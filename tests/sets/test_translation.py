@@ -144,6 +144,11 @@ def test_row_numbers_and_probes_are_not_taken_for_genes():
         found(["TP53"], [f"{i}_at" for i in range(100)])
 
 
+def test_symbols_in_lower_case_are_not_taken_for_zebrafish():
+    with pytest.raises(ValueError, match="letter case"):
+        found(["TP53", "MYC"], list(HALLMARKS.genes.str.lower()))
+
+
 def test_old_symbols_are_rescued_only_where_they_are_clear():
     others = ["TP53", "MYC", "CD4", "CD19"]
     assert found(["H2AZ1", "ACKR1", "MT-CO2"], ["H2AFZ", "DARC", *others]) == ["DARC", "H2AFZ"]
