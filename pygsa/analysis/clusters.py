@@ -7,15 +7,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from scipy import sparse
 
-from pygsa.analysis.scores.expression import Expression, Reader
+from pygsa._messages import NotTestableError, examples
+from pygsa.analysis.genes import wanted_genes
+from pygsa.analysis.options import Shared
 from pygsa.analysis.table import Rows, note_where, notes
 from pygsa.design.columns import level_text
+from pygsa.matrix.access import as_frame
+from pygsa.matrix.contents import recognize
 from pygsa.matrix.streaming import Totals, accumulate
-from pygsa.record import mention
+from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.stats.arrays import Floats, Ints
+from pygsa.sets.identifiers import gene_names
+from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_gene.clusters import ClusterSums
 
@@ -25,17 +31,33 @@ _CELLS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
+class Cells:
+    """A matrix, wherever it is kept, and how to read it."""
+
+    matrix: Any
+    columns: pd.Index
+    used: Bools
+    #: The total that each cell's counts are scaled to before log1p; ``None`` takes values as they are.
+    depth: float | None
+    n_jobs: int | None
+
+    @property
+    def genes(self) -> pd.Index:
+        return self.columns[self.used]
+
+
+@dataclass(frozen=True, eq=False)
 class Clusters:
     """Cells, and the cluster that each is in. Cells without one count among the rest."""
 
-    data: Expression
+    data: Cells
     codes: Ints
     names: pd.Index
     #: The cluster that the others are compared with, or ``None`` for all the rest.
     reference: str | None = None
 
     @staticmethod
-    def of(data: Expression, labels: pd.Series, reference: str | None = None) -> "Clusters":
+    def of(data: Cells, labels: pd.Series, reference: str | None = None) -> "Clusters":
         """From each cell's label."""
         codes, levels = pd.factorize(labels, sort=True)
         names = pd.Index([level_text(level) for level in levels], dtype=object)
@@ -45,7 +67,12 @@ class Clusters:
         """A test of each gene in one cluster. The effect is the difference in mean expression."""
         effect, t, pval = self._compare(self._gene_sums, name)
         columns = {"statistic": t, "effect": effect, "pval": pval, "padj": benjamini_hochberg(pval)}
-        return pd.DataFrame(columns, self.data.read.genes)
+        return pd.DataFrame(columns, self.data.genes)
+
+    def all_markers(self) -> pd.DataFrame:
+        """Every cluster's, as one gene table."""
+        tables = [self.markers(name).rename_axis("gene").assign(group=name, against_rest=True) for name in self.names]
+        return pd.concat(tables)
 
     def confirm(self, results: Mapping[Any, Rows], sets: GeneSets, labels: pd.Series | None) -> dict[Any, Rows]:
         """Each cluster's rows, with a p-value that also asks the cells.
@@ -55,7 +82,7 @@ class Clusters:
         ``labels`` holds the names that the sets have for the data's genes, if those differ.
         """
         names = pd.Index(np.concatenate([rows["gene_set"] for rows in results.values()])).unique()
-        genes = self.data.read.genes if labels is None else pd.Index(labels.reindex(self.data.read.genes))
+        genes = self.data.genes if labels is None else pd.Index(labels.reindex(self.data.genes))
         sums = self._set_sums(sets.weights[sets.names.get_indexer(names)], sets.genes.get_indexer(genes))
         mention(
             "cells_asked", "A set passes only if the cells of its cluster also differ from the others in its score."
@@ -77,7 +104,7 @@ class Clusters:
 
     @cached_property
     def _gene_sums(self) -> ClusterSums:
-        return self._sums(len(self.data.read.genes), lambda cells: cells)
+        return self._sums(len(self.data.genes), lambda cells: cells)
 
     def _set_sums(self, weights: sparse.csr_array, columns: Ints) -> ClusterSums:
         """A cell's score is the sum of the members' standardised values, each less the cell's mean over all genes."""
@@ -89,11 +116,30 @@ class Clusters:
         return self._sums(len(shares), partial(_set_scores, by_gene, scales, shares))
 
     def _sums(self, width: int, values: Callable[[sparse.csr_array], Any]) -> ClusterSums:
-        sizes = np.bincount(self.codes)
-        prepare = partial(_block_sums, self.data.read, self.codes, (len(sizes), width), values)
+        from pygsa.analysis.scores.expression import Reader  # which loads numba
+
+        sizes, used = np.bincount(self.codes), self.data.used
+        read = Reader(self.data.genes, np.where(used, np.cumsum(used) - 1, -1).astype(np.int32), self.data.depth)
+        prepare = partial(_block_sums, read, self.codes, (len(sizes), width), values)
         shapes: list[tuple[int, ...]] = [(2, len(sizes), width)]
         (totals,) = accumulate(self.data.matrix, shapes, _add, self.data.n_jobs, "Comparing cells", prepare=prepare)
         return ClusterSums(sizes, *totals)
+
+
+def in_column(adata: AnnData, column: str, shared: Shared) -> Clusters:
+    """The clusters that a column of ``obs`` names."""
+    held, genes = recognize(adata, shared.layer, shared.normalize), gene_names(as_frame(adata.var), shared.gene_symbols)
+    depth = 1e4 if held.kind in ("counts", "linear") else None
+    if depth:
+        warn("normalized", f"The matrix holds {held.words}: scaled each cell to a total of 10,000 and took log1p.")
+    cells = Cells(held.matrix, genes, wanted_genes(adata, genes, shared.mask, layer=shared.layer), depth, shared.n_jobs)
+    clusters = Clusters.of(cells, as_frame(adata.obs)[column])
+    if not 2 <= len(clusters.names) <= adata.n_obs / 2:
+        raise NotTestableError(
+            f"{column!r} must name two or more clusters of several cells, and has {len(clusters.names):,} values in "
+            f"{adata.n_obs:,} cells: {examples(clusters.names)}."
+        )
+    return clusters
 
 
 def _set_scores(by_gene: sparse.csr_array, scales: Floats, shares: Floats, cells: sparse.csr_array) -> Floats:
@@ -101,7 +147,7 @@ def _set_scores(by_gene: sparse.csr_array, scales: Floats, shares: Floats, cells
 
 
 def _block_sums(
-    read: Reader, codes: Ints, shape: tuple[int, int], values: Callable[..., Any], block: Any, rows: slice
+    read: Any, codes: Ints, shape: tuple[int, int], values: Callable[..., Any], block: Any, rows: slice
 ) -> Floats:
     packed, totals = read(block), np.zeros((2, *shape))
     cells = sparse.csr_array((packed.values, packed.genes, packed.indptr), (packed.height, len(read.genes)))

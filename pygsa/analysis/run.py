@@ -13,8 +13,10 @@ from anndata import AnnData
 from pygsa import io
 from pygsa._messages import NotTestableError, check_numbers, examples, option
 from pygsa.analysis.background import with_whole_sizes, without_silent_genes
+from pygsa.analysis.clusters import Clusters, in_column
 from pygsa.analysis.gene_tables import gene_tables
 from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, by_keyword
+from pygsa.analysis.scanpy_ranks import clusters_behind, is_ranking
 from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.splits import CONTRAST, Level, Split, columns_of, crossed
 from pygsa.analysis.stored import check_key, describe_run
@@ -60,6 +62,8 @@ class Run:
     #: If names were translated, what each gene of the data is now called, and the sets as they were given.
     labels: pd.Series | None = None
     untranslated: GeneSets | None = None
+    #: The cells behind the inputs, if those are the markers of clusters.
+    clusters: Clusters | None = None
     _matched: dict[Level, MatchedSets] = field(default_factory=dict)
     #: For each contrast, the level of ``by`` whose samples, genes and fit it shares with the others.
     _within: dict[Level, Level] = field(default_factory=dict)
@@ -138,7 +142,7 @@ class Run:
             if self.design is None and method is not None and method.takes:
                 if isinstance(self.data, str | PathLike) and self.shared.gene_symbols is None:
                     self.data = io.read_ranking(self.data)  # here, so that a poor match can point to another column
-                self.by, makers = gene_tables(self.data, method, self.shared)
+                self.by, makers = self._gene_tables(method)
             else:
                 makers = studies(self.data, self.design, self.shared)
                 self.by = self.design.by if self.design else None
@@ -146,6 +150,25 @@ class Run:
         if self.sets is not None:
             self.translate(self.sets)
         self._list_contrasts()
+
+    def _gene_tables(self, method: Method) -> tuple[str | None, Mapping[Level, Callable[[], pd.DataFrame]]]:
+        """Markers come with their cells, if the data has them."""
+        if not isinstance(self.data, AnnData):
+            return gene_tables(self.data, method, self.shared)
+        key = self.shared.key or "rank_genes_groups"
+        if key in self.data.obs and not is_ranking(self.data.uns.get(key)):
+            self.clusters = in_column(self.data, key, self.shared)
+            universe = Shared(universe=self.shared.universe)
+            return key, gene_tables(self.clusters.all_markers(), method, universe)[1]
+        found = gene_tables(self.data, method, self.shared)
+        self.clusters = clusters_behind(self.data, key, self.shared.gene_symbols, self.shared.n_jobs)
+        if self.clusters is None:
+            warn(
+                "no_cells",
+                f"The cells, genes or labels that uns[{key!r}] was made from have changed, so only its scores are "
+                "tested, which finds sets even in random clusters. Run rank_genes_groups again.",
+            )
+        return found
 
     def _list_contrasts(self) -> None:
         """Put each whole model's comparisons in its place."""
@@ -231,7 +254,11 @@ def run_test(
             rows = compute(given, tested, *args, **own)
         return rows if tested is matched else with_whole_sizes(rows, matched, prepared)
 
-    return run.keep(finish(method, run.each_with_sets(test), run.by), method.name, shared, own)
+    results = run.each_with_sets(test)
+    if run.clusters is not None and run.sets is not None:
+        with recording(run.record):
+            results = run.clusters.confirm(results, run.sets, run.labels)
+    return run.keep(finish(method, results, run.by), method.name, shared, own)
 
 
 def input_of(

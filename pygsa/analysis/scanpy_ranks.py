@@ -7,12 +7,16 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import NoUniverseError, option
-from pygsa.analysis.clusters import Clusters
-from pygsa.analysis.scores.expression import Expression, Reader
+from pygsa.analysis.clusters import Cells, Clusters
 from pygsa.matrix.access import as_frame, get_matrix
 from pygsa.sets.identifiers import as_identifiers, gene_names
 
 _COLUMNS = {"scores": "statistic", "logfoldchanges": "effect", "pvals": "pval", "pvals_adj": "padj"}
+
+
+def is_ranking(stored: object) -> bool:
+    """Whether an entry of ``uns`` is a result of ``rank_genes_groups``."""
+    return isinstance(stored, Mapping) and bool(getattr(getattr(stored.get("names"), "dtype", None), "names", None))
 
 
 def scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_universe: bool) -> pd.DataFrame:
@@ -20,10 +24,10 @@ def scanpy_table(adata: AnnData, gene_symbols: str | None, key: str, has_univers
     if key not in adata.uns:
         raise ValueError(
             f"This AnnData has no uns[{key!r}], and no design was given. Pass a Design to a test that takes one, "
-            "or run scanpy's rank_genes_groups first."
+            f"name a column of clusters with {option('key')}, or run scanpy's rank_genes_groups first."
         )
     stored = adata.uns[key]
-    if not (isinstance(stored, Mapping) and getattr(getattr(stored.get("names"), "dtype", None), "names", None)):
+    if not is_ranking(stored):
         raise ValueError(f"uns[{key!r}] is not a result of scanpy's rank_genes_groups. Name one with {option('key')}.")
     # scanpy tests .raw when there is one, and that often has more genes than are left in X.
     var = adata.raw.var if stored.get("params", {}).get("use_raw") and adata.raw is not None else as_frame(adata.var)
@@ -68,10 +72,8 @@ def clusters_behind(adata: AnnData, key: str, gene_symbols: str | None, n_jobs: 
         var.index
     ).all():
         return None
-    genes = gene_names(var, gene_symbols)
-    used = genes.notna() & ~genes.duplicated()
-    reader = Reader(genes[used], np.where(used, np.cumsum(used) - 1, -1).astype(np.int32))
-    cells = Expression(get_matrix(adata, layer) if source is adata else source.X, reader, n_jobs)
+    genes, matrix = gene_names(var, gene_symbols), get_matrix(adata, layer) if source is adata else source.X
+    cells = Cells(matrix, genes, genes.notna() & ~genes.duplicated(), None, n_jobs)
     reference = None if params.get("reference", "rest") == "rest" else str(params["reference"])
     clusters = Clusters.of(cells, as_frame(adata.obs)[params["groupby"]], reference)
     return clusters if {*groups, reference or groups[0]} <= set(clusters.names) and clusters.codes.any() else None

@@ -110,6 +110,8 @@ def _set_test(
             prepared, matched = input_of(method, run.inputs[level], run.matched(level), options)
         if len(rows):
             ours = rows.set_index("gene_set").reindex(matched.names)
+            # R sees only the markers, and not their cells.
+            ours["pval"] = ours.get("pval_markers", ours["pval"])
             asked = compare(referee, prepared, matched, ours, options, **pick(given, tuple(own)))
             part = judge([*asked, *_derived.derived(rows, prepared, run.matched(level), options)])
             parts.append(part if by is None else part.assign(name=f"{level}: " + part["name"]))
