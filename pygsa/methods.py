@@ -196,9 +196,14 @@ SPECIFICITY = Method(
     statistic="t", effect="difference in log2 fold change", set_weights="all",
     meaning="the set's change in this cell type less its change in the others",
 )
+MARKER_SETS = Method(
+    "marker_sets", "Sets that mark each cluster", "competitive", "genes", (), ("scores",),
+    statistic="t", effect="shift in gene score", set_weights="all",
+    meaning="the mean t of the set's genes, for the cluster against the rest, less that of the other genes",
+)
 # fmt: on
 #: Everything that a report can describe.
-KNOWN_METHODS = METHODS | {method.name: method for method in (MEDIATION, TWO_STAGE, TREND, SPECIFICITY)}
+KNOWN_METHODS = METHODS | {method.name: method for method in (MEDIATION, TWO_STAGE, TREND, SPECIFICITY, MARKER_SETS)}
 
 
 def get_method(name: str) -> Method:

@@ -151,7 +151,7 @@ class Run:
             self.translate(self.sets)
         self._list_contrasts()
 
-    def _gene_tables(self, method: Method) -> tuple[str | None, Mapping[Level, Callable[[], pd.DataFrame]]]:
+    def _gene_tables(self, method: Method) -> tuple[Split, Mapping[Level, Callable[[], pd.DataFrame]]]:
         """Markers come with their cells, if the data has them."""
         if not isinstance(self.data, AnnData):
             return gene_tables(self.data, method, self.shared)

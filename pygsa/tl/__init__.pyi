@@ -21,6 +21,7 @@ from ._kernel_test import kernel_test as kernel_test
 from ._kmeans import kmeans as kmeans
 from ._leading_edge import LeadingEdge as LeadingEdge
 from ._leading_edge import leading_edge as leading_edge
+from ._marker_sets import marker_sets as marker_sets
 from ._mean_test import mean_test as mean_test
 from ._mediate import mediate as mediate
 from ._moderated_test import moderated_test as moderated_test
