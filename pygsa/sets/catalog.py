@@ -28,8 +28,8 @@ _ID_FORMS = re.compile(
     r"(?P<human>ENSG\d+)|(?P<mouse>ENSMUSG\d+)|(?P<rat>ENSRNOG\d+)|(?P<zebrafish>ENSDARG\d+)|(?P<fly>FBgn\d+)|"
     rf"(?P<worm>WBGene\d+)|(?P<yeast>Y[A-P][LR]\d{{3}}[WC](-[A-Z])?)|(?P<entrez>\d+)|(?P<uniprot>{UNIPROT})"
 )
-_ID_TITLES = {"fly": "FlyBase ids", "worm": "WormBase ids", "yeast": "systematic names"}
-_KIND_TITLES = {"symbol": "symbols", "entrez": "Entrez ids", "uniprot": "UniProt ids"}
+_ID_TITLES = {"fly": "FlyBase ids", "worm": "WormBase ids", "yeast": "yeast systematic names"}
+_KIND_TITLES = {"symbol": "symbols", "ensembl": "Ensembl ids", "entrez": "Entrez ids", "uniprot": "UniProt ids"}
 _SAMPLE = 2000
 # The map has only those genes of other species that have a human orthologue, so this share of known names will do.
 _LEAST_KNOWN = 0.25
@@ -44,7 +44,9 @@ class Naming(NamedTuple):
     kind: str
 
     def __str__(self) -> str:
-        return f"{self.species} {_KIND_TITLES.get(self.kind) or _ID_TITLES.get(self.species, 'Ensembl ids')}"
+        if self.kind == "ensembl" and self.species in _ID_TITLES:
+            return _ID_TITLES[self.species]
+        return f"{self.species} {_KIND_TITLES[self.kind]}"
 
 
 @cache

@@ -94,16 +94,17 @@ def probes(job):
 
 
 @pytest.mark.parametrize("species", ["human", "mouse"])
-def test_translate_sets(race, job, species):
+def test_translate_sets(race, species):
+    sets = datasets.go("BP")
     genes = pd.Index(list(catalog.table(species, "ensembl")), dtype=object)
 
     def from_cold():
         catalog.table.cache_clear()
         translation._search.cache_clear()
-        found = translation.translation(job.sets.genes, genes, lambda: None)
-        return job.sets.over(found.genes, found.links)
+        found = translation.translation(sets.genes, genes, lambda: None)
+        return sets.over(found.genes, found.links)
 
-    race(f"translate the sets to {species} Ensembl ids", "pygsa", from_cold)
+    race(f"translate GO to {species} Ensembl ids", "pygsa", from_cold)
 
 
 def test_map_genes(race, probes):
