@@ -9,6 +9,7 @@ from anndata import AnnData
 from pygsa._messages import design_field, examples, option
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Normalize, Shared
+from pygsa.analysis.scores import depth
 from pygsa.design import Design
 from pygsa.design.columns import as_text
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
@@ -42,6 +43,8 @@ class Samples:
     cells: bool = False
     #: For ``pp.log_cpm``'s counts, effective library sizes that cannot be found again from the genes that are left.
     libraries: Floats | None = None
+    #: For pooled scores, how they respond to depth.
+    response: depth.Response | None = None
 
     def with_enough_cells(self, members: Ints) -> Ints:
         """Those of these rows that are not pooled from too few cells."""
@@ -61,10 +64,11 @@ def read_samples(
     genes = gene_names(as_frame(adata.var), shared.gene_symbols)
     wanted, places = wanted_genes(adata, genes, shared.mask, shared.universe), np.arange(len(genes))
     cells = looks_like_cells(held.matrix)
-    libraries = None
+    libraries, response = None, None
     if design.sample is not None:
         groups, obs = _sample_rows(table, rows, design, columns)
         x, sizes, held = pool_samples(adata, held, groups, shared.n_jobs)
+        response = depth.response(adata, groups, x) if held.kind == "scores" else None
         obs = obs if "n_cells" in obs else obs.assign(n_cells=sizes)
         least = design.min_cells or (_LEAST_CELLS if cells else 1)
     elif cells and not design.independent:
@@ -86,7 +90,7 @@ def read_samples(
         if not wanted.all() and not (usable := wanted | np.isfinite(x).all(axis=0)).all():
             x, genes, wanted, places = x.compress(usable, axis=1), genes[usable], wanted[usable], places[usable]
     cells = cells and design.sample is None
-    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, cells, libraries)
+    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, cells, libraries, response)
 
 
 def _sample_rows(obs: pd.DataFrame, rows: Ints, design: Design, columns: list[str]) -> tuple[Ints, pd.DataFrame]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pygsa._messages import NotTestableError, option
 from pygsa.analysis.samples import Samples
+from pygsa.analysis.scores.depth import Response
 from pygsa.matrix.contents import Contents
 from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
 from pygsa.matrix.unlogging import Unlog
@@ -19,6 +20,7 @@ from pygsa.stats.per_gene.normalization import common_depth, depth_offsets, log_
 # Without counts to thin, a smaller gap in depth is acted on.
 _MOST_RATIO = 1.5
 _EVEN_TOTALS = 0.02
+_MOST_RATIO_IN_SCORES = 1.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,8 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
     held, names = samples.held, samples.obs.index[members]
     if held.kind == "log1p" and not samples.cells:
         x, held = _unlogged_if_biased(x, held, model)
+    if samples.response is not None:
+        x = _scores_at_even_depth(x, samples.response, members, model)
     x, held = as_counts_if_possible(x, held)
     if held.kind == "counts" and samples.normalize is not True:
         if (even := _at_even_depth(x, names, samples.genes, model)) is x and samples.libraries is not None:
@@ -89,6 +93,19 @@ def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats
     depths = np.maximum(unlog.counts(x).sum(axis=1), 1) if held.recoverable else None
     ratio = depth_ratio(linear, model) if depths is None else depth_offsets(depths, model)[1]
     return unlogged(x, held, "whose depth differs with the outcome") if ratio > _MOST_RATIO else (x, held)
+
+
+def _scores_at_even_depth(x: Floats, response: Response, members: Ints, model: Model) -> Floats:
+    offsets, ratio = depth_offsets(response.depths[members], model)
+    if ratio <= _MOST_RATIO_IN_SCORES:
+        return x
+    warn(
+        "thinned",
+        f"Cells' depth differs {ratio:.2f}-fold with the outcome, which moves nearly every score, so the deeper "
+        f"samples' scores were brought to the depth of the others. {option('normalize', False)} keeps them.",
+        ratio=ratio,
+    )
+    return x + response.changes(members, offsets.min() - offsets)
 
 
 def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Model) -> Floats:

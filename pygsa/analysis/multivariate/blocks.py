@@ -12,8 +12,8 @@ from pygsa._messages import check_choice, examples
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.multivariate.memory import check_memory
 from pygsa.analysis.options import Mask, Normalize
-from pygsa.matrix.access import as_frame, dense_rows, looks_like_cells
-from pygsa.matrix.contents import UNKNOWN, cannot_tell, recognize
+from pygsa.matrix.access import as_frame, dense_rows
+from pygsa.matrix.contents import UNKNOWN, are_sparse_cells, cannot_tell, recognize
 from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Floats, Ints
@@ -89,7 +89,7 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
     check_memory(3 * 8 * len(rows) * adata.n_vars, f"Working on {len(rows):,} × {adata.n_vars:,} values", way_out)
     x, samples, positions = dense_rows(matrix, rows), text_index(adata.obs_names[rows]), np.arange(adata.n_vars)
     sequenced = held.kind in ("counts", "linear")
-    if sequenced and normalize == "auto" and looks_like_cells(matrix) and np.count_nonzero(x) < x.size / 2:
+    if sequenced and normalize == "auto" and are_sparse_cells(matrix):
         raise ValueError(
             f"{subject} holds {held.words} of single cells, which TMM log-CPM does not suit. Normalise them first, as "
             f"with scanpy's normalize_total and log1p, or pool them with pygsa.pp.pseudobulk. {name}=True uses "

@@ -8,22 +8,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
-from pygsa._messages import examples
+from pygsa._messages import examples, option
 from pygsa.analysis.genes import wanted_genes
-from pygsa.analysis.options import Normalize, Shared
-from pygsa.matrix.access import as_frame, check_anndata, dense_rows, get_matrix, holds_counts, read_rows, spans
-from pygsa.matrix.counts import normalize_counts, report_log_cpm
+from pygsa.analysis.options import Shared
+from pygsa.matrix.access import (
+    as_frame,
+    check_anndata,
+    dense_rows,
+    in_memory,
+    read_rows,
+    spans,
+)
+from pygsa.matrix.contents import UNKNOWN, Contents, are_sparse_cells, cannot_tell, no_unscaled, origin_of, recognize
+from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
 from pygsa.matrix.pooling import pool
 from pygsa.matrix.streaming import Totals, accumulate, rows_per_block
-from pygsa.record import warn
+from pygsa.record import mention, warn
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.scores.sparse_rows import Rows, deviation_sums, mean_and_deviation, pack
 
 # Bulk and pooled samples have hundreds of counts per gene, and droplet cells about one or less.
 _LEAST_DEEP_COUNT = 5
-_MOST_TMM_ROWS = 2000
+_MOST_HELD_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +50,9 @@ class Reader:
         rows, totals = pack(block, self.places)
         if not (finite := np.isfinite(rows.values)).all():
             raise ValueError(
-                "The data has non-finite values (NaN or infinite), in the genes "
-                f"{examples(self.genes[np.unique(rows.genes[~finite])])}. Impute them, or leave them out with mask=."
+                "The data has non-finite values, in the genes "
+                f"{examples(self.genes[np.unique(rows.genes[~finite])])}. Leave them out with {option('mask')}. Scores "
+                f"can pass over NaN in up to {_MOST_HELD_ROWS:,} rows, but never over infinite values."
             )
         if self.depth is not None:
             if rows.values.min(initial=0) < 0 or not np.isfinite(totals).all():
@@ -74,6 +84,10 @@ class Expression:
     matrix: Any
     read: Reader
     n_jobs: int | None
+    #: What the matrix holds, if it is one of the data's own.
+    held: Contents | None = None
+    #: Rows × genes, where there are gaps. The matrix has 0 in them.
+    missing: Bools | None = None
 
     @property
     def n(self) -> int:
@@ -113,41 +127,69 @@ class Expression:
         return replace(self, read=self.read.keep(varies)), kept
 
 
-def expression(adata: AnnData, shared: Shared, *, ranks_only: bool) -> Expression:
-    """The values to score. Scaling a row leaves its ranks as they are, so with ``ranks_only`` counts stay counts."""
+def expression(adata: AnnData, shared: Shared, *, ranks_only: bool, scale_free: bool) -> Expression:
+    """The values to score, for a method that may see only ranks within a row, or may standardise each gene.
+
+    Scaling a row leaves its ranks as they are, so with ``ranks_only`` counts and linear values need no logs.
+    """
     check_anndata(adata)
     if not adata.n_obs:
         raise ValueError("The data has no rows to score. Check how it was subset.")
-    matrix, genes = get_matrix(adata, shared.layer), gene_names(as_frame(adata.var), shared.gene_symbols)
-    wanted, depth = wanted_genes(adata, genes, shared.mask), None
-    mean_count = None if ranks_only else _mean_count(matrix, shared.normalize, shared.n_jobs)
-    if mean_count is not None:
-        deep = mean_count >= _LEAST_DEEP_COUNT
-        if deep and adata.n_obs <= _MOST_TMM_ROWS:
-            counts = dense_rows(matrix, np.arange(adata.n_obs))
-            matrix, expressed, _ = normalize_counts(counts, adata.obs_names, min(2, adata.n_obs))
-            report_log_cpm(expressed)
-            genes, wanted = genes[expressed], wanted[expressed]
-        else:
-            depth = 1e6 if deep else 1e4
-            warn(
-                "normalized",
-                f"The matrix holds counts: scaled each row to a total of {depth:,.0f} and took log1p. "
-                "normalize=False takes values as they are.",
-            )
+    held = recognize(adata, shared.layer, shared.normalize)
+    if held.kind == "scaled" and not scale_free:
+        if (origin := origin_of(adata, held)) is None:
+            raise no_unscaled(adata, "its genes can no longer be compared with each other")
+        warn("origin", f"The matrix holds {held.words}, so {origin[0]} was scored in its place.", held=held.kind)
+        held = origin[1]
+    genes = gene_names(as_frame(adata.var), shared.gene_symbols)
+    wanted, matrix, depth = wanted_genes(adata, genes, shared.mask), held.matrix, None
+    if held.kind == "intensities" or (held.kind in ("counts", "linear", "unknown") and not ranks_only):
+        matrix, kept, depth = _logged(held, adata.obs_names, shared.n_jobs)
+        genes, wanted = genes[kept], wanted[kept]
+    elif not held.stated and held.kind != "unknown":
+        mention("held", f"The matrix holds {held.words}, which were scored as they are.", held=held.kind)
     columns = np.flatnonzero(wanted)
     columns = columns[np.argsort(genes.to_numpy()[columns].astype(str))]
     places = np.full(len(genes), -1, dtype=np.int32)
     places[columns] = np.arange(len(columns))
-    return Expression(matrix, Reader(genes[columns], places, depth), shared.n_jobs)
+    data = Expression(
+        matrix, Reader(genes[columns], places, depth), shared.n_jobs, held if matrix is held.matrix else None
+    )
+    if not _has_gaps(matrix):
+        return data
+    x = dense_rows(matrix, np.arange(adata.n_obs))
+    missing = np.isnan(x[:, columns])
+    return replace(data, matrix=np.where(np.isnan(x), 0, x), held=None, missing=missing if missing.any() else None)
 
 
-def _mean_count(matrix: Any, normalize: Normalize, n_jobs: int | None) -> float | None:
-    """The mean of all values, if they are to be taken as counts."""
-    if not normalize or (normalize == "auto" and not holds_counts(dense_rows(matrix, np.arange(1)))):
-        return None
-    pooled = pool(matrix, np.zeros(matrix.shape[0], dtype=np.intp), n_jobs)
-    return float(pooled.sums.mean() / matrix.shape[0]) if pooled.counts or normalize != "auto" else None
+def _logged(held: Contents, samples: pd.Index, n_jobs: int | None) -> tuple[Any, Bools, float | None]:
+    """A matrix, the genes that it keeps, and the total to scale its rows to before log1p, if they are not logs yet."""
+    if held.kind == "unknown":
+        raise cannot_tell(UNKNOWN)
+    matrix, count = held.matrix, len(samples)
+    means = pool(matrix, np.zeros(count, dtype=np.intp), n_jobs).sums / count
+    # Cells that were normalised no longer show their depth.
+    deep = not means.mean() < _LEAST_DEEP_COUNT if held.kind == "counts" else not are_sparse_cells(matrix)
+    if held.kind == "intensities" or (deep and (count <= _MOST_HELD_ROWS or held.kind == "linear")):
+        x = dense_rows(matrix, np.arange(count))
+        logs = on_log_scale(*as_counts_if_possible(x, held), samples, min(2, count))
+        return logs.x, logs.kept, None
+    depth = 1e6 if deep else 1e4
+    warn(
+        "normalized",
+        f"The matrix holds {held.words}: scaled each row to a total of {depth:,.0f} and took log1p. "
+        f"{option('normalize', False)} takes values as they are.",
+        held=held.kind,
+    )
+    return matrix, np.ones(matrix.shape[1], dtype=bool), depth
+
+
+def _has_gaps(matrix: Any) -> bool:
+    """Whether a matrix that is small enough to hold has NaN."""
+    if matrix.shape[0] > _MOST_HELD_ROWS:
+        return False
+    blocks = [matrix] if in_memory(matrix) else (read_rows(matrix, rows) for rows in spans(matrix.shape[0], 500))
+    return any(np.isnan(block.data if sparse.issparse(block) else block).any() for block in blocks)
 
 
 def _add_block(add: Callable[[Rows, Floats], None], totals: Totals, rows: Rows, _: slice) -> None:

@@ -41,7 +41,7 @@ class Scorer:
     width: int = 0
 
 
-def _by_halves(method: Callable[..., Scorer]) -> Callable[..., Scorer]:
+def by_halves(method: Callable[..., Scorer]) -> Callable[..., Scorer]:
     """A method for plain sets, as one that scores a signed set's positive members less its negative ones."""
 
     @wraps(method)
@@ -72,32 +72,32 @@ def _by_halves(method: Callable[..., Scorer]) -> Callable[..., Scorer]:
     return signed
 
 
-@_by_halves
+@by_halves
 def aucell(data: Expression, match: Match, *, max_rank: int | None = None) -> Scorer:
     """Aibar 2017."""
     return _area(data, match, max_rank or int(np.ceil(0.05 * len(data.read.genes))), mean_rank=False)
 
 
-@_by_halves
+@by_halves
 def ucell(data: Expression, match: Match, *, max_rank: int = 1500) -> Scorer:
     """Andreatta and Carmona 2021."""
     return _area(data, match, max_rank, mean_rank=True)
 
 
-@_by_halves
+@by_halves
 def ssgsea(data: Expression, match: Match, *, weight: float = 0.25) -> Scorer:
     """Barbie 2009, before rescaling."""
-    sets = _with_outsiders(match(data.read.genes))
-    by_gene, sizes = _by_gene(sets), sets.sizes
+    sets = with_outsiders(match(data.read.genes))
+    by_gene, sizes = sets_by_gene(sets), sets.sizes
     return Scorer(data, sets, lambda rows, _: rank_scores.ssgsea_scores(rows, by_gene, sizes, weight), 4 * len(sets))
 
 
-@_by_halves
+@by_halves
 def gsva(data: Expression, match: Match, *, weight: float = 1.0) -> Scorer:
     """Hänzelmann 2013."""
     data, moments = data.varying()
-    sets = _with_outsiders(match(data.read.genes))
-    by_gene, sizes = _by_gene(sets), sets.sizes
+    sets = with_outsiders(match(data.read.genes))
+    by_gene, sizes = sets_by_gene(sets), sets.sizes
     levels = (_paired_levels if data.n <= MOST_PAIRED_ROWS else _binned_levels)(data, moments)
 
     def score(rows: Rows, place: slice) -> Floats:
@@ -132,7 +132,7 @@ def plage(data: Expression, match: Match) -> Scorer:
     return _standardized(data, sets, np.concatenate([np.empty(0), *weights]), moments)
 
 
-@_by_halves
+@by_halves
 def control(data: Expression, match: Match, *, control_size: int = 50, bins: int = 25, rng: int = 0) -> Scorer:
     """Satija 2015, as scanpy has it."""
     sets = match(data.read.genes)
@@ -172,6 +172,8 @@ SCORERS: dict[str, Callable[..., Scorer]] = {
 }
 #: The methods that see only the order of genes within a row.
 RANKS_ONLY = ("aucell", "ucell", "ssgsea")
+#: The methods that standardise each gene, so that its own scale does not matter.
+SCALE_FREE = ("gsva", "zscore", "plage")
 #: The methods that fit a line through a row's genes, which takes a few members, and is no worse for many.
 REGRESSIONS = ("ulm", "mlm")
 
@@ -204,7 +206,7 @@ def _halves(sets: MatchedSets) -> MatchedSets:
 
 def _area(data: Expression, match: Match, max_rank: int, *, mean_rank: bool) -> Scorer:
     sets, max_rank = match(data.read.genes), max(2, min(max_rank, len(data.read.genes)))
-    by_gene, sizes = _by_gene(sets), sets.sizes
+    by_gene, sizes = sets_by_gene(sets), sets.sizes
 
     def score(rows: Rows, _: slice) -> Floats:
         return rank_scores.area_scores(rows, by_gene, sizes, max_rank, mean_rank=mean_rank)
@@ -277,11 +279,13 @@ def _row_means(incidence: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((np.repeat(1 / sizes, sizes), incidence.indices, incidence.indptr), incidence.shape)
 
 
-def _by_gene(sets: MatchedSets) -> tuple[Ints, Ints]:
+def sets_by_gene(sets: MatchedSets) -> tuple[Ints, Ints]:
+    """The sets that hold each gene, as kernels take them."""
     return unsigned_indices(sets.incidence.T.tocsr())
 
 
-def _with_outsiders(sets: MatchedSets) -> MatchedSets:
+def with_outsiders(sets: MatchedSets) -> MatchedSets:
+    """The sets that leave some gene out."""
     return _only(sets, sets.sizes < len(sets.genes), "they hold every gene")
 
 

@@ -10,9 +10,11 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from pygsa._messages import check_choice
+from pygsa.analysis.scores import depth
 from pygsa.analysis.scores.inputs import genes_modality
 from pygsa.analysis.stored import check_format
 from pygsa.analysis.table import plain
+from pygsa.matrix.contents import MARK
 from pygsa.sets.matched import MatchedSets
 
 # In h5ad and zarr, a column's name is also the name of a file or a folder.
@@ -47,8 +49,10 @@ def get_scores(adata: Any, key: str, *, modality: str | None = None) -> AnnData:
         var=sets.drop(columns="column"),
         obsm={name: adata.obsm[name].copy() for name in adata.obsm if name not in stored},
         uns={name: deepcopy(value) for name, value in adata.uns.items() if name.endswith("_colors")}
-        | {"params": deepcopy(entry["params"])},
+        | {"params": deepcopy(entry["params"]), MARK: {"holds": "scores"}},
     )
+    if "depth" in entry:
+        depth.attach(found, entry["depth"])
     if whole is not adata:
         rows = whole.obs_names.get_indexer(adata.obs_names)
         for name in whole.obs.columns.difference(found.obs.columns):
