@@ -25,7 +25,7 @@ KINDS = {
     "linear": "values on a linear scale",
     "intensities": "mass-spectrometry intensities",
     "log": "log values",
-    "log1p": "logs of normalised counts",
+    "log1p": "log-transformed counts",
     "log_cpm": "log-CPM",
     "scaled": "values that were scaled gene by gene",
     "scores": "scores of gene sets",
@@ -188,6 +188,10 @@ def _not_negative(matrix: Any, x: Floats, values: Floats, adata: AnnData) -> Con
     for unlog in ways if zeros or skewed else ():
         if _has_even_totals(unlog, x) and (unlog.base or skewed or zeros > 0.3):
             return Contents(matrix, "log1p" if unlog.base else "linear", unlog)
+    if zeros and _were_divided_by_deviations(x, adata):
+        return Contents(matrix, "scaled")
+    if 1 < high <= _MOST_LOG and zeros > 0.3 and (base := _base_of_rounded(x)):
+        return Contents(matrix, "log1p", Unlog(base))
     cells = zeros > 0.3 and looks_like_cells(matrix)
     if skewed or (cells and high > _MOST_LOG):
         # Estimated counts keep the size of their libraries, and their weakest genes have about one read.
@@ -231,7 +235,22 @@ def _is_scaled(x: Floats, adata: AnnData) -> bool:
     tied = (lowest < 0) & (np.count_nonzero(x == lowest, axis=0) >= max(len(x) / 4, 3))
     if tied.mean() > 0.3 and len(np.unique(lowest[tied])) > tied.sum() / 4:
         return True
-    return {"mean", "std"} <= set(adata.var.columns) and abs(x.mean()) < 0.3 and 0.6 < x.std() < 1.5
+    return abs(x.mean()) < 0.3 and _were_divided_by_deviations(x, adata)
+
+
+def _were_divided_by_deviations(x: Floats, adata: AnnData) -> bool:
+    """Whether scanpy's scale has left its columns, and the genes still vary as it left them."""
+    return {"mean", "std"} <= set(adata.var.columns) and 0.7 < np.sqrt(x.var(axis=0).mean()) < 1.4
+
+
+def _base_of_rounded(x: Floats) -> float | None:
+    """The base in which a row's two lowest values stand for one read and two. That survives rounding."""
+    pairs = np.array([pair for row in x if len(pair := np.unique(row[row > 0])[:2]) == 2]).reshape(-1, 2)
+    for base in _BASES if len(pairs) >= _RUN and np.ptp(pairs[:, 0]) else ():
+        ones, twos = np.expm1(pairs * np.log(base)).T
+        if np.median(np.abs(twos / ones - 2)) < 0.01:
+            return base
+    return None
 
 
 def _recovers(unlog: Unlog, x: Floats) -> bool:
@@ -252,7 +271,10 @@ def _recovers(unlog: Unlog, x: Floats) -> bool:
 def _has_even_totals(unlog: Unlog, x: Floats) -> bool:
     totals = unlog.linear(x).sum(axis=1)
     totals = totals[totals > 0]
-    return len(totals) > 2 and bool(np.ptp(totals) < 2e-3 * totals.mean())
+    if len(totals) < 3:
+        return False
+    # Dropping the weak genes takes little from a million.
+    return bool(np.ptp(totals) < 2e-3 * totals.mean() or 0.97e6 < totals.min() <= totals.max() < 1.001e6)
 
 
 def _mark_fits(marked: str, found: Contents, x: Floats, adata: AnnData) -> bool:
