@@ -15,7 +15,8 @@ from pygsa.stats.arrays import TINY
 from pygsa.stats.fits.least_squares import LeastSquares, residual_variance
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.stats.per_set.rotation import Effects, mixed_pvals
+from pygsa.stats.per_set.mixed import evenly_scaled, mixed_pvals
+from pygsa.stats.per_set.rotation import Effects
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.set_sums import set_sums
 
@@ -46,7 +47,7 @@ def fry(
     -------
     The result table. ``statistic`` is t, and ``effect`` the members' mean coefficient in their standard deviations.
     ``pval`` is two-sided. ``pval_mixed`` and ``padj_mixed`` test the sum of squared effects, which finds changes in
-    both directions.
+    both directions. That p-value is exact, and so differs from limma's, which is too small in small studies.
 
     References
     ----------
@@ -63,7 +64,7 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Row
     means = set_sums(sets.weighted, scaled) / sets.sizes
     total = sum_squares(means)
     t = means[0] / np.sqrt(residual_variance(total, means[0] ** 2, effects.df))
-    mixed = np.maximum(map_sets(mixed_pvals, scaled, sets.weighted, n_jobs), TINY)
+    mixed = np.maximum(map_sets(mixed_pvals, evenly_scaled(fit), sets.weighted, n_jobs), TINY)
     return rows(
         sets,
         statistic=t,

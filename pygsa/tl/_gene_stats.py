@@ -9,6 +9,8 @@ from pygsa.analysis.run import begin
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import plain, stack
 from pygsa.design import Design
+from pygsa.matrix.contents import mark_of, recognize
+from pygsa.record import mention, recording
 
 
 def gene_stats(
@@ -36,7 +38,8 @@ def gene_stats(
         Cox's score for survival. ``"paired_t"``, ``"f"``, ``"moderated_f"`` and ``"cox"`` ask for those by name.
         For two groups there are also ``"welch"``, ``"wilcoxon"`` (a z score, corrected for ties, with no continuity
         correction), ``"signal_to_noise"`` and ``"log_fold_change"``. The last two have no null distribution of their
-        own, and report the p-value of ``"t"``.
+        own, and report the p-value of ``"t"``. Scores from :func:`get_scores` are never moderated: they share genes,
+        so their variances are no independent evidence about each other.
     adjust
         ``"bh"``, ``"by"``, ``"bonferroni"``, ``"holm"``, ``"max_t"`` (Westfall and Young's step-down permutation
         test) or ``"empirical_null"`` (Efron 2004: Benjamini-Hochberg under a normal null that is fitted to the centre
@@ -56,10 +59,19 @@ def gene_stats(
     shared, seed = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added), as_seed(rng)
 
     def test(study: Study) -> pd.DataFrame:
-        table = gene_table(study.fit, study.genes, statistic, adjust, permutations, seed, n_jobs)
+        table = gene_table(study.fit, study.genes, used, adjust, permutations, seed, n_jobs)
         return table.assign(seldom_detected=study.seldom_detected)
 
     run = begin(adata, None, design, shared)
+    used = statistic
+    if (
+        statistic.startswith("moderated_")
+        and mark_of(run.data)
+        and recognize(run.data, layer, normalize).kind == "scores"
+    ):
+        used = statistic.removeprefix("moderated_")
+        with recording(run.record):
+            mention("unmoderated", "Scores share genes, so each is tested on its own variance, which is not moderated.")
     table = stack(run.each(test), run.by)
     table = plain(table.assign(note=table["note"].fillna("")) if "note" in table else table)
     if not table["seldom_detected"].any():

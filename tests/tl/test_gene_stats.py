@@ -100,3 +100,10 @@ def test_the_empirical_null_undoes_inflation():
     pvals = empirical_null(2 * stats.norm.sf(np.abs(z)), np.sign(z))
     assert (pvals[200:] < 0.05).mean() == pytest.approx(0.05, abs=0.01)
     assert pvals[:200].max() < 1e-9
+
+
+def test_a_few_correlated_columns_from_two_pairs_do_not_pass_for_many_replicates():
+    rng, adata = np.random.default_rng(0), simulate.study(4, genes=40)
+    adata.X = np.array([[0], [1], [0.5], [1.55]]) + rng.normal(0, 1e-3, adata.shape)
+    pvals = tl.gene_stats(adata, Design("group", reference="control", block="pair"))["pval"]
+    np.testing.assert_allclose(pvals, stats.ttest_rel(adata.X[1::2], adata.X[::2]).pvalue, rtol=1e-6)

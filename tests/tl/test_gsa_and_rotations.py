@@ -7,7 +7,8 @@ from pygsa import tl
 from pygsa.stats.draws import random_directions
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.per_gene import z_scores
-from pygsa.stats.per_set.rotation import Effects, mixed_pvals
+from pygsa.stats.per_set.mixed import mixed_pvals
+from pygsa.stats.per_set.rotation import Effects
 from tests import simulate
 from tests.simulate import GROUPS, one_study
 
@@ -107,3 +108,13 @@ def test_gsa_does_not_call_a_set_changed_for_moving_less_than_the_others():
     unchanged = tl.gsa(adata, sets, GROUPS).set_index("gene_set").loc[["s0", "s1", "s2", "s3"]]
     assert (unchanged[["pval_up", "pval_down"]].min(axis=1) < 0.05).all()
     assert (unchanged["pval"] >= 0.5).all()
+
+
+@pytest.mark.parametrize("n", [4, 6])
+def test_frys_mixed_p_holds_its_rate_far_into_the_tail(n):
+    rng, adata = np.random.default_rng(n), simulate.study(n, genes=50_000)
+    adata.X = rng.normal(size=adata.shape) * np.sqrt(4 / rng.chisquare(4, adata.n_vars))
+    sets = {f"s{i}": genes for i, genes in enumerate(np.reshape(adata.var_names, (-1, 10)))}
+    pvals = tl.fry(adata, sets, simulate.GROUPS, min_size=1)["pval_mixed"]
+    # The two-moment approximation, on robustly scaled genes, gives about 450 and 80.
+    assert 200 < (pvals < 0.05).sum() < 300 and 3 <= (pvals < 0.002).sum() < 22

@@ -1,26 +1,23 @@
 """fry against limma's."""
 
 from collections.abc import Iterator, Mapping
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygsa.r._quantity import OWN_R, Fault, Quantity
+from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
 REFERENCE = "limma::fry"
-_SMALL_SETS = (
-    "For a set with no more genes than residual degrees of freedom, limma's mixed test overlooks the directions in "
-    "which the set has no variance, so its p-value is too large."
-)
 DIFFERENCES = (
-    f"{_SMALL_SETS} Listing each gene several times changes nothing in the test but makes limma see them, and the "
-    'check does so for "pval_mixed, genes repeated".',
+    "limma's mixed p-value is too small in small studies, for two reasons: it scales each gene by a deviation that "
+    "omits its largest effect, and it matches only two moments of the null distribution. pygsa scales by a deviation "
+    "that no rotation changes, and uses the exact distribution. It is checked against Imhof's integral, and against "
+    "limma on the genes so scaled, once the error of two moments is added to it.",
     CONSTANT_GENES,
 )
 
@@ -34,18 +31,10 @@ def compare(
     theirs = r(reference, **inputs)
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="limma", rtol=1e-8)
     yield Quantity("is up", sets.names, table["direction"] == "up", theirs["up"], by="limma")
-    small = sets.sizes <= fit.model.residual_df
-    fault = Fault(np.where(small, _SMALL_SETS, ""), "pval_mixed, genes repeated")
-    yield Quantity(
-        "pval_mixed", sets.names, table["pval_mixed"], theirs["pval_mixed"], by="limma", rtol=1e-8, fault=fault
-    )
-    if small.any():
-        for name in inputs.keys() & {"sets", "weights"}:
-            inputs[name] = [np.tile(own, fit.model.n // len(own) + 1) for own in compress(inputs[name], small)]
-        mixed = r(reference, **inputs)["pval_mixed"]
-        yield Quantity(
-            "pval_mixed, genes repeated", sets.names[small], table["pval_mixed"][small], mixed, by="limma", rtol=1e-8
-        )
+    mixed = r("fry_mixed", members=member_weights(sets), **limma_inputs(fit, sets))
+    yield Quantity("pval_mixed", sets.names, table["pval_mixed"], mixed["exact"], by=OWN_R, rtol=1e-6, atol=1e-7)
+    approximated = table["pval_mixed"] + (np.asarray(mixed["beta"]) - mixed["exact"])
+    yield Quantity("pval_mixed, by two moments", sets.names, approximated, mixed["limma"], by="limma", atol=1e-7)
     # Both sides find the mean of the largest squared effect by quadrature, each by its own rule.
     for column, values in r("fry_by_definition", members=member_weights(sets), **limma_inputs(fit, sets)).items():
         yield Quantity(column, sets.names, table[column], values, by=OWN_R, rtol=1e-4, atol=1e-4)

@@ -7,6 +7,7 @@ from pygsa.stats.arrays import Floats
 
 # Variances are raised to this share of their median before logs are taken, so that a near-zero one cannot rule the fit.
 _LEAST_SHARE = 1e-5
+_LEAST_GENES_AT_ONE_DF = 100
 
 
 def trend_basis(means: Floats) -> Floats:
@@ -37,7 +38,9 @@ def fit_prior(variances: Floats, df: float | Floats, trend: Floats | None = None
     """
     genes = variances.shape[1]
     fitted_columns = 1 if trend is None else trend.shape[1]
-    if genes <= fitted_columns:
+    # With one degree of freedom each, a few columns cannot show how much their variances differ, or that they are
+    # correlated, as scores are. They often look like one variance, measured many times over.
+    if genes <= fitted_columns or (genes < _LEAST_GENES_AT_ONE_DF and trend is None and np.max(df) <= 1):
         return np.zeros((len(variances), 1)), np.ones((len(variances), 1))
     # The median is at most twice the mean, so it seldom needs to be found.
     means = variances.mean(axis=1, keepdims=True)

@@ -14,7 +14,6 @@ from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.per_gene.moderation import posterior
 from pygsa.stats.per_gene.z_scores import bailey
-from pygsa.stats.quadratic.grams import smaller_grams, traces
 
 # The degrees of freedom left to a variance that omits the largest effect, as a share of the residual ones.
 _ROBUST_DF_SHARE = 0.92
@@ -64,25 +63,3 @@ def _mean_largest_chi_square(count: int) -> float:
     """By quadrature over its quantiles."""
     nodes, weights = special.roots_sh_legendre(128)
     return float(np.sum(count * nodes ** (count - 1) * special.chdtri(1, 1 - nodes) * weights))
-
-
-def mixed_pvals(stack: Floats) -> Floats:
-    """For sets × genes × effects, the chance that a rotation gives the genes a larger sum of squared contrast effects.
-
-    The rotated sum lies between the extreme eigenvalues. It is taken to be beta there, with its exact two moments.
-    """
-    dimensions = stack.shape[2]
-    grams = smaller_grams(stack)
-    eigenvalues = np.linalg.eigvalsh(grams)
-    # With fewer genes than dimensions, the further eigenvalues are 0.
-    least, most = eigenvalues[:, 0] * (grams.shape[1] == dimensions), eigenvalues[:, -1]
-    varies = most - least > 1e-12 * most
-    least, span = least[varies], (most - least)[varies]
-    mean = traces(grams)[varies] / dimensions
-    variance = 2 * (traces(grams, grams)[varies] / dimensions - mean**2) / (dimensions + 2) / span**2
-    mean = (mean - least) / span
-    observed = (np.square(stack[varies, :, 0]).sum(axis=1) - least) / span
-    concentration = mean * (1 - mean) / variance - 1
-    pvals = np.ones(len(stack))
-    pvals[varies] = special.betainc((1 - mean) * concentration, mean * concentration, np.clip(1 - observed, 1e-16, 1))
-    return pvals
