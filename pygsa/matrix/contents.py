@@ -97,7 +97,7 @@ def cannot_tell(reason: str, name: str = "normalize") -> ValueError:
 
 def are_sparse_cells(matrix: Any) -> bool:
     """Whether there are many rows, with zeros throughout."""
-    return looks_like_cells(matrix) and np.count_nonzero(x := _probe(matrix)) < 0.7 * x.size
+    return looks_like_cells(matrix) and bool(np.count_nonzero(x := _probe(matrix)) < 0.7 * x.size)
 
 
 def origin_of(adata: AnnData, found: Contents) -> tuple[str, Contents] | None:

@@ -16,13 +16,16 @@ from anndata.io import write_elem
 
 from pygsa._messages import check_choice, check_count, examples, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, as_seed, by_keyword, pick
+from pygsa.analysis.scores import depth
 from pygsa.analysis.scores.expression import Reader, expression
+from pygsa.analysis.scores.gaps import scorer_for
 from pygsa.analysis.scores.inputs import READING, complete_parts, genes_modality, rows_by_genes
-from pygsa.analysis.scores.scorers import RANKS_ONLY, REGRESSIONS, SCORERS, Scorer
+from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY, REGRESSIONS, SCALE_FREE, SCORERS, Scorer
 from pygsa.analysis.scores.stored import check_room, set_table, store_scores
 from pygsa.analysis.stored import check_key, describe_run
 from pygsa.analysis.translated import in_names_of
 from pygsa.matrix.access import as_frame, read_rows, spans
+from pygsa.matrix.contents import MARK
 from pygsa.matrix.streaming import map_rows, rows_per_block
 from pygsa.record import Record, recording, warn
 from pygsa.sets.gene_sets import GeneSets
@@ -86,19 +89,21 @@ def score(
     control_size, bins
         ``"control"`` cuts the genes into 25 ``bins`` by mean expression, and draws 50 from each that the set has.
     normalize
-        Methods that compare rows turn counts into log expression first: TMM log-CPM for bulk samples, and log1p of
-        counts per 10,000 for cells. Ranks within a row need neither.
+        Methods that compare rows turn counts and linear values into log expression first. Ranks within a row need no
+        logs, but they do need unscaled values: for a scaled matrix those are taken from a layer, or it is refused.
     modality
         The modality of a MuData, which also gets the stored scores. By default it is ``"rna"``.
     min_size, max_size
         By default a set needs 5 measured genes or, so that short lists of markers are kept, half of those that it
         lists. ``"ulm"`` needs at least 3, and ``"mlm"`` 5. Those two have no upper limit; for the others it is 500.
     key_added
-        Also keep the scores in ``adata.obsm``, where :func:`get_scores` finds them.
+        Also keep the scores in ``adata.obsm``, where :func:`get_scores` finds them. Up to 20,000 cells are then scored
+        again with fewer reads, so that a test of the scores can tell depth from biology.
 
     Returns
     -------
-    A frame of observations × sets, in the order of the data and of the collection.
+    A frame of observations × sets, in the order of the data and of the collection. A row with missing values is
+    scored on those that it has, and gets NaN for a set of which it has none.
     """
     shared = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added)
     own = {"max_rank": max_rank, "weight": weight, "rescale": rescale, "control_size": control_size, "bins": bins}
@@ -132,12 +137,35 @@ def _scores(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> pd.Da
     values = np.empty((adata.n_obs, len(scorer.sets)))
     for rows, part in _each_block(scorer, lambda scores, _: scores):
         values[rows] = part
-    if _rescales(options) and values.size:
-        values /= np.ptp(values) or 1
+    divisor = _range(values) if _rescales(options) else 1.0
+    values /= divisor
     scores = pd.DataFrame(values, index=adata.obs_names, columns=list(scorer.sets.names), copy=False)
     if options["key_added"] is not None:
+        response = _response_to_depth(adata, scorer, values, divisor, options)
         store_scores(adata, options["key_added"], scores, scorer.sets, params)
+        adata.uns[options["key_added"]].update({} if response is None else {"depth": response})
     return scores
+
+
+def _response_to_depth(
+    adata: AnnData, scorer: Scorer, values: Floats, divisor: float, options: Mapping[str, Any]
+) -> dict[str, Any] | None:
+    """What a later test of cells' scores needs. GSVA cannot score new rows against the few that it has compared."""
+    data = scorer.data
+    if data.held is None or (options["method"] == "gsva" and data.n <= MOST_PAIRED_ROWS):
+        return None
+
+    def again(block: Any) -> Floats:
+        rows = slice(0, block.shape[0])
+        return _score_block(data.read, scorer.score, _width(scorer), lambda part, _: part / divisor, block, rows)
+
+    return depth.measure(adata, data.held, again, values, options["rng"], data.n_jobs)
+
+
+def _range(values: Floats) -> float:
+    """Of the values that are not missing, or 1 if they have none."""
+    spread = np.fmax.reduce(values, axis=None, initial=-np.inf) - np.fmin.reduce(values, axis=None, initial=np.inf)
+    return float(spread) if spread > 0 else 1.0
 
 
 def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **options: Any) -> Path:
@@ -167,11 +195,18 @@ def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **o
     shape = adata.n_obs, len(scorer.sets)
     divisor = 1.0
     if _rescales(options) and shape[1]:
-        divisor = np.ptp([ends for _, ends in _each_block(scorer, lambda part, _: (part.min(), part.max()))]) or 1.0
+        parts = _each_block(scorer, lambda part, _: [end.reduce(part, axis=None) for end in (np.fmin, np.fmax)])
+        divisor = _range(np.array([ends for _, ends in parts]))
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         root = zarr.open_group(draft, mode="w", zarr_format=2)  # the format that every AnnData reader knows
-        write_elem(root, "/", AnnData(obs=as_frame(adata.obs), var=set_table(scorer.sets), uns={"params": params}))
+        write_elem(
+            root,
+            "/",
+            AnnData(
+                obs=as_frame(adata.obs), var=set_table(scorer.sets), uns={"params": params, MARK: {"holds": "scores"}}
+            ),
+        )
         # A block is one chunk, so no two workers write to the same file, and a retried block rewrites only its own.
         chunks = min(rows_per_block(scorer.data.matrix, _width(scorer)), shape[0]), max(shape[1], 1)
         # Early versions of anndata 0.12 write an array for a missing X.
@@ -195,7 +230,7 @@ def _ready(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> tuple[
     own, collection = _own_options(method, options), as_gene_sets(sets)
     record, shared = Record(), Shared.among(pick(options, READING))
     with recording(record):
-        data = expression(adata, shared, ranks_only=method in RANKS_ONLY)
+        data = expression(adata, shared, ranks_only=method in RANKS_ONLY, scale_free=method in SCALE_FREE)
 
     def match(genes: pd.Index) -> MatchedSets:
         least, most = options["min_size"], options["max_size"]
@@ -205,7 +240,7 @@ def _ready(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> tuple[
         return _well_covered(matched, collection, _LEAST_GENES.get(method, 1)) if least == "auto" else matched
 
     with recording(record), serial_blas():
-        return SCORERS[method](data, match, **own), describe_run(method, None, options, collection, record=record)
+        return scorer_for(method, data, match, own), describe_run(method, None, options, collection, record=record)
 
 
 def _well_covered(sets: MatchedSets, collection: GeneSets, least: int) -> MatchedSets:

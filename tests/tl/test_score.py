@@ -235,7 +235,7 @@ def test_bad_data():
         score(adata[:1], SETS, method="gsva")
     with pytest.raises(ValueError, match="no rows"):
         score(adata[:0], SETS)
-    adata.X[5, 17] = np.nan
+    adata.X[5, 17] = np.inf
     for method in METHODS:
         with pytest.raises(ValueError, match=r"non-finite.*'g17'"):
             score(adata, SETS, method=method)

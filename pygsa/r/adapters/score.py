@@ -11,7 +11,7 @@ from pygsa._messages import check_choice
 from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, pick
 from pygsa.analysis.scores.expression import expression
 from pygsa.analysis.scores.inputs import READING
-from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY
+from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY, SCALE_FREE
 from pygsa.analysis.translated import in_names_of
 from pygsa.r._quantity import OWN_R, Fault, Quantity
 from pygsa.r._referee import Referee, set_indices
@@ -41,7 +41,11 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
     ours = r.ours(tl.score, data, sets, **options)
     if ours.empty:
         return
-    values = expression(data, Shared.among(pick(options, READING)), ranks_only=method in RANKS_ONLY)
+    values = expression(
+        data, Shared.among(pick(options, READING)), ranks_only=method in RANKS_ONLY, scale_free=method in SCALE_FREE
+    )
+    if values.missing is not None:
+        raise ValueError("The GSVA package takes no missing values. Validate on the genes that have every value.")
     if method not in RANKS_ONLY:
         values, moments = values.varying()
     x = values.by_gene()
