@@ -99,7 +99,7 @@ def score_tests(adata, sets, design, methods=("zscore", "ucell", "aucell"), **op
     """The same from each kind of score of the log-normalised cells, tested by ``gene_stats``."""
     logged = with_x(adata, log_normalized(adata.X))
     for method in methods:
-        tl.score(logged, sets, method=method, key_added=method)
+        tl.score(logged, sets, method=method, min_size=15, key_added=method)
     return {f"{name} scores": tl.gene_stats(tl.get_scores(logged, name), design, **options) for name in methods}
 
 
@@ -169,12 +169,12 @@ def yeast(folder, splits):
 
 
 def t_cells(path, splits):
-    """Each donor's untreated T cells in two random arms, and untreated against stimulated."""
+    """Each donor's untreated CD4 T cells in two random arms, and against the donor's CD8 T cells."""
     adata = anndata.read_h5ad(path)
-    adata = adata[adata.obs["cell_type"] == "CD4 T cells"]
-    untreated, rng = adata[adata.obs["condition"] == "ctrl"], np.random.default_rng(0)
-    nulls = [with_arms(untreated, rng.random(untreated.n_obs) < 0.5) for _ in range(splits)]
-    return nulls, with_arms(adata, adata.obs["condition"] != "ctrl"), pygsa.datasets.go("BP")
+    adata = adata[adata.obs["cell_type"].isin(["CD4 T cells", "CD8 T cells"])]
+    cd4, rng = adata[adata.obs["cell_type"] == "CD4 T cells"], np.random.default_rng(0)
+    nulls = [with_arms(cd4, rng.random(cd4.n_obs) < 0.5) for _ in range(splits)]
+    return nulls, with_arms(adata, adata.obs["cell_type"] == "CD8 T cells"), pygsa.datasets.go("BP")
 
 
 def main():

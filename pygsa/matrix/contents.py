@@ -167,7 +167,7 @@ def _from_values(matrix: Any, x: Floats, adata: AnnData) -> Contents:
     if high > _MOST_LOG:
         # Old arrays subtract a background, which leaves weak genes below 0 but far less so than strong ones are above.
         bottom, top = np.quantile(values, [0.01, 0.99])
-        linear = top > max(-5 * bottom, 4 * _MOST_LOG) and _is_skewed(values[values > 0])
+        linear = top / 5 > max(-bottom, _MOST_LOG) and _is_skewed(values[values > 0])
         return Contents(matrix, "linear" if linear else "log")
     if floored and _recovers(unlog := Unlog(2.0, float(low)), complete):
         return Contents(matrix, "log1p", unlog, recoverable=True)
@@ -211,7 +211,8 @@ def _are_intensities(x: Floats) -> bool:
     """Counts fade to 0 through small numbers. An intensity is large or missing."""
     seen = x > 0
     weakest, middle = np.quantile(x[seen][:: 1 + seen.sum() // 50_000], [0.01, 0.5])
-    if weakest < 50:
+    # In a shallow library, such as a cell's, one read is many counts per million.
+    if weakest < 50 or np.allclose(x.sum(axis=1), 1e6, rtol=1e-3) or ((x == 0).any() and _recovers(Unlog(), x)):
         return False
     whole, gappy = holds_counts(x[seen]), seen.any(axis=0) & ~seen.all(axis=0)
     if gappy.mean() >= 0.02:
@@ -301,7 +302,7 @@ def _is_skewed(positive: Floats) -> bool:
     if positive.max(initial=0) <= _MOST_LOG:
         return False
     lower, middle, upper, top = np.quantile(positive, [0.1, 0.5, 0.9, 0.99])
-    return bool(top > 4 * middle and upper > 4 * lower)
+    return bool(top / 4 > middle and upper / 4 > lower)
 
 
 def _is_log_cpm(x: Floats, adata: AnnData) -> bool:

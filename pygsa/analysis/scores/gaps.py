@@ -97,4 +97,6 @@ def _linear(method: str, x: Floats, sets: MatchedSets, own: Mapping[str, Any]) -
     scores = _scored(SCORERS[method], means + deviations, sets, own)
     kept = pd.Index(sets.names).get_indexer(scores.columns)
     centers, shares = scores.to_numpy().mean(axis=0), (covered / squares.sum(axis=1))[:, kept]
-    return sets.take(kept), centers + (scores.to_numpy() - centers) / shares
+    values = centers + (scores.to_numpy() - centers) / shares
+    # A component has length 1.
+    return sets.take(kept), values / np.sqrt(np.nansum(values**2, axis=0)) if method == "plage" else values
