@@ -49,7 +49,7 @@ def compare(r: Referee, data: AnnData, sets: SetsLike, design: None, **given: An
     if method not in RANKS_ONLY:
         values, moments = values.varying()
     x = values.by_gene()
-    named = in_names_of(as_gene_sets(sets), values.read.genes, data, Shared.among(options))
+    named = in_names_of(as_gene_sets(sets), values.read.genes, data, Shared.among(pick(options, READING)))
     members = set_indices(named.subset(ours.columns).match(values.read.genes))
     weight = _WEIGHTS[method] if options["weight"] is None else float(options["weight"])
     settings = {"method": method, "weight": weight, "rescale": bool(options["rescale"])}
