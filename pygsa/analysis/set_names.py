@@ -7,6 +7,8 @@ _ACCESSION = re.compile(r"[A-Za-z-]*[:_]?\d+")
 _NO_TEXT = re.compile(r"|na|n/a|none|null|https?://.*", re.IGNORECASE)
 # MSigDB writes the name of each collection in front of its sets' names, and all of it in capitals.
 _MSIGDB = re.compile(r"(HALLMARK|REACTOME|KEGG_MEDICUS|KEGG|GOBP|GOCC|GOMF|GO|WP|PID|BIOCARTA|HP)_([A-Z0-9_]*[A-Z]\w*)")
+# Some exports of Reactome put the number of a pathway in front of its name.
+_NUMBERED = re.compile(r"\d{5,}_([A-Za-z]\S*)")
 
 # A short word in such a name is most often a gene or an abbreviation, and a long one is not. These are the exceptions.
 _SHORT_WORDS = """
@@ -42,6 +44,8 @@ def title_of(name: str, description: str) -> str:
     """An accession such as GO:0006915 gives way to its description, and HALLMARK_DNA_REPAIR reads "DNA repair"."""
     if _ACCESSION.fullmatch(name) and says_something(description):
         return description
+    if found := _NUMBERED.fullmatch(name):
+        return found[1].replace("_", " ")
     if not (found := _MSIGDB.fullmatch(name)):
         return name
     first, *others = (_SPELLINGS.get(w, w.lower() if _WORD.fullmatch(w) else w) for w in found[2].split("_"))

@@ -20,7 +20,7 @@ from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.model import Model
 
 #: The analyses with the strongest results get their rankings, and their heatmaps, until these are used up.
-_MOST_SCORES, _MOST_HEATMAP_VALUES = 1_500_000, 1_500_000
+_MOST_PLOTTED, _MOST_SCORES, _MOST_HEATMAP_VALUES = 60, 1_500_000, 1_500_000
 #: A heatmap's value is one byte: so many steps for a z score of 1, and one that stands for a missing value.
 _HEATMAP_GENES, _PER_Z, _GAP = 20, 40, -128
 #: A smaller collection, such as the hallmarks, was chosen not to repeat itself, and its reader expects each set.
@@ -101,16 +101,17 @@ def _levels(result: Result, genes: pd.Index) -> list[dict[str, Any]]:
     rows: dict[str, list[int]] = {level: [] for level in result.evidence}
     for analysis in result.analyses:
         rows.get(analysis.level, []).extend(analysis.rows)
-    levels, scores, values, lots = {}, 0, 0, {model: place for place, model in enumerate(result.samples)}
+    plotted = np.clip(_MOST_SCORES // max(len(genes), 1), 1, _MOST_PLOTTED)
+    levels, values, lots = {}, 0, {model: place for place, model in enumerate(result.samples)}
     for name in sorted(rows, key=lambda name: min(rows[name], default=0)):
         own = result.evidence[name]
         level: dict[str, Any] = {"scoreName": own.score_name, "picked": own.score_name is None}
         levels[name] = level
         if own.study:
             level["samples"] = lots[with_all_groups(own.study.model)]
-        if (scores := scores + len(genes)) > max(_MOST_SCORES, len(genes)):
+        if len(levels) > plotted:
             continue
-        level["measured"] = _pack(genes.isin(own.genes), "u1")
+        level["measured"] = _pack(own.genes.get_indexer(genes) >= 0, "u1")
         if own.score_name is not None:
             finite = own.scores[np.isfinite(own.scores)]
             level["scores"] = _pack(own.scores.clip(finite.min(), finite.max()).reindex(genes), "<f4")

@@ -20,6 +20,7 @@ _DOUBTFUL = (
     "poor_match",
     "one_group_only",
     "quality_weights",
+    "ties",
     "no_sets",
     "no_universe",
     "spelled_alike",

@@ -10,6 +10,7 @@ from matplotlib import pyplot as plt
 
 import pygsa
 from pygsa import pl, tl
+from tests import simulate
 from tests.benchmarks import jobs
 
 
@@ -70,6 +71,14 @@ def test_report(race, job, table, tmp_path, alpha, work):
 def test_long_table(race, long_table, tmp_path, name):
     tool = partial(pygsa.report, path=tmp_path / "report.html") if name == "report" else getattr(tl, name)
     race(f"{name} on 30,000 rows", "pygsa", partial(tool, long_table))
+
+
+def test_report_on_many_analyses(race, tmp_path):
+    adata, sets = simulate.study(n=3000, genes=4000), simulate.sets(4000, random=47)
+    adata.obs["cluster"] = [f"cluster {i // 6}" for i in range(adata.n_obs)]
+    design = pygsa.Design("group", reference="control", by="cluster", independent=True)
+    tl.moderated_test(adata, sets, design, key_added="result")
+    race("Report on 500 analyses", "pygsa", partial(pygsa.report, adata, tmp_path / "report.html", sets=sets))
 
 
 @pytest.fixture(scope="module")

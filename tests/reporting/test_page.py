@@ -8,6 +8,7 @@ import pytest
 
 import pygsa
 from pygsa import Design, tl
+from pygsa.sets import catalog
 from tests import results, simulate
 from tests.reporting import browser as chromium
 from tests.reporting.browser import click, find, listed, open_set, pick, search, texts
@@ -102,6 +103,18 @@ def test_a_heatmap_names_six_uneven_groups_apart_and_says_what_it_removed(browse
     names = boxes(browser, ".heatmap .names text")
     assert len(names) == 6 and not any(overlap(*pair) for pair in combinations(names, 2))
     assert "The effects of age were removed." in texts(browser, ".heatmap text")
+
+
+@pytest.mark.parametrize("with_sets", [True, False])
+def test_translated_genes_keep_their_plots(browser, show, with_sets):
+    ids, sets = list(catalog.table("mouse", "ensembl"))[:3000], pygsa.datasets.hallmark()
+    adata = simulate.study(n=8, genes=len(ids))
+    adata.var_names = ids
+    table = tl.moderated_test(adata, sets, simulate.GROUPS, key_added="result")
+    show(adata, sets=sets if with_sets else None)
+    assert not find(browser, "#doubts") and "orthologues" in texts(browser, "#done")[0]
+    click(browser, "#results tbody a")
+    assert texts(browser, ".heatmap .genes text") == table["genes"].iloc[0].split(";")[:20]
 
 
 def cell_types():
@@ -253,7 +266,7 @@ def test_a_table_alone_with_gaps_and_an_empty_one(browser, show):
 
 
 def test_of_many_analyses_the_strongest_get_columns_and_plots(browser, show, monkeypatch):
-    monkeypatch.setattr("pygsa.reporting._payload._MOST_SCORES", 1000)
+    monkeypatch.setattr("pygsa.reporting._payload._MOST_PLOTTED", 3)
     adata = simulate.study(n=240)
     adata.obs["site"] = [f"site {i // 6}" for i in range(240)]
     table = tl.fry(adata, SETS, Design("group", reference="control", by="site"), key_added="result")
