@@ -15,7 +15,6 @@ from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import METHODS
 from pygsa.record import Record
-from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.arrays import TINY
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 
@@ -64,11 +63,11 @@ class Evidence:
         return next(name for name in _SCORES if name in self.given)
 
 
-def prepared(data: Any, sets: GeneSets | None, design: Design | None, params: Mapping[str, Any]) -> Run:
+def prepared(data: Any, design: Design | None, params: Mapping[str, Any]) -> Run:
     """For a table that comes without its run: the data as its test saw it."""
     # Mediation also leaves out the samples that lack its outcome, as a covariate would.
     mediated = design and "outcome" in params and replace(design, covariates=(*design.covariates, params["outcome"]))
-    run = Run(data, Record(quiet=True), mediated or design, Shared.among(params), sets)
+    run = Run(data, Record(quiet=True), mediated or design, Shared.among(params))
     run.prepare(METHODS["ora"])  # which takes every kind of input
     if design and mediated:
         run.inputs = run.each(lambda study: study.with_model(encode(resolve_levels(design, data.obs), study.obs)))

@@ -78,14 +78,6 @@ def _missing(steps: list[Step]) -> Iterable[str]:
     yield f"{share} of the values were missing. Each gene was fitted to those that it had, and none was imputed."
 
 
-def _translated(steps: list[Step]) -> Iterable[str]:
-    facts = steps[0].facts
-    renamed = facts["sets"] and facts["data"] and facts["sets"] != facts["data"]
-    how = f"translated from {facts['sets']} to {facts['data']}" if renamed else "matched under all of their known names"
-    through = f", through the best supported orthologues ({facts['orthologues']})" if facts["orthologues"] else ""
-    yield f"The sets' genes were {how}{through}, and {facts['found']:,} of {facts['genes']:,} were found."
-
-
 def _picked(steps: list[Step]) -> Iterable[str]:
     for rule in _each(steps, "rule"):
         counts = spread(step.facts["count"] for step in steps if step.facts["rule"] == rule)
@@ -131,7 +123,6 @@ RETOLD: dict[str, Teller] = {
     "missing_values": _missing,
     "weights": _weights,
     "quality_weights": _always("Samples were weighted by their estimated quality."),
-    "translated": _translated,
     "ranked_by": _as_recorded,
     "picked": _picked,
 }

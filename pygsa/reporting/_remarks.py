@@ -34,7 +34,7 @@ def doubts(result: Result) -> list[Remark]:
     """Anything that should make the reader less sure of the result, or of the lack of one."""
     skipped = result.params.get("skipped", {"level": [], "reason": []})
     untested = list(map("{} was not tested. {}".format, skipped["level"], skipped["reason"]))
-    checks = (_mismatch, _out_of_reach, _floor, _genes_as_replicates, _few_samples, _most_pass)
+    checks = (_mismatch, _out_of_reach, _floor, _genes_as_replicates, _few_samples, _many_analyses, _most_pass)
     return [
         *((text, []) for check in checks if (text := check(result))),
         *by_kind(step for step in result.steps_of(*_DOUBTFUL) if step.warning),
@@ -114,6 +114,16 @@ def _floor(result: Result) -> str:
     return (
         f"The smallest p-value that the test could give was reached by {counted(stuck, 'set')}, and is not small "
         "enough to pass. A real change may have been missed."
+    )
+
+
+def _many_analyses(result: Result) -> str:
+    count = len(result.analyses)
+    if count * result.alpha < 1 or len(result.methods) > 1 or not result.passed.any():
+        return ""
+    return (
+        f"The FDR is held within each analysis, so up to about {count * result.alpha:,.0f} of the {count:,} would show "
+        "a set even if nothing changed. Be wary of one that only just passes, and only once."
     )
 
 

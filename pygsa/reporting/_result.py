@@ -61,7 +61,6 @@ class Result:
     evidence: Mapping[str, Evidence]
     #: What the run did to the data, as far as is known.
     steps: list[Step]
-    #: Under the same names for genes as the table and the evidence.
     sets: GeneSets | None
     design: Design | None
     params: Mapping[str, Any]
@@ -129,11 +128,8 @@ def gather(
     table = as_results(given)
     row_names(table)
     steps = list(Record.from_dict(params.get("record", {})))
-    # Without the sets, the driving genes show under which names the data was tested.
-    translated = sets is None and any(step.kind == "translated" for step in steps)
-    naming = GeneSets({"driving": listed_genes(table)[0]}) if translated else sets
     try:
-        run = data if data is None or isinstance(data, Run) else prepared(data, naming, design, params)
+        run = data if data is None or isinstance(data, Run) else prepared(data, design, params)
     except NoUniverseError:
         run, steps = None, [*steps, _NO_UNIVERSE]
     if run and run.sets is None:
@@ -160,7 +156,6 @@ def gather(
     ] or [Analysis("", params.get("method", ""), np.arange(0), "", "")]
     statistic = params.get("statistic", "moderated_t")
     evidence = {part.level: Evidence(inputs[part.level], statistic) for part in parts if part.level in inputs}
-    sets = run.sets if run and run.sets is not None and sets is not None else sets
     return Result(table, alpha, parts, evidence, steps, sets, design, params)
 
 

@@ -271,7 +271,8 @@ def test_of_many_analyses_the_strongest_get_columns_and_plots(browser, show, mon
     adata.obs["site"] = [f"site {i // 6}" for i in range(240)]
     table = tl.fry(adata, SETS, Design("group", reference="control", by="site"), key_added="result")
     show(adata, sets=SETS)
-    assert len(find(browser, ".grid .column")) == 30 and "30 of 40 analyses" in texts(browser, ".grid figcaption")[0]
+    assert len(find(browser, ".grid .column")) == 24 and "24 of 40 analyses" in texts(browser, ".grid figcaption")[0]
+    assert "about 2 of the 40" in texts(browser, "#doubts")[0]
     click(browser, "#results tbody a")
     assert find(browser, ".heatmap")
     weakest = table["site"].drop_duplicates().iloc[-1]

@@ -1,6 +1,6 @@
 // Sets against analyses. A cell shows the set's own result there, or that it was not tested.
 
-const GRID_LINE = 27, MOST_COLUMNS = 30, EMPTY = "#f3f5f7";
+const GRID_LINE = 27, MOST_COLUMNS = 24, EMPTY = "#f3f5f7";
 const HOLLOW_SIGNS = { up: "△", down: "▽", mixed: "○" };
 // A cell is filled more deeply at each of these FDRs.
 const DEPTHS = [[data.alpha / 100, 1], [data.alpha / 10, 0.62], [data.alpha, 0.32]];
