@@ -18,7 +18,7 @@ from pygsa.stats.arrays import Bools, Floats, Ints
 
 
 def wanted_genes(
-    adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None, *, layer: str | None = None
+    adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None, *, layer: str | None
 ) -> Bools:
     """The genes to analyse: in the mask and the universe, named, and each only once."""
     wanted = _mask_array(adata, genes, mask)

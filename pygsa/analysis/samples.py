@@ -62,7 +62,8 @@ def read_samples(
     if held.kind == "unknown":
         raise cannot_tell(UNKNOWN)
     genes = gene_names(as_frame(adata.var), shared.gene_symbols)
-    wanted, places = wanted_genes(adata, genes, shared.mask, shared.universe), np.arange(len(genes))
+    wanted = wanted_genes(adata, genes, shared.mask, shared.universe, layer=shared.layer)
+    places = np.arange(len(genes))
     cells = looks_like_cells(held.matrix)
     libraries, response = None, None
     if design.sample is not None:

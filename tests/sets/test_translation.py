@@ -1,5 +1,7 @@
 """Sets meet data that names its genes differently. The right answer is that of data which is named as the sets are."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -244,6 +246,15 @@ def test_a_repeated_gene_keeps_its_highest_row_and_not_its_strongest(by_symbol, 
     )
     assert steps(run, "repeated_genes") == [{"genes": 300, "rows": 300}]
     pd.testing.assert_frame_equal(*(tl.score(data, HALLMARKS, method="zscore") for data in (adata, by_symbol)))
+
+
+def test_the_layer_that_is_tested_chooses_among_repeats(by_symbol):
+    x, names = np.hstack([by_symbol.X[::-1] - 9, by_symbol.X]), np.tile(by_symbol.var_names, 2)
+    adata = AnnData(-x, by_symbol.obs, pd.DataFrame({"name": names}), layers={"log": x})
+    for call in (partial(tl.camera, design=DESIGN), partial(tl.score, method="zscore")):
+        pd.testing.assert_frame_equal(
+            call(adata, HALLMARKS, layer="log", gene_symbols="name"), call(by_symbol, HALLMARKS)
+        )
 
 
 def test_the_lot_favours_no_gene_and_ignores_order_and_direction():

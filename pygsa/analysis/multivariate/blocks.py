@@ -81,7 +81,7 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
     if held.kind == "unknown":
         raise cannot_tell(UNKNOWN, name)
     matrix, genes = held.matrix, gene_names(as_frame(adata.var), gene_symbols)
-    wanted, reference = wanted_genes(adata, genes, mask), None
+    wanted, reference = wanted_genes(adata, genes, mask, layer=layer), None
     rows = np.arange(adata.n_obs) if rows is None else rows
     if len(rows) < 2:
         raise ValueError(f"This needs at least 2 samples, and the data has {len(rows)}.")

@@ -142,7 +142,7 @@ def expression(adata: AnnData, shared: Shared, *, ranks_only: bool, scale_free: 
         warn("origin", f"The matrix holds {held.words}, so {origin[0]} was scored in its place.", held=held.kind)
         held = origin[1]
     genes = gene_names(as_frame(adata.var), shared.gene_symbols)
-    wanted, matrix, depth = wanted_genes(adata, genes, shared.mask), held.matrix, None
+    wanted, matrix, depth = wanted_genes(adata, genes, shared.mask, layer=shared.layer), held.matrix, None
     if held.kind == "intensities" or (held.kind in ("counts", "linear", "unknown") and not ranks_only):
         matrix, kept, depth = _logged(held, adata.obs_names, shared.n_jobs)
         genes, wanted = genes[kept], wanted[kept]
