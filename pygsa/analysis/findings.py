@@ -31,6 +31,8 @@ def as_results(table: Any) -> pd.DataFrame:
             f"This needs the table that a test returns, not a {type(table).__name__}. "
             "A stored one is in adata.uns[key]['table']."
         )
+    if table.index.name == "gene" and "gene_set" not in table and set(_NUMBERS[1:]) <= set(table):
+        table = _of_tested_scores(table)
     if missing := [column for column in COLUMNS if column not in table]:
         raise ValueError(
             f"This is not a whole result table: it lacks the columns {examples(missing, 13)}. Pass what a test such as "
@@ -47,6 +49,18 @@ def as_results(table: Any) -> pd.DataFrame:
     names = pd.factorize(table["gene_set"], sort=True)[0]
     order = np.lexsort((names, -table["effect"].abs(), np.where(floors <= 2 * lowest, lowest, pvals)))
     return table.iloc[order].reset_index(drop=True)
+
+
+def _of_tested_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """The table of ``gene_stats``, whose rows are sets when it tests scores. It has sizes only if they were joined."""
+    # Without a direction, the effect is a share of the variance, and its statistic is F.
+    undirected = len(table) > 5 and table["effect"].between(0, 1).all() and (table["statistic"] >= 0).all()
+    sign = table["effect"].to_numpy() * (not undirected)
+    way = np.select([sign > 0, sign < 0], ["up", "down"], "mixed")
+    absent = {"description": "", "size": 0, "genes": "", "note": ""}
+    table = table.assign(**{column: value for column, value in absent.items() if column not in table}, direction=way)
+    table.insert(table.columns.get_loc("statistic"), "gene_set", table.index)
+    return table.assign(method="gene_stats", hypothesis="self-contained", unit="samples").reset_index(drop=True)
 
 
 def at_floor(table: pd.DataFrame) -> np.ndarray:

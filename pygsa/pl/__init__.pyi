@@ -1,3 +1,5 @@
+from ._cells import pseudobulk as pseudobulk
+from ._cells import trends as trends
 from ._clusters import choice_of_k as choice_of_k
 from ._clusters import clustered_heatmap as clustered_heatmap
 from ._clusters import dendrogram as dendrogram

@@ -78,14 +78,18 @@ def dotplot(
         ax.axvline(0, color=_style.MUTED, linewidth=0.8, zorder=0)
         ax.set(xlabel="effect", xmargin=0.12)
     most = max(measure.max(), 2)
-    areas, edges = _area(measure.to_numpy(), most), np.where(shown["significant"], "black", _style.MUTED)
+    # Tested scores may come without their sets' sizes.
+    areas, edges = (
+        _area(measure.to_numpy() + (not (across or measure.any())), most),
+        np.where(shown["significant"], "black", _style.MUTED),
+    )
     key = {}
     for direction, shape in _SHAPES.items():
         if (own := (shown["direction"] == direction).to_numpy()).any():
             ax.scatter(x[own], rows[own], areas[own], colors[own], marker=shape, edgecolors=edges[own], zorder=2)
             key[direction] = _marker(shape, 50)
     key[f"{column} ≤ {alpha:g}"] = _marker("o", 50, edge="black")
-    for value in sorted({max(round(most / 4), 1), round(most)}):
+    for value in sorted({max(round(most / 4), 1), round(most)}) if measure.any() else []:
         key[f"{title} = {value}" if across else f"{value} {title}"] = _marker("o", _area(value, most))
     _style.legend(ax, list(key.values()), key, labelspacing=0.7)
     _style.label_rows(ax, titles(shown.drop_duplicates("gene_set").set_index("gene_set", drop=False).loc[names]))

@@ -14,6 +14,7 @@ from pygsa.design import Design
 from pygsa.design.columns import is_numeric
 from pygsa.matrix.access import as_frame
 from pygsa.methods import TREND
+from pygsa.record import Record
 from pygsa.tl._moderated_test import moderated_test
 
 
@@ -67,7 +68,7 @@ def trend(
 
     sides = [replace(design, group="middle", reference=end) for end in ("low", "high")]
     from_low, from_high = (
-        tested(begin(Run(run.data, run.record), sets, side, replace(shared, key_added=None))) for side in sides
+        tested(begin(Run(run.data, Record(quiet=True)), sets, side, replace(shared, key_added=None))) for side in sides
     )
     parts = {level: _shapes(ends, from_low.get(level), from_high.get(level)) for level, ends in tested(run).items()}
     return run.keep(finish(TREND, parts, run.by), TREND.name, shared, {})
@@ -77,13 +78,16 @@ def _shapes(ends: pd.DataFrame, *sides: pd.DataFrame | None) -> pd.DataFrame:
     """Each set's better test. One that could not be tested in the middle third has only that of the ends."""
     low, high = ((ends.iloc[:0] if side is None else side).reindex(ends.index) for side in sides)
     middle = np.where(low["effect"] * high["effect"] > 0, np.maximum(low["pval"], high["pval"]), 1)
-    turns = pd.Series(middle < ends["pval"], ends.index)
-    nearer = low.where(low["effect"].abs() < high["effect"].abs(), high, axis=0)
-    table = ends.mask(turns, nearer, axis=0).astype(ends.dtypes)
+    turns = middle < ends["pval"].to_numpy()
+    chosen = np.where(turns, 1 + (high["effect"].abs() < low["effect"].abs()), 0)
+    table = pd.DataFrame(
+        {name: np.choose(chosen, [each[name].to_numpy() for each in (ends, low, high)]) for name in ends}
+    )
     names = np.array([["falls", "rises"], ["dips", "peaks"]], dtype=object)
     return table[[*(column for column in COLUMNS if column != "method"), "low", "high"]].assign(
-        pval=np.minimum(2 * np.minimum(middle, ends["pval"]), 1),
+        size=table["size"].astype(int),
+        pval=np.minimum(2 * np.minimum(middle, ends["pval"].to_numpy()), 1),
         shape=names[turns.astype(int), (table["effect"] > 0).astype(int)],
-        pval_ends=ends["pval"],
+        pval_ends=ends["pval"].to_numpy(),
         pval_middle=middle,
     )

@@ -1,0 +1,162 @@
+"""Plots of cells once they are pooled."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from pygsa._messages import check_choice, check_count, examples
+from pygsa.analysis.findings import as_results, titles
+from pygsa.analysis.options import SetsLike, as_gene_sets
+from pygsa.analysis.set_names import titles_of
+from pygsa.design import Design
+from pygsa.design.columns import as_text, is_numeric
+from pygsa.matrix.access import as_frame, check_anndata
+from pygsa.matrix.contents import MARK, recognize
+from pygsa.matrix.pooled_samples import pool_samples
+from pygsa.matrix.pooling import first_rows, group_codes
+from pygsa.pl import _style
+from pygsa.record import Record, recording
+from pygsa.tl import score
+
+_PANELS_ACROSS, _MOST_NAMED = 3, 8
+
+
+def pseudobulk(pooled: AnnData, *, color: str | None = None, min_cells: int = 10, ax: Axes | None = None) -> Axes:
+    """Each pooled sample's cells against its counts, to show which samples are too small or too shallow to test.
+
+    Parameters
+    ----------
+    pooled
+        The result of :func:`pygsa.pp.pseudobulk`.
+    color
+        A column of its ``obs``, such as the cell type or the condition.
+    min_cells
+        Where to draw the line below which a test leaves a sample out.
+    """
+    check_anndata(pooled)
+    check_count("min_cells", min_cells)
+    if "n_cells" not in pooled.obs:
+        raise ValueError("This plots the pooled samples that pp.pseudobulk(adata, 'donor', by='cell_type') returns.")
+    if recognize(pooled, None).kind != "counts":
+        raise ValueError("These samples are means, and have no counts to show. Pool the layer that holds counts.")
+    cells, counts = pooled.obs["n_cells"].to_numpy(), np.maximum(np.ravel(pooled.X.sum(axis=1)), 1)
+    if color is not None:
+        check_choice("obs column", color, pooled.obs.columns)
+    codes, levels = pd.factorize(pooled.obs[color] if color else np.zeros(len(cells)), sort=True, use_na_sentinel=False)
+
+    ax = _style.axes(ax, 6.4 if color else 5, 4)
+    looks = enumerate(zip(_style.colors(len(levels)), _style.markers(len(levels)), strict=True))
+    dots = [
+        ax.scatter(cells[codes == i], counts[codes == i], 26, hue, marker=mark, alpha=0.8) for i, (hue, mark) in looks
+    ]
+    ax.set(xscale="log", yscale="log", xlabel="cells", ylabel="counts")
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_minor_formatter(LogFormatter())
+    ax.axvline(min_cells, color=_style.MIXED, linestyle="--", linewidth=0.8, zorder=0)
+    few = pooled.obs_names[cells < min_cells]
+    ax.set_title(f"{len(few):,} of {len(cells):,} samples have fewer than {min_cells} cells", size=10)
+    if 0 < len(few) <= _MOST_NAMED:
+        names = "\n".join([f"Under {min_cells} cells:", *(_style.wrap(name, 30, 1) for name in few)])
+        ax.text(
+            0.98, 0.02, names, transform=ax.transAxes, ha="right", va="bottom", size=_style.SMALL, color=_style.MIXED
+        )
+    if color:
+        _style.legend(ax, dots, levels, color)
+    return ax
+
+
+def trends(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    *,
+    gene_sets: pd.DataFrame | Iterable[str],
+    top: int = 6,
+    bins: int = 10,
+    level: str | None = None,
+    layer: str | None = None,
+    gene_symbols: str | None = None,
+) -> Figure:
+    """Sets along pseudotime, or any other number that each cell has: a line for each donor, and their mean.
+
+    Cells are cut into bins of equal count and pooled by donor, and each pool gets the sets' z scores.
+
+    Parameters
+    ----------
+    adata, sets, design
+        As for :func:`pygsa.tl.trend`.
+    gene_sets
+        The names of the sets to draw, or a result table, whose ``top`` strongest sets are drawn.
+    bins
+        How many points each line has at most. A donor needs the design's ``min_cells``, or 5, in a bin.
+    level
+        One level of the design's ``by``, such as a lineage.
+    """
+    check_anndata(adata)
+    check_count("top", top)
+    check_count("bins", bins, minimum=2)
+    collection, (cells, groups) = as_gene_sets(sets), _bins(as_frame(adata.obs), design, bins, level)
+    if isinstance(gene_sets, pd.DataFrame):
+        table = as_results(gene_sets)
+        table = table[table[design.by] == str(level)] if design.by in table else table
+        names, headings = list(table["gene_set"][:top]), titles(table[:top])
+    else:
+        names = [gene_sets] if isinstance(gene_sets, str) else list(dict.fromkeys(gene_sets))
+        headings = titles_of(names, collection.subset(names).descriptions.values())
+    if not names:
+        raise ValueError("There is no set to draw. Give gene_sets= some names, or a table that has rows.")
+    with recording(Record(quiet=True)):
+        x, _, held = pool_samples(adata, recognize(adata, layer), groups, None)
+    pooled = AnnData(x, var=as_frame(adata.var), uns={MARK: {"holds": held.kind}})
+    chosen = collection.subset(names)
+    scores = score(pooled, chosen, method="zscore", gene_symbols=gene_symbols, min_size=1, max_size=None)
+    if absent := [name for name in names if name not in scores]:
+        raise ValueError(f"No gene of {examples(absent)} is expressed in these cells. Choose sets that were tested.")
+    pools = cells.iloc[first_rows(groups[groups >= 0])].assign(at=cells.groupby(groups[groups >= 0])["at"].mean().array)
+
+    across, down = min(len(names), _PANELS_ACROSS), -(-len(names) // _PANELS_ACROSS)
+    figure = plt.figure(figsize=(0.6 + 2.8 * across, 0.6 + 2.2 * down), layout="constrained")
+    for place, (name, heading) in enumerate(zip(names, headings, strict=True), 1):
+        ax, own = _style.axes(figure.add_subplot(down, across, place)), pools.assign(score=scores[name].to_numpy())
+        for _, donor in own.sort_values("at").groupby("donor"):
+            (thin,) = ax.plot(donor["at"], donor["score"], ".-", color=_style.MUTED, linewidth=0.9, markersize=3)
+        mean = own.groupby("bin")[["at", "score"]].mean()
+        (thick,) = ax.plot(mean["at"], mean["score"], color=_style.PALETTE[0], linewidth=2.4)
+        ax.set_title(_style.wrap(heading, 34), size=9)
+        ax.tick_params(labelsize=_style.SMALL)
+    figure.supxlabel(_style.literal(design.outcome), size=10)
+    figure.supylabel("set score", size=10)
+    labels = [_style.literal(f"each {' and '.join(design.sample_columns)}"), "mean"]
+    figure.legend([thin, thick], labels, loc="outside upper right", ncols=2, frameon=False, fontsize=_style.SMALL)
+    return figure
+
+
+def _bins(obs: pd.DataFrame, design: Design, bins: int, level: str | None) -> tuple[pd.DataFrame, np.ndarray]:
+    """The cells to draw, with their ``donor``, ``bin`` and place ``at``; and for all cells, their pool or -1."""
+    for column in filter(None, [design.outcome, *design.sample_columns, design.by]):
+        check_choice("obs column", column, obs.columns)
+    if design.sample is None or not is_numeric(obs[design.outcome]):
+        raise ValueError("Give the design of tl.trend, such as Design('dpt_pseudotime', sample='donor').")
+    at = obs[design.outcome].to_numpy(dtype=float, na_value=np.nan)
+    cells = pd.DataFrame({"at": at, "donor": group_codes(obs, list(design.sample_columns))})
+    wanted = np.isfinite(at) & (cells["donor"] >= 0)
+    if design.by is not None:
+        levels = pd.Series(as_text(obs[design.by]))
+        if level is None:
+            raise ValueError(f"This plot shows one at a time. Pick one with level=: {examples(levels.unique(), 30)}.")
+        check_choice("level", str(level), levels.dropna().unique())
+        wanted &= levels == str(level)
+    cells = cells[wanted]
+    cells = cells.assign(bin=(bins * (cells["at"].rank() - 0.5) // len(cells)))
+    cells = cells[cells.groupby(["donor", "bin"])["at"].transform("size") >= (design.min_cells or 5)]
+    if cells["bin"].nunique() < 2:
+        raise ValueError(f"Too few cells differ in {design.outcome!r} to fill {bins} bins for any donor. Lower bins.")
+    groups = np.full(len(obs), -1)
+    groups[cells.index] = cells.groupby(["donor", "bin"]).ngroup()
+    return cells, groups
