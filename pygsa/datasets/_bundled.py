@@ -6,6 +6,7 @@ from functools import cache, partial
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, check_count
 from pygsa.sets.bundled import GO_RELEASE, bundled_table, go_graph
 from pygsa.sets.gene_sets import GeneSets
@@ -15,11 +16,23 @@ _GO_SOURCE = f"Gene Ontology {GO_RELEASE} with NCBI's human annotations of 2022-
 
 
 def golub() -> AnnData:
-    """Expression in 38 acute leukaemias, from Golub et al. (1999), Science 286:531.
+    """Example data: expression in 38 acute leukaemias, from Golub et al. (1999), Science 286:531.
 
-    ``obs["subtype"]`` is ``ALL`` (27 lymphoblastic) or ``AML`` (11 myeloid). The values are log expression,
-    standardised within each sample, as in Bioconductor's multtest 2.54.0 (LGPL). Genes are named by symbol, and
-    ``var`` has their ``entrez`` id, ``name`` and ``probe``. A gene with several probes has its most variable one.
+    The values are log expression, standardised within each sample, as in Bioconductor's multtest 2.54.0 (LGPL). A gene
+    with several probes has its most variable one.
+
+    Returns
+    -------
+    An AnnData. ``obs["subtype"]`` is ``ALL`` (27 lymphoblastic leukaemias) or ``AML`` (11 myeloid ones). Genes are
+    named by symbol, and ``var`` has their ``entrez`` id, ``name`` and ``probe``.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> adata.shape
+    (38, 2122)
+    >>> adata.obs["subtype"].value_counts().to_dict()
+    {'ALL': 27, 'AML': 11}
     """
     table = bundled_table("golub", index_col="symbol", dtype={"entrez": str}).rename_axis(None)
     var = table[["entrez", "name", "probe"]]
@@ -28,6 +41,7 @@ def golub() -> AnnData:
     return AnnData(expression.to_numpy().copy(order="C"), obs=obs, var=var.copy())
 
 
+@documented(FILES)
 def go(
     namespace: str | None = None,
     *,
@@ -38,19 +52,18 @@ def go(
 ) -> Ontology:
     """The Gene Ontology of 2022-07-01 (CC BY 4.0), with NCBI's human annotations of 2022-09-12.
 
-    It comes from Bioconductor's GO.db and org.Hs.eg.db 3.16.0 (Artistic-2.0). For a newer release or another species,
-    use :func:`pygsa.io.read_ontology`.
+    It ships with pygsa, and comes from Bioconductor's GO.db and org.Hs.eg.db 3.16.0 (Artistic-2.0). For a newer
+    release, or for another species' own annotations, use :func:`fetch_go` or :func:`pygsa.io.read_ontology`.
 
-    Parameters
-    ----------
-    namespace
-        ``"BP"``, ``"MF"`` or ``"CC"``. By default, all three.
-    identifiers
-        How genes are named: ``"symbol"`` or ``"entrez"``.
-    evidence, exclude_evidence
-        Use only the annotations with these evidence codes, or all but them, as in ``exclude_evidence="IEA"``.
-    relations
-        The kinds of edge that genes follow upwards. The default is topGO's: all five that GO's basic release has.
+    Returns
+    -------
+    An :class:`~pygsa.Ontology`, which :func:`pygsa.tl.topgo` needs and every other test takes as its gene sets.
+
+    Examples
+    --------
+    >>> processes = pygsa.datasets.go("BP")
+    >>> processes.descriptions["GO:0006915"], len(processes["GO:0006915"])
+    ('apoptotic process', 1941)
     """
     check_choice("kind of identifier", identifiers, ("symbol", "entrez"))
     whole = _whole_go(identifiers, (relations,) if isinstance(relations, str) else tuple(relations))
@@ -71,10 +84,21 @@ def _whole_go(identifiers: str, relations: tuple[str, ...]) -> Ontology:
 
 
 def hallmark() -> GeneSets:
-    """MSigDB's 50 hallmarks, release 7.5.1 (CC BY 4.0), in human symbols.
+    """MSigDB's 50 hallmark gene sets, release 7.5.1 (CC BY 4.0), which are a good first collection to test.
 
-    Each sums up one well-defined state or process in at most 200 genes. Cite Liberzon et al. (2015), Cell Systems
-    1:417. ``fetch("hallmark")`` downloads a newer release.
+    Each sums up one well-defined state or process in at most 200 genes. They ship with pygsa, and a test also takes
+    them by name, as ``"hallmark"``. ``fetch("hallmark")`` downloads a newer release. Cite Liberzon et al. (2015), Cell
+    Systems 1:417.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets`, in human gene symbols.
+
+    Examples
+    --------
+    >>> sets = pygsa.datasets.hallmark()
+    >>> len(sets), len(sets["HALLMARK_HYPOXIA"])
+    (50, 200)
     """
     table = bundled_table("hallmark", index_col="name")
     members = {name: genes.split() for name, genes in table["genes"].items()}
@@ -82,10 +106,11 @@ def hallmark() -> GeneSets:
 
 
 def progeny(species: str = "human", *, top: int | None = 500) -> GeneSets:
-    """PROGENy's 14 signalling pathways, each as the genes that respond to it, with signed weights.
+    """PROGENy's 14 signalling pathways, for finding which pathways are active.
 
-    A set that is up means an active pathway. The models are those of Bioconductor's progeny 1.20.0 (Apache 2.0). Cite
-    Schubert et al. (2018), Nature Communications 9:20.
+    Each set holds the genes that respond to the pathway, with a positive weight if they rise and a negative one if they
+    fall. So a set that is up means an active pathway. The models ship with pygsa, and are those of Bioconductor's
+    progeny 1.20.0 (Apache 2.0). Cite Schubert et al. (2018), Nature Communications 9:20.
 
     Parameters
     ----------
@@ -94,6 +119,16 @@ def progeny(species: str = "human", *, top: int | None = 500) -> GeneSets:
     top
         How many of each pathway's most significant genes to keep. As in decoupler, only genes with p < 0.05 count,
         and ``None`` keeps them all.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets` with signed weights, in gene symbols.
+
+    Examples
+    --------
+    >>> sets = pygsa.datasets.progeny(top=100)
+    >>> list(sets)[:4], sets.signed
+    (['Androgen', 'EGFR', 'Estrogen', 'Hypoxia'], True)
     """
     check_choice("PROGENy species", species, ("human", "mouse"))
     table = bundled_table(f"progeny_{species}")

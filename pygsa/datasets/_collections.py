@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from pygsa import io
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice
 from pygsa.datasets._download import Provider, choose_release, fetch_files
 from pygsa.io.text import open_text
@@ -77,19 +78,25 @@ _GO_FILES_RENAMED = "2026-06-01"
 Release = str | int | None
 
 
+@documented(FILES)
 def fetch(name: str, species: str = "human", *, release: Release = None) -> GeneSets:
-    """A collection by name, with genes as symbols.
-
-    The names are ``"go"``, ``"go:BP"``, ``"go:MF"``, ``"go:CC"``, ``"reactome"``, ``"wikipathways"``, ``"hallmark"``,
-    ``"collectri"``, and ``"msigdb:"`` with a collection, as in ``"msigdb:c2.cp"``.
+    """Download a public collection of gene sets by name. It is kept, so later calls need no network.
 
     Parameters
     ----------
+    name
+        ``"go"``, ``"go:BP"``, ``"go:MF"``, ``"go:CC"``, ``"reactome"``, ``"wikipathways"``, ``"hallmark"``,
+        ``"collectri"``, or ``"msigdb:"`` followed by a collection, as in ``"msigdb:c2.cp"``.
     species
         ``"human"``, ``"mouse"`` or, except for MSigDB, ``"rat"`` or ``"zebrafish"``. CollecTRI is always human.
-    release
-        By default the newest in the cache, which needs no network, or the provider's latest if none is cached.
-        ``"latest"`` asks the provider. The release is recorded in the result's ``source``.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets`, or for GO an :class:`~pygsa.Ontology`, in gene symbols.
+
+    Examples
+    --------
+    >>> sets = pygsa.datasets.fetch("reactome", "mouse")
     """
     provider, _, part = name.lower().partition(":")
     if provider == "msigdb" and part:
@@ -107,6 +114,7 @@ def fetch(name: str, species: str = "human", *, release: Release = None) -> Gene
     return (fetch_reactome if provider == "reactome" else fetch_wikipathways)(species, release=release)
 
 
+@documented(FILES)
 def fetch_go(
     species: str = "human",
     *,
@@ -117,9 +125,22 @@ def fetch_go(
     relations: Names = RELATIONS,
     release: Release = None,
 ) -> Ontology:
-    """The Gene Ontology with a species' annotations, from one release, such as ``"2024-01-17"``.
+    """Download the Gene Ontology with a species' own annotations.
 
-    See :func:`fetch` for ``species`` and ``release``, and :func:`pygsa.io.read_ontology` for the other options.
+    Both come from one release, which is named by its date, such as ``"2024-01-17"``.
+
+    Parameters
+    ----------
+    identifiers
+        Name the genes by ``"symbol"``, or by the ``"id"`` of the database that annotated them, such as UniProt.
+
+    Returns
+    -------
+    An :class:`~pygsa.Ontology`.
+
+    Examples
+    --------
+    >>> processes = pygsa.datasets.fetch_go("mouse", namespace="BP")
     """
     organism = _species(species)
     check_choice("namespace", namespace, (None, "BP", "MF", "CC"))
@@ -143,10 +164,20 @@ def fetch_go(
     )
 
 
+@documented(FILES)
 def fetch_reactome(species: str = "human", *, identifiers: str = "symbol", release: Release = None) -> GeneSets:
-    """Reactome's pathways at all levels, named by stable id, from a release such as ``95``.
+    """Download Reactome's pathways, from the broadest to the most specific.
 
-    ``identifiers`` is ``"entrez"``, as published, or ``"symbol"``, which also fetches NCBI's ``gene_info``.
+    Releases are numbered, such as ``95``. Reactome publishes Entrez ids, so for symbols NCBI's ``gene_info`` is
+    downloaded too.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets`. The sets are named by Reactome's stable ids, and described by their titles.
+
+    Examples
+    --------
+    >>> sets = pygsa.datasets.fetch_reactome("mouse")
     """
     latin, name = _species(species, identifiers).latin, "NCBI2Reactome_All_Levels.txt"
     chosen = choose_release(REACTOME, release, [name])
@@ -155,10 +186,20 @@ def fetch_reactome(species: str = "human", *, identifiers: str = "symbol", relea
     return _named(sets, f"Reactome {chosen} ({latin})", species, identifiers)
 
 
+@documented(FILES)
 def fetch_wikipathways(species: str = "human", *, identifiers: str = "symbol", release: Release = None) -> GeneSets:
-    """WikiPathways, named by pathway id, from a monthly release such as ``"20260210"``.
+    """Download the pathways of WikiPathways as gene sets.
 
-    ``identifiers`` is ``"entrez"``, as published, or ``"symbol"``, which also fetches NCBI's ``gene_info``.
+    Releases are monthly and named by date, such as ``"20260210"``. WikiPathways publishes Entrez ids, so for symbols
+    NCBI's ``gene_info`` is downloaded too.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets`. The sets are named by their ids, and described by their titles.
+
+    Examples
+    --------
+    >>> sets = pygsa.datasets.fetch_wikipathways("mouse")
     """
     latin = _species(species, identifiers).latin
     name = f"{latin.replace(' ', '_')}.gmt"
@@ -168,13 +209,29 @@ def fetch_wikipathways(species: str = "human", *, identifiers: str = "symbol", r
     return _named(sets, f"WikiPathways {chosen} ({latin})", species, identifiers)
 
 
+@documented(FILES)
 def fetch_msigdb(
     collection: str = "hallmark", species: str = "human", *, identifiers: str = "symbol", release: Release = None
 ) -> GeneSets:
-    """A collection of MSigDB, from a release such as ``"2025.1"``.
+    """Download a collection of MSigDB, the Molecular Signatures Database.
 
-    ``collection`` is ``"hallmark"`` or the start of MSigDB's file name, such as ``"c2"``, ``"c2.cp.reactome"`` or, for
-    mouse, ``"m5.go.bp"``. ``identifiers`` is ``"symbol"`` or ``"entrez"``.
+    Releases are named like ``"2025.1"``.
+
+    Parameters
+    ----------
+    collection
+        ``"hallmark"``, or the start of MSigDB's file name, such as ``"c2"``, ``"c2.cp.reactome"`` or, for mouse,
+        ``"m5.go.bp"``.
+    species
+        ``"human"`` or ``"mouse"``.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets`.
+
+    Examples
+    --------
+    >>> sets = pygsa.datasets.fetch_msigdb("hallmark", "mouse")
     """
     check_choice("MSigDB species", species, ("human", "mouse"))
     _species(species, identifiers)
@@ -193,9 +250,23 @@ def fetch_msigdb(
 
 
 def fetch_collectri(*, release: Release = None) -> GeneSets:
-    """CollecTRI 2.0: each transcription factor's targets, weighted 1 if it activates them and -1 if it represses them.
+    """Download CollecTRI's targets of transcription factors, for finding which factors are active.
 
-    A set that is up means an active factor. The genes are human, and are matched to other species by orthologues.
+    A target has the weight 1 if the factor activates it and -1 if it represses it, so a set that is up means an active
+    factor. The genes are human, and tests match them to other species through orthologues.
+
+    Parameters
+    ----------
+    release
+        The only release is ``"2.0"``.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets` with a signed set for each factor.
+
+    Examples
+    --------
+    >>> regulons = pygsa.datasets.fetch_collectri()
     """
     name = "CollecTRI_regulons.csv"
     chosen = choose_release(COLLECTRI, release, [name])
@@ -203,11 +274,28 @@ def fetch_collectri(*, release: Release = None) -> GeneSets:
     return fetch_files(COLLECTRI, chosen, urls, _read_collectri).cited_as(f"CollecTRI {chosen}")
 
 
+@documented(FILES)
 def fetch_gene_info(species: str = "human", *, target: str = "symbol", release: Release = None) -> pd.Series:
-    """NCBI's translation of symbols, aliases, Entrez ids and Ensembl ids, for :func:`pygsa.pp.map_genes`.
+    """Download NCBI's current translation of gene identifiers, for :func:`pygsa.pp.map_genes`.
 
-    ``target`` is ``"symbol"``, ``"entrez"`` or ``"ensembl"``. NCBI rebuilds the file daily and keeps no archive, so
-    its release is the day of the download, which the Series' ``name`` records.
+    Parameters
+    ----------
+    target
+        What to translate symbols, aliases, Entrez ids and Ensembl ids into: ``"symbol"``, ``"entrez"`` or
+        ``"ensembl"``.
+    release
+        NCBI rebuilds the file daily and keeps no archive, so a release is the day of a download, such as
+        ``"2026-01-31"``. By default it is the newest that you have. ``"latest"`` downloads today's.
+
+    Returns
+    -------
+    A Series of the new names, indexed by the old. Its ``name`` gives the release.
+
+    Examples
+    --------
+    >>> symbols = pygsa.datasets.fetch_gene_info("human")
+    >>> pygsa.pp.map_genes(["7157"], symbols)
+    ['TP53']
     """
     organism, today = _species(species), date.today().isoformat()
     check_choice("target", target, ("symbol", "entrez", "ensembl"))

@@ -37,7 +37,16 @@ class Provider:
 
 
 def cache_folder() -> Path:
-    """Where downloads are kept: the folder that ``PYGSA_CACHE`` names, or else the user's cache."""
+    """The folder in which downloaded collections are kept.
+
+    Returns
+    -------
+    The folder that the environment variable ``PYGSA_CACHE`` names, or else pygsa's folder in the user's cache.
+
+    Examples
+    --------
+    >>> downloads = sorted(pygsa.datasets.cache_folder().glob("*"))
+    """
     return Path(os.environ.get("PYGSA_CACHE") or pooch.os_cache("pygsa")).expanduser()
 
 

@@ -12,10 +12,27 @@ from pygsa.record import mention
 
 
 def read_cls(path: FilePath) -> pd.DataFrame:
-    """Read a CLS file: a row per sample, in the order of the expression file's columns.
+    r"""Read the class of each sample from a CLS file, the format of the Broad Institute's GSEA.
 
-    A categorical file gives the column ``class``, with the header's names as its levels. A ``#numeric`` file gives
-    a column for each profile, and a lone profile is also called ``class``.
+    To attach the classes to the expression data, give the file to :func:`read_expression` as ``obs`` instead.
+
+    Parameters
+    ----------
+    path
+        The CLS file.
+
+    Returns
+    -------
+    A table with a row for each sample, in the order of the expression file's columns. A categorical file gives the
+    column ``class``. A ``#numeric`` file gives a column for each profile, which is also called ``class`` if there is
+    only one.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("groups.cls").write_text("4 2 1\n# WT KO\n0 0 1 1\n")
+    >>> pygsa.io.read_cls("groups.cls")["class"].tolist()
+    ['WT', 'WT', 'KO', 'KO']
     """
     with open_text(path, most_bytes=MOST_TABLE_BYTES >> 4) as text:
         lines = [line for raw in text if (line := raw.replace('"', "").strip())]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._cls import read_cls
 from pygsa.io._gct import is_gct, read_gct, read_res
@@ -24,6 +25,7 @@ from pygsa.io.text import R_SUFFIXES, FilePath, suffix_of
 from pygsa.record import mention, warn
 
 
+@documented(FILES)
 def read_expression(
     path: FilePath,
     obs: FilePath | pd.DataFrame | None = None,
@@ -37,7 +39,9 @@ def read_expression(
     name: str | None = None,
     assay: str | None = None,
 ) -> AnnData:
-    """Read expression data as samples × genes.
+    r"""Read expression data, and the sample sheet that describes it.
+
+    The values are not normalised here: each test does what they call for.
 
     Parameters
     ----------
@@ -46,24 +50,41 @@ def read_expression(
         RData). Or a folder with a file for each sample from salmon, kallisto, RSEM, STAR, HTSeq or featureCounts. Text
         may be gzipped. A table's columns of text become annotations.
     obs
-        A sample sheet, as a file or a frame, which is joined by sample name and says which columns or files are the
-        samples. Or a CLS file, which has no names and goes by position; its column is ``class``.
+        The sample sheet, as a file or a table. It is joined by sample name, and says which columns or files are the
+        samples. It may also be a CLS file, which has no names and goes by position; its column is ``class``.
     samples
-        The axis of a table or R matrix that holds the samples. By default the sheet settles it. Without one, they
-        are the columns, unless the first column has a name such as ``sample``.
+        Whether the samples are the ``"rows"`` or the ``"columns"`` of a table or R matrix. By default the sample sheet
+        settles it. Without one they are the columns, unless the first column has a name such as ``sample``.
     unlisted
-        What to do about samples that the sheet does not list. By default they are left out with a warning, unless the
-        sheet also has rows that match nothing, which suggests a misspelling.
+        What to do about samples that the sheet does not list: ``"drop"`` them, or stop with an ``"error"``. By default
+        they are left out with a warning, unless the sheet also has rows that match nothing, which suggests a
+        misspelling.
     transcripts
         For a folder that counts transcripts: a GTF file, or a table of transcripts and their genes.
-    sheet
-        The worksheet, for a workbook that has several.
-    decimal
-        ``"."`` or ``","``, for a file whose numbers leave it open.
     backed
         Leave the matrix of an h5ad file or zarr store on disk, to be read a block at a time.
     name, assay
         The object in an R file, and its assay, where there are several.
+
+    Returns
+    -------
+    An AnnData with a row for each sample and a column for each gene. ``obs`` holds the sample sheet, and ``var`` what
+    the file says about the genes.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("counts.csv").write_text("gene,s1,s2,s3,s4\nMyc,10,12,50,61\nActb,900,870,910,880\n")
+    >>> _ = Path("samples.csv").write_text("sample,genotype\ns1,WT\ns2,WT\ns3,KO\ns4,KO\n")
+    >>> adata = pygsa.io.read_expression("counts.csv", obs="samples.csv")
+    >>> adata.shape
+    (4, 2)
+    >>> adata.obs
+       sample genotype
+    s1     s1       WT
+    s2     s2       WT
+    s3     s3       KO
+    s4     s4       KO
     """
     check_choice("samples axis", samples, (None, "rows", "columns"))
     check_choice("unlisted option", unlisted, ("auto", "error", "drop"))

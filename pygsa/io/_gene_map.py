@@ -7,6 +7,7 @@ from itertools import compress
 
 import pandas as pd
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, examples
 from pygsa.io._rows import open_rows
 from pygsa.io._table import MOST_TABLE_BYTES, Table, best_match, table_of, whole_ids
@@ -23,10 +24,14 @@ _SYMBOLS = ("genesymbol", "symbol", "hgncsymbol", "mgisymbol", "genename", "exte
 _GENE_INFO = ["taxid", "geneid", "symbol", "synonyms", "dbxrefs"]
 
 
+@documented(FILES)
 def read_gene_map(
     path: FilePath, *, source: Column = None, target: Column = None, sheet: str | None = None
 ) -> pd.Series:
-    """Read a translation of gene identifiers, for :func:`pygsa.pp.map_genes`.
+    r"""Read a table that translates gene identifiers, for :func:`pygsa.pp.map_genes`.
+
+    Tests translate the usual identifiers of common species themselves. A map of your own is for the rest, such as the
+    probes of an array or the orthologues of an uncommon species.
 
     Parameters
     ----------
@@ -40,12 +45,17 @@ def read_gene_map(
         ``"symbol"`` (the default), ``"entrez"`` or ``"ensembl"``. An official symbol is never taken for another
         gene's alias. In place of a name, give your data's genes as ``source`` and your sets' as ``target``, and
         the columns or species that match them are taken.
-    sheet
-        The worksheet, for a workbook that has several.
 
     Returns
     -------
-    New names, indexed by old. An ambiguous name stands once for each of its translations.
+    A Series of the new names, indexed by the old. An ambiguous name has a row for each of its translations.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("probes.csv").write_text("probe,symbol\n201746_at,TP53\n202431_s_at,MYC\n")
+    >>> pygsa.io.read_gene_map("probes.csv").to_dict()
+    {'201746_at': 'TP53', '202431_s_at': 'MYC'}
     """
     if is_gtf(path):
         # Genes and transcripts alike, as gene_info's identifiers are.

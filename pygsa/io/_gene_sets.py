@@ -9,6 +9,7 @@ from itertools import dropwhile
 from os import PathLike
 from pathlib import Path
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, examples, option, tool
 from pygsa.io._named_sets import NamedSet, as_collection, with_weights
 from pygsa.io._rows import Rows, open_rows
@@ -21,6 +22,7 @@ from pygsa.sets.gene_sets import GeneSets
 _WEIGHT = re.compile(r", *(-?\d*\.?\d+(?:[eE][-+]?\d+)?) *(?=\t|$)")
 
 
+@documented(FILES)
 def read_gene_sets(
     path: FilePath | Iterable[FilePath] | Mapping[str, FilePath],
     *,
@@ -29,23 +31,33 @@ def read_gene_sets(
     sheet: str | None = None,
     name: str | None = None,
 ) -> GeneSets:
-    """Read one collection of gene sets, or several as one.
+    r"""Read gene sets from a file, or from several files as one collection.
 
     Parameters
     ----------
     path
-        GMT, GMX, GRP, MSigDB's JSON, a table with a row per set and gene, or an R list. A member's weight may be
-        written as ``GENE,0.5``, its sign as ``GENE-``, or either in a table's column ``weight``.
-        Text may be gzipped. In a list of files, a name that several use gets its file's name in front,
-        as ``file:name``. In a mapping from label to file, the label takes that place.
+        A GMT, GMX or GRP file, MSigDB's JSON, a table with a row for each set and gene, or an R list. Text may be
+        gzipped. A member's weight may be written as ``GENE,0.5``, its sign as ``GENE-``, or either in a table's column
+        ``weight``. Several files may be given as a list. A set's name that occurs in more than one then gets the file's
+        name in front, as ``file:name``. To choose those labels, give a dict from label to file.
     format
         ``"gmt"``, ``"gmx"``, ``"grp"``, ``"json"`` or ``"table"``, where the extension does not say.
     columns
         A table's columns of set names and of genes, where their names do not say.
-    sheet
-        The worksheet, for a workbook that has several.
     name
         The object, for an R file that has several.
+
+    Returns
+    -------
+    The sets, as a :class:`~pygsa.GeneSets`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("sets.gmt").write_text("T cell\tMarkers of T cells\tCD3D\tCD3E\tCD2\n")
+    >>> sets = pygsa.io.read_gene_sets("sets.gmt")
+    >>> sets["T cell"]
+    ('CD3D', 'CD3E', 'CD2')
     """
     check_choice("format", format, (None, "gmt", "gmx", "grp", "json", "table"))
     if isinstance(path, str | PathLike):

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, option
 from pygsa.io._annotations import Annotations, read_annotations
 from pygsa.io._obo import Obo, read_obo
@@ -18,6 +19,7 @@ from pygsa.sets.bundled import GO_RELEASE, go_graph
 from pygsa.sets.ontology import RELATIONS, Names, Ontology
 
 
+@documented(FILES)
 def read_ontology(
     obo: FilePath | None = None,
     annotations: Annotations | None = None,
@@ -29,10 +31,11 @@ def read_ontology(
     exclude_evidence: Names | None = None,
     relations: Names = RELATIONS,
 ) -> Ontology:
-    """Read a graph of terms, and the genes that are annotated to them.
+    """Read which genes belong to which terms of an ontology, such as the Gene Ontology.
 
-    ``NOT`` annotations never count. Alternative ids and replaced terms are followed. Annotations to unknown terms, or
-    to obsolete ones without a replacement, are left out and counted in a warning. Files may be gzipped.
+    Use it for a species that has no bundled annotations, or for a release of your choice. Annotations qualified by
+    ``NOT`` never count. Alternative ids and replaced terms are followed. Annotations to unknown terms, or to obsolete
+    ones without a replacement, are left out and counted in a warning. Files may be gzipped.
 
     Parameters
     ----------
@@ -48,11 +51,18 @@ def read_ontology(
         For GAF: name genes by ``"symbol"``, or by the database's ``"id"``. ``gene2go`` has only Entrez ids.
     taxon
         NCBI's number for the species to keep, such as 9606. Annotations that mix several need it.
-    evidence, exclude_evidence
-        Use only the annotations with these evidence codes, or all but them, as in ``exclude_evidence="IEA"``.
-    relations
-        The kinds of edge that genes follow upwards. The default is topGO's: ``is_a``, ``part_of`` and the three
-        ``regulates`` relations. Edges between namespaces are never followed.
+
+    Returns
+    -------
+    An :class:`~pygsa.Ontology`, which :func:`pygsa.tl.topgo` needs and every other test takes as its gene sets.
+
+    Examples
+    --------
+    A gene also belongs to every term above its own, as apoptosis is a kind of cell death:
+
+    >>> ontology = pygsa.io.read_ontology(annotations={"gene1": ["GO:0006915"], "gene2": ["GO:0008219"]})
+    >>> ontology.descriptions["GO:0008219"], ontology["GO:0008219"]
+    ('cell death', ('gene1', 'gene2'))
     """
     check_choice("kind of identifier", identifiers, ("symbol", "id"))
     if annotations is None:

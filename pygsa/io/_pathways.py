@@ -28,17 +28,31 @@ _SYMBOLS = {"+": 1, "->": 1, "-a>": 1, "-t>": 1, "expression": 1, "-": -1, "-|":
 
 
 def read_pathways(paths: FilePath | Iterable[FilePath], *, identifiers: str = "symbol") -> Pathways:
-    """Read pathway graphs from KGML, GPML, SIF or edge tables, which may be gzipped.
+    r"""Read pathways together with the links between their genes, for :func:`pygsa.tl.spia` and the like.
 
     Parameters
     ----------
     paths
-        A file, several, or a folder of KGML, GPML and SIF files. A KGML pathway is named by its id and has KEGG's gene
-        ids, which for animals are Entrez ids. An edge table has the columns ``source`` and ``target``, and may have
-        ``sign`` and ``pathway``. Other pathways take their file's name.
+        A KGML, GPML or SIF file or a table of edges, which may be gzipped; a list of such files; or a folder of KGML,
+        GPML and SIF files. A KGML pathway is named by its id and has KEGG's gene ids, which for animals are Entrez ids.
+        A table of edges has the columns ``source`` and ``target``, and may have ``sign`` and ``pathway``. Other
+        pathways take their file's name.
     identifiers
         How GPML's genes are named. ``"symbol"`` looks each box's database reference up in the bundled map, and takes
         its label where that fails. ``"label"`` and ``"xref"`` take the label or the reference as it is written.
+
+    Returns
+    -------
+    A :class:`~pygsa.Pathways`, which every test also takes as its gene sets.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("p53.csv").write_text("source,target,sign\nMDM2,TP53,-1\nTP53,CDKN1A,1\n")
+    >>> pygsa.io.read_pathways("p53.csv").edges()
+      pathway source  target  sign
+    0     p53   MDM2    TP53    -1
+    1     p53   TP53  CDKN1A     1
     """
     check_choice("identifiers option", identifiers, ("symbol", "label", "xref"))
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | PathLike) else paths)]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._numbers import MISSING, is_number
 from pygsa.io._results import gathered, is_spread
@@ -18,6 +19,7 @@ from pygsa.io.text import R_SUFFIXES, FilePath, suffix_of
 from pygsa.record import mention
 
 
+@documented(FILES)
 def read_ranking(
     path: FilePath,
     *,
@@ -27,7 +29,10 @@ def read_ranking(
     decimal: str | None = None,
     name: str | None = None,
 ) -> pd.Series | pd.DataFrame | list[str]:
-    """Read a ranking, a table of gene results or a list of genes, in the form that the tests take.
+    r"""Read a ranking of genes, a table of differential expression results, or a plain list of genes.
+
+    The result is ready for the tests that need no samples, such as :func:`pygsa.tl.gsea_preranked` and
+    :func:`pygsa.tl.ora`.
 
     Parameters
     ----------
@@ -37,10 +42,6 @@ def read_ranking(
         file may hold such a table, a named vector of scores or a vector of genes.
     gene, score
         The columns of identifiers and of scores, in place of those that :func:`as_gene_table` picks.
-    sheet
-        The worksheet, for a workbook that has several.
-    decimal
-        ``"."`` or ``","``, for a file whose numbers leave it open.
     name
         The table, for an R file that has several.
 
@@ -48,6 +49,13 @@ def read_ranking(
     -------
     For genes with one score each, a Series by gene. For a table of results, what :func:`as_gene_table` gives,
     followed by the table's other columns of identifiers. For genes alone, a list. All are in the file's order.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("genes.rnk").write_text("MYC\t4.2\nACTB\t0.1\nTP53\t-3.5\n")
+    >>> pygsa.io.read_ranking("genes.rnk").to_dict()
+    {'MYC': 4.2, 'ACTB': 0.1, 'TP53': -3.5}
     """
     mention("ranking_file", f"Reading genes from {path}.", file=Path(path).name)
     if suffix_of(path) in R_SUFFIXES:

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import examples
 from pygsa.io.output import whole_file
 from pygsa.io.text import FilePath, suffix_of
@@ -23,19 +24,26 @@ _FORMULA_INSIDE = re.compile(r"([;,\t\n])(?=[ \"]*(?:=|[+@-][^;,\t]*[(|!]))")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
+@documented(FILES)
 def write_table(table: pd.DataFrame, path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
-    """Write a table that is safe to open in a spreadsheet, whole or not at all.
+    """Write a table so that it is safe to open in a spreadsheet.
+
+    If writing fails, no half-written file is left.
 
     Parameters
     ----------
     table
-        Any frame. Its index is written too, unless it only numbers the rows.
+        Any table, such as a test's result. Its index is written too, unless it only numbers the rows.
     path
         A ``.tsv``, ``.csv`` (either may end in ``.gz``) or ``.xlsx`` file. In text files, text that a spreadsheet
         would run as a formula gets an apostrophe in front. In a workbook, text is stored as text and is unchanged, so
         that ``SEPT2`` does not become a date.
-    inputs
-        Files that must not be overwritten.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> pygsa.io.write_table(pygsa.tl.moderated_test(adata, "hallmark", design), "results.xlsx")
     """
     suffix = suffix_of(path)
     if suffix not in _SEPARATORS and Path(path).suffix.lower() != ".xlsx":
@@ -54,10 +62,23 @@ def write_table(table: pd.DataFrame, path: FilePath, *, inputs: Iterable[FilePat
             safe.to_csv(file, sep=_SEPARATORS[suffix], index=False, lineterminator="\n")
 
 
+@documented(FILES)
 def write_gmt(sets: Mapping[Any, Iterable[Any]], path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
-    """Write gene sets as GMT, gzipped if the name ends in ``.gz``. ``inputs`` must not be overwritten.
+    """Write gene sets as a GMT file, which most gene set programs read.
 
-    Weights are written as Enrichr writes them, as in ``GENE,-0.5``.
+    Parameters
+    ----------
+    sets
+        A :class:`~pygsa.GeneSets`, or a dict from each name to its genes. Weights are written as Enrichr writes them,
+        as in ``GENE,-0.5``.
+    path
+        The file to write. It is gzipped if its name ends in ``.gz``.
+
+    Examples
+    --------
+    >>> pygsa.io.write_gmt({"T cell": ["CD3D", "CD3E", "CD2"]}, "markers.gmt")
+    >>> pygsa.io.read_gene_sets("markers.gmt")["T cell"]
+    ('CD3D', 'CD3E', 'CD2')
     """
     collection = sets if isinstance(sets, GeneSets) else GeneSets(sets)
     # The format has no way to escape anything.

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, examples, option
 from pygsa.io._results import gathered, signed_z
 from pygsa.io.columns import GENE_COLUMNS, ROW_COLUMNS, plain_name
@@ -44,25 +45,42 @@ def score_columns(names: Iterable[object]) -> dict[str, int]:
     return {role: plain.index(name) for role, name in found.items() if name}
 
 
+@documented(FILES)
 def as_gene_table(frame: pd.DataFrame, *, gene: str | None = None, score: str | None = None) -> pd.DataFrame:
-    """Put the results of DESeq2, edgeR, limma, Seurat, scanpy, Cuffdiff, MAGeCK and their like under one set of names.
+    """Give a table of differential expression results the column names that pygsa uses.
+
+    It knows the tables of DESeq2, edgeR, limma, Seurat, scanpy, Cuffdiff, MAGeCK and their like. The tests do this
+    themselves, so call it only to see how a table is read, or to choose its columns.
 
     Parameters
     ----------
+    frame
+        The results, with a row for each gene.
     gene
-        The column of identifiers. By default it is the index or, where that only numbers the rows, the first
-        column with a name such as ``gene``, ``names`` or ``symbol``.
+        The column of gene identifiers. By default it is the index or, if that only numbers the rows, the first column
+        with a name such as ``gene``, ``names`` or ``symbol``.
     score
-        The column to rank by. By default it is the table's signed test statistic. An unsigned one (F, or a
-        likelihood ratio) gives its square root with the sign of the fold change. Without any, the p-value gives
-        a z score with that sign, except for Seurat, whose p-values are often 0, and which is ranked by fold change.
+        The column to rank the genes by. By default it is the table's test statistic. One that has no sign (F, or a
+        likelihood ratio) is replaced by its square root, with the sign of the fold change. If there is no statistic,
+        the p-value is turned into a z score with that sign. Seurat's tables, whose p-values are often 0, are ranked by
+        fold change.
 
     Returns
     -------
-    A frame indexed by gene, with those of ``group``, ``contrast``, ``statistic``, ``effect``, ``pval`` and ``padj``
-    that it has, and ``gene_stats``' ``seldom_detected``. A table of signed scores, contrasts × genes or genes ×
-    contrasts, gets a row for each pair. Seurat's and scanpy's markers of several clusters get ``against_rest``.
-    Missing values and repeated genes are kept.
+    A table indexed by gene, with whichever of ``group``, ``contrast``, ``statistic``, ``effect``, ``pval``, ``padj``
+    and ``seldom_detected`` could be found. A wide table of scores for several contrasts gets a row for each gene and
+    contrast. Seurat's and scanpy's markers of several clusters get a column ``against_rest``. Missing values and
+    repeated genes are kept.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> limma = pd.DataFrame({"logFC": [2.1, -0.4], "t": [6.5, -1.2], "P.Value": [0.001, 0.27]}, ["MYC", "TP53"])
+    >>> pygsa.io.as_gene_table(limma)
+          statistic  effect   pval
+    gene
+    MYC         6.5     2.1  0.001
+    TP53       -1.2    -0.4  0.270
     """
     if frame.columns.has_duplicates:
         repeated = examples(frame.columns[frame.columns.duplicated()].unique())

@@ -30,26 +30,39 @@ RULES = {
 
 
 def map_genes(data: Any, mapping: GeneMap, *, rule: str = "auto") -> Any:
-    """A copy of the data with its genes translated by a map of your own, as from probes or an uncommon species.
+    """Rename genes by a map of your own, as from an array's probes or the genes of an uncommon species.
 
-    A gene with no translation is left out. So is an ambiguous one, which has several or is called ``A /// B``:
-    it is reported and never guessed. Ensembl ids are looked up with their version, and then without it.
+    Tests translate the usual identifiers of common species themselves, so most data does not need this.
+
+    A gene that has no translation is left out. So is an ambiguous one, which has several or is called ``A /// B``. Both
+    are reported. Ensembl ids are looked up with their version, and then without it.
 
     Parameters
     ----------
     data
-        An AnnData, a ranking, a gene table, a list of genes or any gene sets. The result is of the same kind.
+        An AnnData, a ranking, a gene table, a list of genes or any gene sets.
     mapping
         A column of ``var`` or of the gene table, a function, a dict, or a Series from old name to new, such as
         :func:`pygsa.io.read_gene_map` gives.
     rule
-        How an AnnData's columns that become one gene are combined: see :func:`collapse_genes`. A ranking keeps
-        its repeats, which the test settles.
+        How to combine the columns of an AnnData that become one gene: see :func:`collapse_genes`. A ranking keeps all
+        its rows, and the test's ``collapse`` chooses among them.
 
     Returns
     -------
-    For an AnnData, ``uns["gene_mapping"]`` lists every old ``gene`` with its ``status`` (``mapped``, ``unmapped`` or
-    ``ambiguous``) and its ``targets``, joined by ``;``.
+    A copy of the data, of the same kind, with the new names. For an AnnData, ``uns["gene_mapping"]`` lists every old
+    ``gene`` with its ``status`` (``mapped``, ``unmapped`` or ``ambiguous``) and its ``targets``, joined by ``;``.
+
+    Examples
+    --------
+    >>> pygsa.pp.map_genes(["201746_at", "202431_s_at"], {"201746_at": "TP53", "202431_s_at": "MYC"})
+    ['TP53', 'MYC']
+
+    A column of ``var`` can be the map:
+
+    >>> adata = pygsa.pp.map_genes(pygsa.datasets.golub(), "entrez")
+    >>> adata.var_names[:3].tolist()
+    ['16', '18', '24']
     """
     if isinstance(data, AnnData):
         fate = _translate(gene_names(data.var, None), mapping, data.var)
@@ -70,10 +83,12 @@ def map_genes(data: Any, mapping: GeneMap, *, rule: str = "auto") -> Any:
 def collapse_genes(
     adata: AnnData, rule: str = "auto", *, layer: str | None = None, gene_symbols: str | None = None
 ) -> AnnData:
-    """A copy of the data with one column for each gene, in order of first appearance.
+    """Keep one column for each gene, where the data has several, such as the probes of an array.
 
     Parameters
     ----------
+    adata
+        Expression, with a row for each sample. It is not changed.
     rule
         ``"max_mean"`` or ``"max_variance"`` keeps one of a gene's columns. ``"sum"``, ``"mean"``, ``"median"`` and
         ``"max"`` (GSEA's "max probe") combine them in each sample. ``"auto"`` sums a matrix or layer of counts, and
@@ -85,8 +100,18 @@ def collapse_genes(
 
     Returns
     -------
-    ``var`` describes the chosen column (or that with the highest mean), with its ``original_id`` and the number
-    ``n_collapsed`` of columns that the gene had.
+    A new AnnData with the genes in order of first appearance. ``var`` describes the column that was kept or, where
+    columns were combined, the one with the highest mean. It adds that column's ``original_id``, and ``n_collapsed``,
+    the number of columns that the gene had.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np
+    >>> adata = anndata.AnnData(np.array([[5, 10, 7], [6, 20, 8]]), var={"symbol": ["MYC", "MYC", "TP53"]})
+    >>> pygsa.pp.collapse_genes(adata, "sum", gene_symbols="symbol").to_df()
+       MYC  TP53
+    0   15     7
+    1   26     8
     """
     if not isinstance(adata, AnnData):
         raise ValueError(

@@ -12,7 +12,9 @@ _MOST_LOG = 50
 
 
 def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None = None) -> AnnData:
-    """TMM-normalised log2 counts per million, as tests compute them from counts.
+    """Turn counts into log2 counts per million, with edgeR's TMM normalisation.
+
+    Tests do this themselves when they are given counts. Call it to plot or export the values.
 
     Parameters
     ----------
@@ -28,6 +30,16 @@ def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None
     -------
     A new AnnData, with ``library_size`` and ``tmm_factor`` added to ``obs`` and the counts in the layer ``"counts"``.
     Tests give the same results from it as from the counts, as long as its ``X`` is left as it is.
+
+    Examples
+    --------
+    The second sample was sequenced twice as deeply as the first, and that difference goes:
+
+    >>> import anndata, numpy as np
+    >>> counts = anndata.AnnData(np.array([[100, 900, 9000], [200, 1800, 18000]]))
+    >>> pygsa.pp.log_cpm(counts).X.round(1)
+    array([[13.3, 16.5, 19.8],
+           [13.3, 16.5, 19.8]])
     """
     check_anndata(adata)
     held = recognize(adata, layer)

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, check_count, examples, log
 from pygsa.matrix.access import (
     as_frame,
@@ -21,6 +22,7 @@ from pygsa.record import warn
 from pygsa.stats.arrays import Ints
 
 
+@documented(TESTS)
 def pseudobulk(
     adata: AnnData,
     sample: str | Sequence[str],
@@ -31,7 +33,11 @@ def pseudobulk(
     layer: str | None = None,
     n_jobs: int | None = None,
 ) -> AnnData:
-    """Pool cells into samples, in one pass over the matrix.
+    """Pool single cells into pseudobulk samples.
+
+    Cells from one donor are not independent replicates, so differential expression is tested on each donor's pooled
+    cells. A test does that itself when its design has ``sample=``. Call this to look at the pooled samples, or to use
+    them elsewhere.
 
     Parameters
     ----------
@@ -43,8 +49,9 @@ def pseudobulk(
     by
         Pool each level of this column, such as the cell type, on its own.
     how
-        By default counts are summed, as in a test with ``sample=``: those of log-normalised or scaled cells are found
-        in a layer or worked out. Other values are averaged. ``"sum"`` and ``"mean"`` take the values as they are.
+        By default counts are summed, as in a test. If the cells are log-normalised or scaled, their counts are taken
+        from a layer or worked out from the values; failing that, the values are averaged. ``"sum"`` and ``"mean"`` take
+        the values as they are.
     min_cells
         Leave out pooled samples with fewer cells.
     layer
@@ -52,8 +59,17 @@ def pseudobulk(
 
     Returns
     -------
-    A new AnnData with a float64 row for each combination that has cells. Its ``obs`` has ``n_cells``, and every
-    column that holds one value within each row.
+    A new AnnData with a row for each sample, or for each sample and level of ``by`` that has cells. Its ``obs`` has
+    ``n_cells``, and every column whose value is the same for all the cells of a row.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np
+    >>> cells = anndata.AnnData(np.array([[1, 0], [2, 1], [0, 4], [1, 3]]), obs={"donor": ["a", "a", "b", "b"]})
+    >>> pygsa.pp.pseudobulk(cells, "donor").to_df()
+         0    1
+    a  3.0  1.0
+    b  1.0  7.0
     """
     check_anndata(adata)
     check_choice("way to pool", how, ("auto", "sum", "mean"))

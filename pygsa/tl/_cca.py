@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_choice, check_count
 from pygsa.analysis.multivariate.blocks import Block, Data, block_options
 from pygsa.analysis.multivariate.fits import PairedComponents, paired_tables, params_of
@@ -25,6 +26,7 @@ from pygsa.stats.threads import serial_blas, thread_count
 _OWN_OPTIONS = {"classical": (), "ridge": ("ridge", "other_ridge"), "sparse": ("ridge", "keep", "other_keep")}
 
 
+@documented(BLOCKS)
 def cca(
     adata: Data,
     other: Other,
@@ -51,29 +53,27 @@ def cca(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> PairedComponents:
-    """Pairs of weighted sums, one from each block, that correlate as strongly as possible.
+    """Find what two kinds of measurement on the same samples have in common, by canonical correlation analysis.
 
-    The null hypothesis for pair k is that the blocks are linked in fewer than k dimensions; the unit is the sample.
-    Each pair's largest weight in the second block is positive.
+    The two blocks might be genes and lipids. Each component is a pair of weighted sums, one from each block, that
+    correlate as strongly as possible. Its sign is chosen so that the largest weight in the second block is positive.
+
+    The null hypothesis for the k-th pair is that the blocks are linked in fewer than k ways. The unit is the sample.
 
     Parameters
     ----------
-    adata, other
-        The blocks, as in :func:`pls`, which also describes ``folds``, ``block``, ``independent``, ``modality``,
-        ``other_layer``, ``other_normalize`` and ``key_added``.
     method
         ``"classical"`` needs more samples than variables. ``"ridge"`` shrinks each block's covariance. ``"sparse"``
         selects variables by alternating elastic nets (Waaijenborg and Zwinderman 2009).
     n_components
         The number of pairs: by default, all of a classical fit and 2 of the others.
     ridge, other_ridge
-        What is added to the diagonal of each block's covariance: a number, a list to tune over, or ``"auto"``.
-        In a sparse fit, ``ridge`` serves both blocks, and ``"auto"`` means infinity, which is soft thresholding.
+        How much to shrink each block, as the amount added to the diagonal of its covariance: a number, a list to choose
+        from by cross-validation, or ``"auto"``. In a sparse fit, ``ridge`` serves both blocks, and ``"auto"`` means
+        infinity, which is soft thresholding.
     keep, other_keep
-        For a sparse fit, the variables of each block in each pair: a number, a list to tune over, ``"auto"`` or
-        ``None`` for all.
-    scale
-        Give each variable variance 1 first.
+        For a sparse fit, how many variables of each block a pair may use: a number, a list to choose from by
+        cross-validation, ``"auto"``, or ``None`` for all.
     permutations
         The number of permutations; 0 skips the test. Rows are shuffled within ``block``, or, where one side is
         constant in each block, the blocks' means are shuffled. So that tuning cannot bias it, the test always uses the
@@ -81,9 +81,19 @@ def cca(
 
     Returns
     -------
-    The pairs. ``summary`` has the ``correlation`` in the fitted samples, which is near 1 whenever variables outnumber
-    them; ``cv_correlation`` in held-out samples; ``pval``; and the share of each block's variance that its scores
-    carry. ``tuning`` has each candidate's held-out correlation of the first pair.
+    The :class:`PairedComponents`. ``summary`` has each pair's ``correlation`` in the samples that it was fitted to,
+    which is near 1 whenever variables outnumber samples. So judge a pair by its ``cv_correlation``, in held-out
+    samples, and its ``pval``. ``variance_ratio`` and ``other_variance_ratio`` are the shares of each block's variance
+    that it carries. ``tuning`` has the held-out correlation of the first pair under each candidate penalty.
+
+    Examples
+    --------
+    Do genes of myeloid cells and genes of B cells vary together?
+
+    >>> adata = pygsa.datasets.golub()
+    >>> myeloid, lymphoid = adata[:, ["CD33", "MPO", "ELANE"]], adata[:, ["CD19", "CD79A", "CD79B"]]
+    >>> fit = pygsa.tl.cca(myeloid, lymphoid, n_components=1)
+    >>> fit.summary[["correlation", "cv_correlation", "pval"]].round(3)
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"method": method, "n_components": n_components, "ridge": ridge, "other_ridge": other_ridge}

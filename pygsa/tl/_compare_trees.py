@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 
+from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options
 from pygsa.analysis.multivariate.fits import Tree
@@ -29,6 +30,7 @@ class TreeComparison(NamedTuple):
     trees: dict[str, Tree]
 
 
+@documented(BLOCKS)
 def compare_trees(
     adata: Data,
     *,
@@ -46,13 +48,33 @@ def compare_trees(
     normalize: Normalize = "auto",
     n_jobs: int | None = None,
 ) -> TreeComparison:
-    """Run :func:`hclust` with every pair of distance and linkage, cut each tree into ``k`` clusters, and compare them.
+    """See whether a clustering depends on the choice of distance and linkage.
+
+    It runs :func:`hclust` with every pair of them, cuts each tree into ``k`` clusters, and compares the clusters.
+
+    Parameters
+    ----------
+    k
+        The number of clusters to cut each tree into.
+    distances, linkages
+        The choices to try, as :func:`hclust` names them. By default, all.
 
     Returns
     -------
-    The trees, their agreement, and a ``summary`` with the ``cophenetic`` correlation of heights with distances, the
-    mean ``silhouette`` under the choice's own distance, the size of the ``smallest`` cluster, and the mean
-    ``agreement`` with the other choices. ``influence`` adds ``swayed_by``: the items that sway it, joined by ";".
+    A named tuple. ``trees`` holds each tree under a name such as ``"euclidean, ward"``, and ``agreement`` the adjusted
+    Rand index between the clusters of each two, which is 1 where they are the same.
+
+    ``summary`` has a row for each tree, best silhouette first: the ``cophenetic`` correlation of its heights with the
+    distances, its mean ``silhouette`` under its own distance, the size of its ``smallest`` cluster, and its mean
+    ``agreement`` with the others. ``influence=True`` adds ``swayed_by``, the items that sway it, joined by ``;``.
+
+    Examples
+    --------
+    >>> found = pygsa.tl.compare_trees(pygsa.datasets.golub(), distances=["euclidean"], linkages=["average", "ward"])
+    >>> found.summary[["silhouette", "smallest", "agreement"]].round(2)
+                        silhouette  smallest  agreement
+    euclidean, average        0.18         1      -0.03
+    euclidean, ward           0.11        13      -0.03
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"k": k, "axis": axis, "distances": distances, "linkages": linkages, "scale": scale}

@@ -1,5 +1,6 @@
 """Hierarchical clustering."""
 
+from pygsa._docstrings import BLOCKS, documented
 from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options
 from pygsa.analysis.multivariate.fits import Tree
 from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
@@ -8,6 +9,7 @@ from pygsa.analysis.options import Mask, Normalize
 from pygsa.stats.multivariate.distances import distances
 
 
+@documented(BLOCKS)
 def hclust(
     adata: Data,
     *,
@@ -26,37 +28,46 @@ def hclust(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> Tree:
-    """Cluster samples or genes into a tree.
+    """Cluster samples or genes into a tree, in which the most alike are joined first.
+
+    :func:`pygsa.pl.dendrogram` draws it.
 
     Parameters
     ----------
-    adata
-        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
-    axis
-        What to cluster: ``"samples"`` or ``"genes"``.
     distance
         ``"euclidean"``, ``"manhattan"``, ``"correlation"`` (1 − r) or ``"mahalanobis"``, whose covariance is shrunk
         (Ledoit and Wolf 2004) when there are too many variables to estimate it.
     linkage
-        ``"single"``, ``"complete"``, ``"average"``, ``"centroid"`` or ``"ward"`` (R's ``ward.D2``) merge clusters;
-        ``"diana"`` divides them (Kaufman and Rousseeuw 1990).
+        How to measure the distance between clusters when merging them: ``"single"``, ``"complete"``, ``"average"``,
+        ``"centroid"`` or ``"ward"`` (R's ``ward.D2``). ``"diana"`` starts from one cluster and divides it instead
+        (Kaufman and Rousseeuw 1990).
     k
         Cut the tree into this many clusters.
     scale
         Give each gene mean 0 and variance 1 first.
-    influence
-        Rebuild the tree without each item in turn, to find those that sway it.
-    max_memory
-        The gigabytes that the distances may take. By default, what is free.
     key_added
-        Keep the tree in ``uns``, and with ``k`` the clusters in ``obs`` or ``var``.
+        Also store the tree in ``uns`` under this key, and with ``k`` the clusters in ``obs`` or ``var``.
 
     Returns
     -------
-    The tree. ``items`` has each item's ``leaf`` position and the ``height`` at which it joins, and with ``k`` its
-    ``cluster``. ``influence`` adds ``tree_change`` (1 − the cophenetic correlation of the trees with and without the
-    item), ``moved`` (the other items that then change among the k clusters, or 2) and ``sways`` (the change is above
-    0.1, or over a tenth of the items move). ``params["cophenetic"]`` is the correlation of heights with distances.
+    The :class:`Tree`. Its ``items`` has a row for each sample or gene, with its position as a ``leaf``, the ``height``
+    at which it joins the tree and, with ``k``, its ``cluster``. ``params["cophenetic"]`` is the correlation of the
+    tree's heights with the distances, which says how faithful the tree is.
+
+    ``influence=True`` adds three columns. ``tree_change`` is 1 less the correlation between the trees with and without
+    the item. ``moved`` counts the other items that then change cluster, among k clusters or else 2. ``sways`` marks the
+    items whose change is above 0.1, or that move over a tenth of the others.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> adata = pygsa.datasets.golub()
+    >>> tree = pygsa.tl.hclust(adata, linkage="ward", k=2)
+    >>> pd.crosstab(tree.labels, adata.obs["subtype"])
+    subtype  ALL  AML
+    cluster
+    1         25    0
+    2          2   11
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"axis": axis, "distance": distance, "linkage": linkage, "k": k, "scale": scale, "influence": influence}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_choice, check_count, examples, log
 from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
 from pygsa.analysis.multivariate.fits import AXES, Clusters, check_k, cluster_labels, params_of
@@ -23,6 +24,7 @@ from pygsa.stats.threads import map_blocks, serial_blas, thread_count, threads_f
 RULES = ("elbow", "aic", "bic", "gmeans")
 
 
+@documented(BLOCKS)
 def kmeans(
     adata: Data,
     k: int | str,
@@ -41,35 +43,39 @@ def kmeans(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> Clusters:
-    """Split samples or genes into k clusters, by Lloyd's algorithm.
+    """Split samples or genes into k clusters of similar expression, by k-means (Lloyd's algorithm).
 
     Parameters
     ----------
-    adata
-        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
     k
-        The number of clusters, or the rule that chooses it: ``"bic"`` or ``"aic"`` of round normal clusters, the
-        ``"elbow"`` of the log within-cluster sum of squares, or ``"gmeans"``, which splits clusters until each looks
-        normal (Hamerly and Elkan 2003). No rule is the default: BIC and AIC cut one cloud of correlated genes into
-        several clusters, and G-means needs many items to see any.
-    axis
-        What to cluster: ``"samples"`` or ``"genes"``.
+        The number of clusters, or a rule that chooses it. ``"bic"`` and ``"aic"`` are information criteria for round,
+        normal clusters. ``"elbow"`` finds where more clusters stop reducing the log of the within-cluster sum of
+        squares. ``"gmeans"`` splits clusters until each looks normal (Hamerly and Elkan 2003). No rule is the default,
+        since none is safe: BIC and AIC cut one cloud of correlated genes into several clusters, and G-means needs many
+        items to see any.
     max_k
         The most clusters that a rule may choose. It never chooses more than half the number of items.
     restarts
-        The best of this many k-means++ starts is kept.
+        How many random starts (k-means++) to try. The best result is kept.
     start
-        The names of k items to start from instead.
+        The names of k samples or genes to start from, in place of random ones.
     scale
         Give each gene mean 0 and variance 1 first.
     key_added
-        Keep the result in ``uns``, and the clusters in ``obs`` or ``var``.
+        Also store the result in ``uns`` under this key, and the clusters in ``obs`` or ``var``.
 
     Returns
     -------
-    The clusters. ``items`` has each item's ``cluster`` and its ``distance`` from the centre. ``diagnostics`` has a row
-    per k tried: ``within_ss``, the share of the total that is ``explained``, ``aic``, ``bic`` and ``chosen``. G-means
-    adds the largest ``anderson_darling`` statistic among the clusters; one above 1.8692 is split.
+    The :class:`Clusters`. ``items`` has the ``cluster`` of each sample or gene, and its ``distance`` from the centre.
+    ``diagnostics`` has a row for each k that was tried: the sum of squares ``within_ss``, the share of the total that
+    is ``explained``, ``aic``, ``bic`` and ``chosen``. G-means adds the largest ``anderson_darling`` statistic among the
+    clusters, and splits a cluster where that is above 1.8692.
+
+    Examples
+    --------
+    >>> clusters = pygsa.tl.kmeans(pygsa.datasets.golub(), 3)
+    >>> clusters.labels.value_counts(sort=False).to_dict()
+    {'1': 18, '2': 8, '3': 12}
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"k": k, "axis": axis, "max_k": max_k, "restarts": restarts, "start": start, "scale": scale}

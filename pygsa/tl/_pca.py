@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.linalg import svds
 
+from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import log
 from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
 from pygsa.analysis.multivariate.fits import Components, by_component, component_names, params_of
@@ -21,6 +22,7 @@ _DEFAULT_COUNT = 50
 _LARGE, _HUGE = 500, 5000
 
 
+@documented(BLOCKS)
 def pca(
     adata: Data,
     n_components: Rule | None = None,
@@ -33,24 +35,33 @@ def pca(
     normalize: Normalize = "auto",
     key_added: str | None = None,
 ) -> Components:
-    """Principal components of the samples. Each one's largest loading is positive.
+    """Find the main ways in which the samples differ, by principal component analysis.
+
+    Use it to see whether samples group as you expect, and to spot batches and outliers. Each component's sign is chosen
+    so that its largest loading is positive.
 
     Parameters
     ----------
-    adata
-        An AnnData, a frame of samples × variables, or a MuData with ``modality``.
     n_components
-        As in :func:`pca_test`: a count, a share of the variance such as 0.7, ``"threshold:VALUE"``, ``"kaiser"``,
-        ``"jolliffe"``, ``"elbow"`` or ``"bartlett"``. By default, up to 50.
-    scale
-        Give each gene variance 1 first.
+        How many components to keep: a count, a share of the variance such as 0.7, or one of the rules of
+        :func:`pca_test`, such as ``"elbow"``. By default, up to 50.
     key_added
-        ``"pca"`` writes what scanpy reads: ``obsm["X_pca"]``, ``varm["PCs"]`` and ``uns["pca"]``. Any other key is
-        used as it is in all three.
+        Also store the result in the AnnData. ``"pca"`` writes what scanpy reads: ``obsm["X_pca"]``, ``varm["PCs"]`` and
+        ``uns["pca"]``. Any other key is used as it is in all three.
 
     Returns
     -------
-    The components. ``summary`` has the ``variance`` and ``variance_ratio`` of each.
+    The :class:`Components`. ``scores`` places the samples, ``loadings`` shows which genes make up each component, and
+    ``summary`` has the ``variance`` and ``variance_ratio`` of each.
+
+    Examples
+    --------
+    >>> fit = pygsa.tl.pca(pygsa.datasets.golub(), 3)
+    >>> fit.summary.round(2)
+           variance  variance_ratio
+    comp1    118.55            0.17
+    comp2     65.67            0.09
+    comp3     58.56            0.08
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"n_components": n_components, "scale": scale, "modality": modality, "key_added": key_added}

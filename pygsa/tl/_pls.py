@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_choice, check_count
 from pygsa.analysis.multivariate.blocks import Data, block_options
 from pygsa.analysis.multivariate.fits import by_component, paired_tables, params_of
@@ -21,6 +22,7 @@ from pygsa.stats.threads import serial_blas
 _MOST_CHOSEN = 8
 
 
+@documented(BLOCKS)
 def pls(
     adata: Data,
     other: Other,
@@ -45,47 +47,44 @@ def pls(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> PLSFit:
-    """Components of the genes that covary most with a second block, and predict it.
+    """Predict classes or other measurements from expression, by partial least squares.
 
-    A second block of one categorical column makes this PLS-DA, and ``keep`` makes it sparse (Lê Cao et al. 2008, 2009,
-    2011). Each component's largest weight in the second block is positive; of two classes, the later one is.
+    It finds the combinations of genes that vary most with a second block of variables. If that block is one categorical
+    column, this is discriminant analysis (PLS-DA). ``keep`` makes it select a few genes (sparse PLS: Lê Cao et al.
+    2008, 2009, 2011).
+
+    Each component's sign is chosen so that its largest weight in the second block is positive. Of two classes, the
+    later one is positive.
 
     Parameters
     ----------
-    adata
-        The first block: an AnnData, a frame of samples × variables, or a MuData with ``modality``.
-    other
-        The second block: an AnnData, a frame or Series, one or more ``obs`` columns, an ``obsm`` key, or a modality.
-        Samples are aligned by name; those that one block lacks, or with a missing value in a table, are left out.
     n_components
-        A number, or ``"auto"`` to tune up to 8. By default 2, or the number of classes less one if that is more.
+        A number, or ``"auto"`` to choose up to 8 by cross-validation. By default 2, or the number of classes less one
+        if that is more.
     keep, other_keep
-        The variables of each block in each component: a number, a list to tune over, ``"auto"``, or ``None`` for all.
+        How many variables of each block a component may use: a number, a list to choose from by cross-validation,
+        ``"auto"``, or ``None`` for all.
     mode
         ``"regression"`` predicts the second block from the first. ``"canonical"`` treats them alike.
     algorithm
         ``"nipals"``, or ``"simpls"`` (de Jong 1993) for dense regression. They agree for one response.
-    scale
-        Give each variable of both blocks variance 1 first.
-    folds
-        The number of folds, an ``obs`` column that assigns them, or ``None`` for no cross-validation. Scaling,
-        selection and tuning are all redone inside each fold.
-    block
-        An ``obs`` column, such as the subject, whose samples are always held out together.
-    independent
-        Says that each of many rows is its own subject, and not a cell.
-    other_layer, other_normalize
-        ``layer`` and ``normalize`` for a second block that is an AnnData. Tables are taken as they are, and
-        ``normalize=False`` holds for both blocks unless ``other_normalize`` is given.
-    key_added
-        Keep the fit in ``uns[key]``, the scores in ``obsm[key]`` and ``obsm[key + "_other"]``, and the genes' loadings
-        and weights in ``varm[key]`` and ``varm[key + "_weights"]``. The second block is never changed.
 
     Returns
     -------
-    The model. ``summary`` has each pair's ``correlation`` and share of each block's variance, and, for the model up
-    to that component, ``r2`` and the held-out ``q2`` (1 − PRESS over the error of predicting the training mean),
-    ``error_rate`` and ``balanced_error_rate``. Quote ``performance``, which also covers the choice of components.
+    The model, as a :class:`PLSFit`. To say how well it predicts, quote its ``performance``, which is measured in
+    held-out samples and allows for any tuning.
+
+    ``summary`` has each component's ``correlation`` between the blocks, and its share of each block's variance. For the
+    model up to that component, it has the share of the second block that is explained in the fitted samples (``r2``)
+    and in held-out ones (``q2``), and for classes the held-out ``error_rate`` and ``balanced_error_rate``.
+
+    Examples
+    --------
+    >>> fit = pygsa.tl.pls(pygsa.datasets.golub(), "subtype", n_components=1, keep=20)
+    >>> fit.performance.round(2).to_dict()
+    {'q2': 0.66, 'error_rate': 0.11, 'balanced_error_rate': 0.15}
+    >>> fit.selected().index[:3].tolist()
+    ['ZYX', 'CD33', 'ELANE']
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"n_components": n_components, "keep": keep, "other_keep": other_keep, "mode": mode}

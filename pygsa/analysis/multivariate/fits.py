@@ -37,7 +37,17 @@ class Fit:
         raise NotImplementedError
 
     def parts(self) -> dict[str, Any]:
-        """The attributes that are set."""
+        """Everything that the result holds.
+
+        Returns
+        -------
+        A dict from the name of each attribute that is set to its value.
+
+        Examples
+        --------
+        >>> list(pygsa.tl.kmeans(pygsa.datasets.golub(), 2).parts())
+        ['params', 'items', 'centers', 'diagnostics']
+        """
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
 
 
@@ -74,7 +84,18 @@ class Clusters(Fit):
         return f"{text}, k={self.k}, cluster sizes {', '.join(sizes[:_MOST_SHOWN])}{', …' * (self.k > _MOST_SHOWN)}"
 
     def gene_sets(self) -> GeneSets:
-        """Clusters of genes as the sets "cluster 1", "cluster 2", …. Each is also a query for :func:`ora`."""
+        """Turn clusters of genes into gene sets, for instance to ask :func:`ora` what each cluster's genes do.
+
+        Returns
+        -------
+        A :class:`~pygsa.GeneSets` with the sets ``"cluster 1"``, ``"cluster 2"`` and so on.
+
+        Examples
+        --------
+        >>> clusters = pygsa.tl.kmeans(pygsa.datasets.golub(), 3, axis="genes", scale=True)
+        >>> list(clusters.gene_sets())
+        ['cluster 1', 'cluster 2', 'cluster 3']
+        """
         if self.params["axis"] != "genes":
             raise ValueError("These are clusters of samples. Cluster with axis='genes' to get gene sets.")
         groups = self.labels.groupby(self.labels, observed=True)
@@ -89,7 +110,23 @@ class Tree(Clusters):
     linkage: Floats
 
     def cut(self, k: int) -> "Tree":
-        """The same tree with exactly k clusters."""
+        """Cut the tree into clusters, without building it again.
+
+        Parameters
+        ----------
+        k
+            The number of clusters.
+
+        Returns
+        -------
+        A new :class:`Tree` with exactly that many, which are in its ``labels``.
+
+        Examples
+        --------
+        >>> tree = pygsa.tl.hclust(pygsa.datasets.golub(), linkage="ward")
+        >>> tree.cut(3).labels.value_counts(sort=False).to_dict()
+        {'1': 16, '2': 9, '3': 13}
+        """
         check_k(k, len(self.items))
         items = self.items.assign(cluster=cluster_labels(trees.cut(self.linkage, k)))
         return Tree(params=self.params | {"k": k}, items=items, linkage=self.linkage)
@@ -130,12 +167,41 @@ class PairedComponents(Components):
     tuning: pd.DataFrame | None = None
 
     def selected(self, component: int = 1, *, other: bool = False) -> pd.Series:
-        """The non-zero weights of a component, counted from 1, strongest first."""
+        """The variables that a component uses.
+
+        Parameters
+        ----------
+        component
+            The component, counted from 1.
+        other
+            List the variables of the second block, in place of the first.
+
+        Returns
+        -------
+        The weights that are not 0, by variable, with the strongest first.
+
+        Examples
+        --------
+        >>> fit = pygsa.tl.pls(pygsa.datasets.golub(), "subtype", keep=3, folds=None)
+        >>> fit.selected(1).round(2).to_dict()
+        {'ZYX': 0.87, 'CD33': 0.5, 'ELANE': 0.01}
+        """
         weights = (self.other_weights if other else self.weights)[component_name(self, component)]
         return weights[weights != 0].sort_values(key=np.abs, ascending=False, kind="stable")
 
     def gene_sets(self) -> GeneSets:
-        """The genes that each component of a sparse fit uses."""
+        """Turn the genes that a sparse fit selected into gene sets.
+
+        Returns
+        -------
+        A :class:`~pygsa.GeneSets` with a set for each component.
+
+        Examples
+        --------
+        >>> fit = pygsa.tl.pls(pygsa.datasets.golub(), "subtype", keep=3, folds=None)
+        >>> fit.gene_sets()["comp1"]
+        ('CD33', 'ELANE', 'ZYX')
+        """
         if self.params["keep"] is None:
             raise ValueError("Every gene has a weight. Fit with keep=, or test a column of loadings as a ranking.")
         members = {name: weights.index[weights != 0] for name, weights in self.weights.items()}

@@ -53,7 +53,26 @@ class PLSFit(PairedComponents):
         return self.rotation.div(self.scaling["unit"], axis=0) @ self.slopes.T
 
     def transform(self, data: Data, *, layer: str | None = None) -> pd.DataFrame:
-        """The scores of new samples, whose genes are matched by name. The layer is by default the one fitted."""
+        """Place new samples on the model's components.
+
+        Parameters
+        ----------
+        data
+            The new samples, as an AnnData, a MuData or a table of samples × genes. Genes are matched by name.
+        layer
+            The layer to read. By default, the one that the model was fitted to.
+
+        Returns
+        -------
+        The scores, with a row for each sample and a column for each component.
+
+        Examples
+        --------
+        >>> adata = pygsa.datasets.golub()
+        >>> fit = pygsa.tl.pls(adata[::2], "subtype", folds=None)
+        >>> fit.transform(adata[1::2]).shape
+        (19, 2)
+        """
         adata = as_adata(data, self.params["modality"] if is_mudata(data) else None)
         frame = isinstance(data, pd.DataFrame)
         layer = layer or (None if frame else self.params["layer"])
@@ -66,9 +85,33 @@ class PLSFit(PairedComponents):
         return by_component(standardized @ self.rotation.to_numpy(), block.samples)
 
     def predict(self, data: Data, *, layer: str | None = None, classes: bool = True) -> pd.DataFrame | pd.Series:
-        """The responses of new samples: a frame, or for PLS-DA a Series of classes.
+        """Predict the class, or the second block's values, of new samples.
 
-        ``classes=False`` gives the predicted indicator of each class instead, of which the largest wins.
+        Parameters
+        ----------
+        data
+            The new samples, as an AnnData, a MuData or a table of samples × genes. Genes are matched by name.
+        layer
+            The layer to read. By default, the one that the model was fitted to.
+        classes
+            For PLS-DA, ``False`` gives a score for each class, in place of the class that scores highest.
+
+        Returns
+        -------
+        A table of samples × predicted variables or, for PLS-DA, a Series of classes.
+
+        Examples
+        --------
+        Fit the model to half of the samples, and try it on the others:
+
+        >>> import pandas as pd
+        >>> adata = pygsa.datasets.golub()
+        >>> fit = pygsa.tl.pls(adata[::2], "subtype", folds=None)
+        >>> pd.crosstab(fit.predict(adata[1::2]), adata[1::2].obs["subtype"])
+        subtype    ALL  AML
+        predicted
+        ALL         12    0
+        AML          1    6
         """
         predicted = self.transform(data, layer=layer) @ self.slopes.T + self.other_scaling["mean"]
         if not (classes and self.params["discriminant"]):

@@ -24,7 +24,26 @@ _KINDS: dict[str, type[Fit]] = {
 
 
 def stored_fit(adata: AnnData, key: str) -> Any:
-    """The result that :func:`hclust`, :func:`kmeans`, :func:`pca`, :func:`cca` or :func:`pls` kept under this key."""
+    """Get back a clustering or a set of components that was stored in an AnnData, even after it was saved to a file.
+
+    Parameters
+    ----------
+    adata
+        The data that holds the result.
+    key
+        The ``key_added`` that was given to :func:`hclust`, :func:`kmeans`, :func:`pca`, :func:`cca` or :func:`pls`.
+
+    Returns
+    -------
+    The result, as that function returned it.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> _ = pygsa.tl.pca(adata, 3, key_added="pca")
+    >>> pygsa.tl.stored_fit(adata, "pca").scores.shape
+    (38, 3)
+    """
     check_choice("stored fit", key, [name for name in adata.uns if _stored_method(adata, name) in _KINDS])
     check_format(key, adata.uns[key]["params"])
     kind = _KINDS[_stored_method(adata, key)]
