@@ -34,7 +34,7 @@ _LOSSES = {
 class Translation:
     """Sets and data under common names."""
 
-    #: What to call each gene of the data. Several rows that measure one gene get the same label.
+    #: What to call each gene of the data. Rows of one name get the same label.
     labels: pd.Index
     #: The sets' new genes: labels, and names for the genes that the data lacks.
     genes: pd.Index
@@ -116,6 +116,8 @@ def _search(wanted: Names, names: Names) -> _Search:
         name.replace(";", "/") if name in as_is else symbol.replace("|", "/")
         for name, symbol in zip(names, symbols, strict=True)
     ]
+    if data and data.kind != "symbol":
+        labels = _told_apart(names, labels)
     label_of = dict(zip(names, labels, strict=True))
     others = tuple(name for name in wanted if name not in shared)
     fates, targets = _fates(others, sets, species, homes := _homes(symbols, labels, data))
@@ -137,6 +139,15 @@ def _search(wanted: Names, names: Names) -> _Search:
     is_found = np.array([name in found for name in wanted])
     translated = Translation(pd.Index(labels, dtype=object), genes, links, is_found, comparable)
     return _Search(translated, sets, data, bool(species), Counter(fates) + Counter(exact=len(shared)))
+
+
+def _told_apart(ids: Names, labels: list[str]) -> list[str]:
+    """Distinct ids stay distinct genes, even where they have one symbol."""
+    sharing = Counter(dict(zip(ids, labels, strict=True)).values())
+    return [
+        label if sharing[label] == 1 else f"{label} ({name.replace(';', '/')})"
+        for name, label in zip(ids, labels, strict=True)
+    ]
 
 
 def _fates(
@@ -187,8 +198,11 @@ def _aliases(naming: Naming | None) -> Mapping[str, str]:
 
 
 def _homes(symbols: list[str], labels: list[str], naming: Naming | None) -> dict[str, str]:
-    """For each symbol, the label of the row that measures it: its own, or else one under an alias, or its groups'."""
-    own, aliases = dict(zip(symbols, labels, strict=True)), _aliases(naming)
+    """For each symbol, the labels of the rows that measure it: its own, or else one under an alias, or its groups'."""
+    own: dict[str, str] = {}
+    aliases = _aliases(naming)
+    for symbol, label in dict.fromkeys(zip(symbols, labels, strict=True)):
+        own[symbol] = f"{own[symbol]}\n{label}" if symbol in own else label
     old = {name: aliases[name].split("|") for name in own if name in aliases}
     # SEPT2 has named both SEPTIN2 and SEPTIN6. Where the data has SEPTIN6 or SEPT6 as well, it can only be SEPTIN2.
     placed = {genes[0] for genes in old.values() if len(genes) == 1}

@@ -267,3 +267,13 @@ def test_the_lot_favours_no_gene_and_ignores_order_and_direction():
         assert np.mean(np.abs(scores[kept][rows]) > 1.96) == pytest.approx(0.05, abs=0.007)
     order = np.argsort(-np.abs(scores))
     assert np.array_equal(drawn_by_lot(genes[order], -scores[order]), kept[order])
+
+
+def test_two_ids_of_one_symbol_both_stay_and_both_count():
+    symbols = pd.Series(table("human", "ensembl"))
+    twins = symbols[symbols == "TUT1"].index
+    genes = [*twins, *symbols[~symbols.duplicated(keep=False)].index[:300]]
+    ranking = pd.Series(np.linspace(3, -3, len(genes)), genes)
+    (row,) = tl.ora(ranking, {"set": ["TUT1", *symbols[genes[10:30]]]}, top=5, direction="up").itertuples()
+    assert len(twins) == row.statistic == 2 and row.size == 22
+    assert set(row.genes.split(";")) == {f"TUT1 ({name})" for name in twins}
