@@ -27,7 +27,7 @@ def public_names():
     for name, kind in list(found.items()):
         if inspect.isclass(kind):
             for member, value in inspect.getmembers(kind, inspect.isroutine):
-                ours = getattr(value, "__module__", "").startswith("pygsa")
+                ours = str(getattr(value, "__module__", "")).startswith("pygsa")
                 if ours and not member.startswith("_") and value not in found.values():
                     found[f"{name}.{member}"] = value
     return found

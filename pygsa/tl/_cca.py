@@ -91,9 +91,11 @@ def cca(
     Do genes of myeloid cells and genes of B cells vary together?
 
     >>> adata = pygsa.datasets.golub()
-    >>> myeloid, lymphoid = adata[:, ["CD33", "MPO", "ELANE"]], adata[:, ["CD19", "CD79A", "CD79B"]]
+    >>> myeloid, lymphoid = adata[:, ["CD33", "MPO", "ELANE"]], adata[:, ["CD22", "CD24", "CD79B"]]
     >>> fit = pygsa.tl.cca(myeloid, lymphoid, n_components=1)
     >>> fit.summary[["correlation", "cv_correlation", "pval"]].round(3)
+           correlation  cv_correlation   pval
+    comp1        0.512           0.248  0.148
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"method": method, "n_components": n_components, "ridge": ridge, "other_ridge": other_ridge}
