@@ -20,6 +20,7 @@ from pygsa.stats.per_gene.normalization import common_depth, depth_offsets, log_
 # Without counts to thin, a smaller gap in depth is acted on.
 _MOST_RATIO = 1.5
 _EVEN_TOTALS = 0.03
+_LEAST_READS_PER_GENE = 5
 _MOST_RATIO_IN_SCORES = 1.03
 
 
@@ -88,11 +89,13 @@ def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats
         return x, held
     unlog = held.unlog or Unlog(2.0)
     linear = unlog.linear(x).toarray()
-    if held.unlog and np.ptp(totals := linear.sum(axis=1)) < _EVEN_TOTALS * totals.mean():
-        return unlogged(x, held, "scaled by totals that a few strong genes can sway")
-    if held.recoverable and np.isclose(np.where(linear > 0, linear, np.inf).min(axis=1), 1, atol=1e-4).all():
-        return unlogged(x, held, "in libraries that were never scaled")
     depths = np.maximum(unlog.counts(x).sum(axis=1), 1) if held.recoverable else None
+    # The steps for counts would leave few genes of rows that are as shallow as cells.
+    if depths is None or np.median(depths) >= _LEAST_READS_PER_GENE * x.shape[1]:
+        if held.unlog and np.ptp(totals := linear.sum(axis=1)) < _EVEN_TOTALS * totals.mean():
+            return unlogged(x, held, "scaled by totals that a few strong genes can sway")
+        if held.recoverable and np.isclose(np.where(linear > 0, linear, np.inf).min(axis=1), 1, atol=1e-4).all():
+            return unlogged(x, held, "in libraries that were never scaled")
     ratio = depth_ratio(linear, model) if depths is None else depth_offsets(depths, model)[1]
     return unlogged(x, held, "whose depth differs with the outcome") if ratio > _MOST_RATIO else (x, held)
 

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from pygsa._messages import check_choice, option
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, looks_like_cells
+from pygsa.matrix.pooling import pool
 from pygsa.matrix.unlogging import Unlog
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.per_gene.normalization import log_cpm
@@ -26,7 +27,7 @@ KINDS = {
     "intensities": "mass-spectrometry intensities",
     "log": "log values",
     "log1p": "log-transformed counts",
-    "log_cpm": "log-CPM",
+    "log_cpm": "log-CPM values",
     "scaled": "values that were scaled gene by gene",
     "scores": "scores of gene sets",
 }
@@ -157,7 +158,7 @@ def _from_values(matrix: Any, x: Floats, adata: AnnData) -> Contents:
         return Contents(matrix, "counts")
     if x.shape[1] < _LEAST_GENES:
         return Contents(matrix, "log")
-    if low < 0 and _is_scaled(x, adata):
+    if low < 0 and _is_scaled(matrix, x, adata):
         return Contents(matrix, "scaled")
     floored = np.count_nonzero(values <= low + 1e-5 * bool(low)) >= max(len(x), 2)
     # Columns with gaps are no part of any normalisation that can be undone.
@@ -221,22 +222,29 @@ def _are_intensities(x: Floats) -> bool:
     return bool(middle > 1e5 and (whole or np.quantile(x[seen], 0.99) > 5 * middle))
 
 
-def _is_scaled(x: Floats, adata: AnnData) -> bool:
+def _is_scaled(matrix: Any, x: Floats, adata: AnnData) -> bool:
     if len(x) < 3:
         return False
     x = x[:, :: 1 + x.shape[1] // 1000]
     if not (x := x[:, np.ptp(x, axis=0) > 0]).size:
         return False
-    if len(x) == adata.n_obs and np.abs(x.mean(axis=0)).max() < 1e-3:
-        deviations = x.std(axis=0)
-        if np.ptp(deviations) < 1e-3 and 0.8 < deviations[0] < 1.001:
-            return True
+    # Values that are standard normal by nature have means near 0, but not exactly.
+    deviations = np.quantile(x.std(axis=0), [0.25, 0.75])
+    alike = np.ptp(deviations) < (1e-3 if len(x) == adata.n_obs else 0.3) and 0.8 < deviations.mean() < 1.2
+    if alike and np.median(np.abs(_gene_sums(matrix))) < 0.02 * np.sqrt(adata.n_obs):
+        return True
     # In cells, scaling moves each gene's zeros to a negative value of its own. That shows in any subset of them.
     lowest = x.min(axis=0)
     tied = (lowest < 0) & (np.count_nonzero(x == lowest, axis=0) >= max(len(x) / 4, 3))
     if tied.mean() > 0.3 and len(np.unique(lowest[tied])) > tied.sum() / 4:
         return True
     return abs(x.mean()) < 0.3 and _were_divided_by_deviations(x, adata)
+
+
+def _gene_sums(matrix: Any) -> Floats:
+    if isinstance(matrix, np.ndarray):
+        return matrix.sum(axis=0, dtype=np.float64)
+    return pool(matrix, np.zeros(matrix.shape[0], dtype=np.intp)).sums[0]
 
 
 def _were_divided_by_deviations(x: Floats, adata: AnnData) -> bool:

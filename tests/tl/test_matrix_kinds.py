@@ -6,7 +6,7 @@ import pytest
 import scanpy as sc
 from anndata import AnnData
 
-from pygsa import datasets, pp, tl
+from pygsa import Design, datasets, pp, tl
 from pygsa.matrix.contents import MARK, recognize
 from pygsa.matrix.logs import on_log_scale
 from tests import simulate, simulate_cells, storage
@@ -211,3 +211,13 @@ def test_repeated_runs_of_a_sample_are_pooled_on_the_values_that_they_have(prote
     adata = proteins[1].copy()
     adata.X[:2, 0] = [0, 2**26]
     assert pp.pseudobulk(adata, "pair").X[0, 0] == pytest.approx(2**26)
+
+
+def test_a_few_log_normalised_cells_that_stand_for_samples_keep_their_genes(cells):
+    logged = simulate_cells.logged(cells)[:100]
+    study = simulate.one_study(logged, Design("condition", reference="control"))
+    np.testing.assert_array_equal(study.x, logged.X.toarray())
+
+
+def test_logs_of_raw_counts_are_normalised(bulk):
+    pd.testing.assert_frame_equal(tl.gene_stats(with_x(bulk, np.log2(bulk.X + 1)), GROUPS), tl.gene_stats(bulk, GROUPS))

@@ -14,8 +14,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa.matrix.access import read_rows, spans
-from pygsa.matrix.contents import Contents, are_sparse_cells, origin_of
+from pygsa.matrix.access import looks_like_cells, read_rows, spans
+from pygsa.matrix.contents import Contents, origin_of
 from pygsa.matrix.streaming import map_rows
 from pygsa.matrix.unlogging import Unlog
 from pygsa.stats.arrays import Floats, Ints
@@ -27,6 +27,8 @@ from pygsa.stats.threads import map_blocks
 DEPTH = "pygsa_depth"
 
 _MOST_CELLS, _CELLS_PER_TASK = 20_000, 1000
+# Rows deeper than this are the samples of a large cohort.
+_MOST_READS_PER_GENE = 50
 _LEAST_SHARE, _MOST_SHARE = 0.15, 0.9
 # A sample's curve is drawn towards that of all samples with the weight of this many cells.
 _PRIOR_CELLS = 5
@@ -36,11 +38,13 @@ def measure(
     adata: AnnData, held: Contents, score: Callable[[Any], Floats], scores: Floats, seed: int, n_jobs: int | None
 ) -> dict[str, Any] | None:
     """What :func:`attach` needs, for cells whose counts can be had. ``score`` takes a block of the matrix."""
-    if not (are_sparse_cells(held.matrix) and scores.size) or (found := _counts(adata, held)) is None:
+    if not (looks_like_cells(held.matrix) and scores.size) or (found := _counts(adata, held)) is None:
         return None
     counts, as_counts = found
     totals = map_rows(counts, partial(_totals, as_counts), n_jobs, "Measuring depth")
     depths = np.log(np.maximum(np.concatenate([part for _, part in totals]), 1))
+    if np.median(depths) > np.log(_MOST_READS_PER_GENE * counts.shape[1]):
+        return None
     generator = np.random.default_rng(seed)
     chosen = np.sort(generator.permutation(len(scores))[:_MOST_CELLS])
     shares = np.zeros(len(scores))
