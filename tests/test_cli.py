@@ -15,7 +15,7 @@ from pygsa.cli import main
 from pygsa.cli._spelling import Flags
 from pygsa.methods import METHODS
 from pygsa.sets import catalog
-from tests import simulate
+from tests import simulate, simulate_cells
 from tests.with_r import needs_r
 
 DATA = "data.tsv --obs samples.tsv --sets sets.gmt"
@@ -324,3 +324,26 @@ def test_a_matrix_of_no_known_kind_is_refused_until_its_kind_is_named(pygsa, fol
     assert status == 2 and "--holds linear" in printed and not (folder / "out").exists()
     assert pygsa(f"{line} --holds linear")[0] == 0
     same_as(tl.fry(adata, io.read_gene_sets("sets.gmt"), simulate.GROUPS, normalize="linear"))
+
+
+def test_the_questions_about_cells_and_signed_sets(pygsa, cells):
+    cells.copy().write_h5ad("cells.h5ad")
+    sets, line = io.read_gene_sets("sets.gmt"), "run cells.h5ad --sets sets.gmt -o out"
+    along, middle = Design("quality", sample="donor"), Design("quality", group="middle", sample="donor")
+    for flags, expected in {
+        "--groupby cell_type": tl.marker_sets(cells, sets, "cell_type"),
+        "--groupby cell_type -m ora --top 20": tl.ora(cells, sets, key="cell_type", top=20),
+        "--outcome quality --sample donor -m trend": tl.trend(cells, sets, along),
+        "--outcome quality --group middle --sample donor": tl.moderated_test(cells, sets, middle),
+        "--outcome condition --reference control --sample donor --by cell_type -m specificity": tl.specificity(
+            cells, sets, simulate_cells.DONORS
+        ),
+    }.items():
+        status, printed = pygsa(f"{line} {flags}")
+        assert status == 0, printed
+        same_as(expected)
+    io.write_gmt({"X_UP": sets["up"], "X_DN": sets["down"]}, "sets.gmt")
+    assert pygsa(f"run {GROUPS} --signs pair -o out")[0] == 0
+    assert pd.read_csv("out/results.tsv", sep="\t")[["gene_set", "direction"]].to_numpy().tolist() == [["X", "up"]]
+    status, printed = pygsa(f"run {GROUPS} --signs pair -m gsa -o out")
+    assert status == 2 and "--signs split" in printed

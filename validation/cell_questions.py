@@ -95,6 +95,10 @@ def guides(adata, sets, network, rng):
     adata = adata[adata.obs["donor"].isin(adata.obs["donor"].value_counts().index[:3])].copy()
     adata.obs["guide"] = rng.choice(["control", *"abcdefghij"], adata.n_obs, p=[0.4, *[0.06] * 10])
     yield "three replicates", tl.moderated_test(adata, sets, Design("guide", reference="control", sample="donor"))
+    targets = {guide: "xyz"[number // 2] for number, guide in enumerate("abcdef")}
+    adata.obs["target"] = adata.obs["guide"].map(lambda guide: targets.get(guide, "control"))
+    few = adata[adata.obs["guide"] != "control"]
+    yield "two guides a gene", tl.moderated_test(few, sets, Design("target", reference="control", sample="guide"))
     yield "cells as replicates", tl.moderated_test(adata, sets, Design("guide", reference="control", independent=True))
 
 

@@ -39,8 +39,10 @@ def percentages(adata, sets, rounds, rankings=RANKINGS, tests=TESTS):
             key = "cluster" if ranking == "pygsa's own" else "rank_genes_groups"
             if key != "cluster":
                 scanpy.tl.rank_genes_groups(adata, "cluster", method=ranking)
-            for name, test in (tests | ({"marker_sets": tl.marker_sets} if key == "cluster" else {})).items():
-                rejected = test(adata, sets, key=key, n_jobs=1)[["pval_markers", "pval"]] < 0.05
+            tables = {name: test(adata, sets, key=key, n_jobs=1) for name, test in tests.items()}
+            tables |= {"marker_sets": tl.marker_sets(adata, sets, key)} if key == "cluster" else {}
+            for name, table in tables.items():
+                rejected = table[["pval_markers", "pval"]] < 0.05
                 rows.append({"ranking": ranking, "test": name, **rejected.mean()})
     return 100 * pd.DataFrame(rows).groupby(["ranking", "test"], sort=False).mean().unstack()
 

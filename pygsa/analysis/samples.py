@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import design_field, examples, option
+from pygsa._messages import design_field, examples, option, tool
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Normalize, Shared
 from pygsa.analysis.scores import depth
@@ -110,7 +110,8 @@ def _sample_rows(obs: pd.DataFrame, rows: Ints, design: Design, columns: list[st
         if (row := first_variation(cells[column], codes, first)) is not None:
             raise ValueError(
                 f"{column!r} varies within the sample {names[codes[row]]!r}, but a pooled sample has one value. If it "
-                f"tells libraries apart, add it to {option('sample')}. If it describes cells, drop it."
+                f"tells libraries apart, add it to {option('sample')}. If it describes cells, drop it, or test the "
+                f"sets along it with {tool('tl.trend')}, as the outcome."
             )
     groups = np.full(len(obs), -1)
     groups[rows] = codes

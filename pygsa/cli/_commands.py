@@ -22,6 +22,7 @@ from pygsa.analysis.run import Run
 from pygsa.cli._process import interruptible, say
 from pygsa.cli._request import Flags, Request, read_request
 from pygsa.design.encode import resolve_levels
+from pygsa.design.thirds import in_thirds
 from pygsa.io.output import check_not_input, whole_file
 from pygsa.methods import KNOWN_METHODS, METHODS, Method, get_method
 from pygsa.record import Record, recording
@@ -65,7 +66,8 @@ def run(request: Request) -> int:
             name: given.params[name] for name in ("design", "skipped", *_RANKING_OPTIONS) if name in given.params
         }
         table = table.rename(columns={"group": request.design and request.design.by})
-    named = request.design and resolve_levels(request.design, request.data.obs)
+    with recording(Record(quiet=True)):
+        named = request.design and resolve_levels(*in_thirds(request.design, request.data.obs))
     _show(table, question(named, None, table, params)[1], request.record)
     _write(request, "run", *_results(request, table, given, params))
     return 0

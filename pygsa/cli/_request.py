@@ -30,6 +30,7 @@ _SOURCES = ("sets", "go", "fetch", "ontology", "pathways")
 _GO_LISTS = ("evidence", "exclude_evidence", "relations")
 _GOES_WITH = {"species": ["fetch"], "ontology": ["annotations"], "taxon": ["annotations"]}
 _GOES_WITH |= {name: ["go", "annotations"] for name in ("identifiers", *_GO_LISTS)}
+_SIGNS = {"pair": GeneSets.paired, "split": GeneSets.split, "drop": GeneSets.unweighted}
 _NAME_AN_OUTCOME = "say what to test with --outcome, and give its sample sheet with --obs"
 
 
@@ -66,11 +67,20 @@ def read_request(given: Mapping[str, Any]) -> Request:
         check_choice("kind of matrix", flags["holds"], get_args(Stated))
         flags["normalize"] = flags.pop("holds")
     design = _design(flags)
+    if "groupby" in flags:
+        if design or suffix_of(flags["data"]) not in (".h5ad", ".zarr"):
+            raise ValueError("--groupby describes the clusters of an h5ad or zarr file, and takes no --outcome.")
+        methods = methods or ["marker_sets"]
+        options["groupby" if methods == ["marker_sets"] else "key"] = flags.pop("groupby")
+    key = options.get("groupby", options.get("key", "rank_genes_groups"))
     source = _source_of_sets(flags)
-    data = _expression(flags, design) if design else _genes(flags, options.get("key", "rank_genes_groups"))
+    data = _expression(flags, design) if design else _genes(flags, key)
     if "universe" in flags:
         flags["universe"] = list(_names(io.read_ranking(flags["universe"])))
     sets = _sets(source, flags, methods, flags.get("universe") or _names(data, flags.get("gene_symbols")))
+    if "signs" in flags:
+        check_choice("way to treat signs", flags["signs"], _SIGNS)
+        sets = _SIGNS[flags.pop("signs")](sets)
     sets = sets.as_written() if flags.pop("as_written", False) else sets
     data = _renamed(data, flags, sets)
     return Request(data, sets, design, methods, flags | options, output and Path(output), inputs, asked)
@@ -161,8 +171,9 @@ def _genes(flags: Flags, key: str) -> Any:
     path = flags.pop("data")
     if suffix_of(path) in (".h5ad", ".zarr"):
         adata = io.read_expression(path, backed=True)
-        if key not in adata.uns:
-            raise ValueError(f"Say what to test with --outcome. {path} has {examples(adata.obs.columns, 30)}.")
+        if key not in adata.uns and key not in adata.obs:
+            columns = examples(adata.obs.columns, 30)
+            raise ValueError(f"Say what to test with --outcome, or name clusters with --groupby. {path} has {columns}.")
         return adata
     if suffix_of(path) in (".gct", ".res") or is_folder(path):
         raise ValueError(f"{path} holds expression data, so {_NAME_AN_OUTCOME}.")

@@ -9,6 +9,9 @@ from pygsa.methods import METHODS
 
 _TOOLS = {name: f"--method {name}" for name in METHODS} | {
     "go": "--go",
+    "split": "--signs split",
+    "unweighted": "--signs drop",
+    "trend": "--method trend",
     "fetch": "--fetch NAME",
     "as_written": "--as-written",
     "read_ontology": "--annotations FILE",

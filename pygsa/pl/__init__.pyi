@@ -20,3 +20,4 @@ from ._results import dotplot as dotplot
 from ._results import volcano as volcano
 from ._shared_genes import leading_edge as leading_edge
 from ._shared_genes import set_network as set_network
+from ._targets import targets as targets

@@ -86,6 +86,8 @@ def running_score(
     sides = [f"higher in {name}" for name in ends[::-1]] or ["highest score", "lowest score"]
     if walk.way < 0 or walk.tie_order is not None:
         sides = ["as the signs say", "against the signs"]
+    if walk.tie_order is not None:
+        ax.xaxis.set_major_formatter(lambda place, _: f"{place / 2:.0f}")  # each place is listed twice
     ax.set_xlabel(f"← {_style.wrap(sides[0], 26, 1)}      gene rank      {_style.wrap(sides[1], 26, 1)} →", size=9)
     ax.set_title(f"{_style.wrap(title, 60)}\nES = {score:.2f}, {len(ranks):,} genes", size=10)
     return ax

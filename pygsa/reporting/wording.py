@@ -8,7 +8,7 @@ import pandas as pd
 from pygsa.analysis.profiles import group_sizes
 from pygsa.analysis.splits import CONTRAST
 from pygsa.design import Design
-from pygsa.methods import KNOWN_METHODS, MEDIATION
+from pygsa.methods import KNOWN_METHODS, MARKER_SETS, MEDIATION, SPECIFICITY, TREND
 from pygsa.record import Record
 from pygsa.reporting._evidence import Evidence
 from pygsa.stats.model import Model
@@ -77,6 +77,13 @@ def question(
     if all(method and not method.reads_outcome for method in named_methods):
         where = f", in each {design.by}" if design and design.by else ""
         return f"In which pathways do the genes vary together across the samples{where}?", ""
+    if named_methods == [MARKER_SETS]:
+        return f"Which gene sets mark each {params.get('key', 'cluster')}?", "Up means higher there than in the rest."
+    if design and named_methods == [TREND]:
+        return f"Which gene sets change along {design.outcome}?", "Up means that a set rises, or peaks in the middle."
+    if design and named_methods == [SPECIFICITY]:
+        asked = f"Which gene sets respond to {design.outcome} more in one {design.by} than in the others?"
+        return asked, "Up means that a set rises there, and by more than in the others."
     if design is None:
         if given and given.score_name is None:
             return "Which gene sets are common among the picked genes?", "A list of genes has no direction."

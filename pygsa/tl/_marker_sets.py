@@ -18,7 +18,7 @@ from pygsa.tl import _camera
 def marker_sets(
     adata: AnnData,
     sets: SetsLike,
-    key: str = "leiden",
+    groupby: str = "leiden",
     *,
     layer: str | None = None,
     mask: Mask = None,
@@ -37,7 +37,7 @@ def marker_sets(
 
     Parameters
     ----------
-    key
+    groupby
         The column of ``obs`` that names the clusters.
 
     Returns
@@ -47,12 +47,14 @@ def marker_sets(
     """
     data = adata.data if isinstance(adata, Run) else adata
     check_anndata(data)
-    check_choice("obs column", key, data.obs.columns)
-    if is_ranking(data.uns.get(key)):
-        raise ValueError(f"uns[{key!r}] holds scanpy's markers, under the column's own name. Rename one of the two.")
-    if key_added == key:
-        raise ValueError(f"scanpy keeps its own settings in uns[{key!r}]. Choose another {option('key_added')}.")
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, key=key)
+    check_choice("obs column", groupby, data.obs.columns)
+    if is_ranking(data.uns.get(groupby)):
+        raise ValueError(
+            f"uns[{groupby!r}] holds scanpy's markers, under the column's own name. Rename one of the two."
+        )
+    if key_added == groupby:
+        raise ValueError(f"scanpy keeps its own settings in uns[{groupby!r}]. Choose another {option('key_added')}.")
+    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, key=groupby)
     return run_test(MARKER_SETS, _compute, adata, sets, None, shared)
 
 

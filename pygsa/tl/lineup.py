@@ -39,7 +39,9 @@ class Entry:
     def defaults(self) -> dict[str, Any]:
         """Every keyword of the public function, with its default."""
         parameters = inspect.signature(getattr(pygsa.tl, self.method.name)).parameters.values()
-        return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+        return {
+            each.name: each.default for each in parameters if each.default is not each.empty and each.name != "design"
+        }
 
     def run(self, data: Any, sets: Any, design: Design | None) -> pd.DataFrame:
         """Call the public function."""

@@ -45,3 +45,11 @@ def test_tested_scores_are_plotted_as_any_result(cells):
     assert (in_t.loc["up", "effect"], 0) in dots_of(pl.dotplot(in_t))
     assert rows_of(pl.barplot(in_t))[0] == "up"
     assert len(dots_of(pl.volcano(in_t))) == 6
+
+
+def test_each_target_is_a_dot_at_its_weight_and_change():
+    adata, sets = simulate.study(), simulate.signed_sets()
+    t, weights = tl.gene_stats(adata, simulate.GROUPS)["statistic"], sets["active"]
+    ax = pl.targets(adata, sets, simulate.GROUPS, gene_set="active", top=1)
+    np.testing.assert_allclose(dots_of(ax), sorted((weight, t[gene]) for gene, weight in weights.items()))
+    assert [text.get_text() for text in ax.texts] == [max(weights, key=lambda gene: abs(weights[gene] * t[gene]))]

@@ -88,3 +88,18 @@ def test_specificity_needs_cell_types(cells):
         tl.specificity(cells, SETS, replace(DONORS, by=None))
     with pytest.raises(ValueError, match="No other cell type"):
         tl.specificity(cells[cells.obs["cell_type"] == "T"], SETS, DONORS)
+
+
+def test_a_screen_finds_which_guide_moves_which_set():
+    adata = simulate_cells.cells(1800, 600, donors=3, depth=1.5)[:, 20:].copy()
+    guides = np.random.default_rng(0).choice(["control", *"abcdef"], adata.n_obs, p=[0.4, *[0.1] * 6])
+    adata.obs["guide"] = guides
+    adata = with_effect(with_effect(adata, SETS["s1"], -0.7 * (guides == "a")), SETS["s2"], 0.7 * (guides == "b"))
+    table = tl.moderated_test(adata, SETS, Design("guide", reference="control", sample="donor"))
+    found = table.loc[table["padj_global"] < 0.05, ["contrast", "gene_set", "direction"]]
+    assert sorted(found.to_numpy().tolist()) == [["a", "s1", "down"], ["b", "s2", "up"]]
+
+
+def test_a_covariate_of_cells_points_to_the_test_of_trends(timed):
+    with pytest.raises(ValueError, match=r"tl\.trend"):
+        tl.fry(timed, SETS, replace(DONORS, covariates=["time"]))

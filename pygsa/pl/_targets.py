@@ -1,0 +1,83 @@
+"""A signed set's members: what their weights predict, and what they did."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pygsa._messages import check_count
+from pygsa.analysis.gene_tables import scores_of
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.study import Study
+from pygsa.analysis.translated import genes_of
+from pygsa.design import Design
+from pygsa.methods import METHODS
+from pygsa.pl import _style
+from pygsa.pl._genes import _one_set, _pick
+from pygsa.stats.per_gene.gene_scores import gene_scorer
+
+
+def targets(
+    data: Any,
+    sets: SetsLike,
+    design: Design | None = None,
+    *,
+    gene_set: str,
+    top: int = 12,
+    level: str | None = None,
+    key: str = "rank_genes_groups",
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    ax: Axes | None = None,
+) -> Axes:
+    """Each member's change against its weight, to show which targets make a regulator or pathway look active.
+
+    Parameters
+    ----------
+    data, sets, design
+        As for the test. Without a design, ``data`` is a ranking or a gene table.
+    gene_set
+        The set to draw. Where its weights are only signs, the members are spread out sideways.
+    top
+        How many members to name: those with the largest product of weight and change.
+    level
+        One of several analyses, such as a cell type.
+    """
+    check_count("top", top, minimum=0)
+    run = begin(data, sets, design, Shared(layer, mask, gene_symbols, normalize, key=key), METHODS["camera"])
+    prepared = _pick(run.inputs, "level", level)
+    matched, title = _one_set(run, gene_set, genes_of(prepared))
+    if isinstance(prepared, Study):
+        check_design_fits(METHODS["camera"], prepared.model)
+    scores = gene_scorer(prepared.fit, "moderated_t").observed if isinstance(prepared, Study) else scores_of(prepared)
+    own = matched.incidence if matched.weights is None else matched.weights
+    members = pd.DataFrame({"x": own.data.astype(float), "y": scores[own.indices]}, matched.genes[own.indices])
+    members = members.sort_index().assign(push=members["x"] * members["y"])
+
+    ax = _style.axes(ax, 6, 4.4)
+    if (members["x"].abs() == 1).all():
+        members["x"] += np.random.default_rng(0).uniform(-0.5, 0.5, len(members))
+        ax.set_xticks([-1, 1], ["repressed targets", "induced targets"])
+        ax.set_xlim(-1.7, 1.7)
+    else:
+        ax.set_xlabel("weight")
+    sides = {"active": (members["push"] > 0, _style.UP), "inactive": (members["push"] <= 0, _style.DOWN)}
+    dots = [
+        ax.scatter(members["x"][on], members["y"][on], 14, hue, alpha=0.7, linewidths=0) for on, hue in sides.values()
+    ]
+    for line in (ax.axhline, ax.axvline):
+        line(0, color=_style.MUTED, linewidth=0.8, zorder=0)
+    named = members.loc[members["push"].abs().nlargest(top).index].sort_values("y", ascending=False)
+    leader = {"arrowstyle": "-", "color": _style.MUTED, "linewidth": 0.6, "relpos": (0, 0.5)}
+    for height, (gene, x, y, _) in zip(np.linspace(0.97, 0.03, len(named)), named.itertuples(), strict=True):
+        label = _style.wrap(gene, 18, 1)
+        ax.annotate(label, (x, y), (1.04, height), textcoords="axes fraction", size=_style.SMALL, arrowprops=leader)
+    labels = [f"as if {state} ({on.sum():,})" for state, (on, _) in sides.items()]
+    _style.legend(ax, dots, labels, loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2)
+    ax.set_ylabel("moderated t" if isinstance(prepared, Study) else "gene score")
+    ax.set_title(_style.wrap(title, 55), size=10)
+    return ax
