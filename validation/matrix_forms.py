@@ -174,7 +174,10 @@ def t_cells(path, splits):
     adata = adata[adata.obs["cell_type"].isin(["CD4 T cells", "CD8 T cells"])]
     cd4, rng = adata[adata.obs["cell_type"] == "CD4 T cells"], np.random.default_rng(0)
     nulls = [with_arms(cd4, rng.random(cd4.n_obs) < 0.5) for _ in range(splits)]
-    return nulls, with_arms(adata, adata.obs["cell_type"] == "CD8 T cells"), pygsa.datasets.go("BP")
+    # About as many cells of each type, so that only the study's own thinning makes a gap in depth.
+    is_cd8 = (adata.obs["cell_type"] == "CD8 T cells").to_numpy()
+    kept = is_cd8 | (rng.random(adata.n_obs) < is_cd8.sum() / cd4.n_obs)
+    return nulls, with_arms(adata[kept], is_cd8[kept]), pygsa.datasets.go("BP")
 
 
 def main():

@@ -79,7 +79,7 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
             "each sample's drift among those genes was removed. Counts would allow a more exact correction.",
             ratio=ratio,
         )
-        return replace(logs, x=straightened(logs.x))
+        return replace(logs, x=straightened(logs.x, logs.prior))
     return logs
 
 

@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa.matrix.access import looks_like_cells
-from pygsa.matrix.contents import Contents, cannot_tell, no_unscaled, origin_of, recognize
+from pygsa.matrix.contents import Contents, are_sparse_cells, cannot_tell, no_unscaled, origin_of, recognize
 from pygsa.matrix.pooling import pool, pool_prepared
 from pygsa.matrix.unlogging import Unlog
 from pygsa.record import warn
@@ -21,11 +21,16 @@ _MOST_REPEATS = 10
 def pool_samples(adata: AnnData, held: Contents, groups: Ints, n_jobs: int | None) -> tuple[Floats, Ints, Contents]:
     """A row for each group, how many rows went into it, and what it holds. Rows of group -1 are left out."""
     sizes = np.bincount(groups[groups >= 0])
-    held = _nearest_to_counts(adata, held, cells=looks_like_cells(held.matrix) or sizes.mean() > _MOST_REPEATS)
+    cells = looks_like_cells(held.matrix) or sizes.mean() > _MOST_REPEATS
+    held = _nearest_to_counts(adata, held, cells=cells)
     if held.recoverable and held.unlog:
         text = f"The matrix holds {held.words}. The counts were worked out from them, and summed for each sample."
         warn("recovered", text, held=held.kind)
         x, kind = pool_prepared(held.matrix, groups, held.unlog.counts, n_jobs), "counts"
+    elif held.unlog and are_sparse_cells(held.matrix):
+        text = f"The matrix holds {held.words}. The counts were estimated from them, and summed for each sample."
+        warn("recovered", text, held=held.kind)
+        x, kind = pool_prepared(held.matrix, groups, held.unlog.rough_counts, n_jobs), "counts"
     elif held.kind == "log1p" and held.unlog:
         warn("unlogged", f"The matrix holds {held.words}. The log was undone before averaging.", held=held.kind)
         x, kind = pool_prepared(held.matrix, groups, held.unlog.linear, n_jobs) / sizes[:, None], "linear"

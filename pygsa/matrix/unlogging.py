@@ -37,6 +37,14 @@ class Unlog:
         rows = self.linear(block)
         return rows, to_counts(rows.indptr.astype(np.int64), rows.data)
 
+    def rough_counts(self, block: Any) -> sparse.csr_array:
+        """For cells whose counts were not whole: values in proportion to them, and of about their size."""
+        from pygsa.stats.per_gene.read_units import to_rough_counts  # which loads numba
+
+        rows = self.linear(block)
+        to_rough_counts(rows.indptr.astype(np.int64), rows.data)
+        return rows
+
     def counts(self, block: Any) -> sparse.csr_array:
         """The block's counts."""
         rows, units = self.counts_and_units(block)

@@ -6,7 +6,7 @@ from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.normalization import depth_offsets, samples_needed
 
-_LEAST_READS, _PRIOR_READS = 10, 2
+_LEAST_READS, _PRIOR_READS, _STRONG_READS = 10, 2, 50
 _LEAST_GAPPY_SHARE = 0.03
 _LEAST_STEADY_GENES = 20
 _GENES_PER_BIN, _LEAST_BINS, _MOST_BINS, _TRIM = 200, 4, 30, 0.05
@@ -81,10 +81,11 @@ def depth_ratio(x: Floats, model: Model) -> float:
     return max(depth_offsets(sign, model)[1] for sign in (totals, totals / weakest, zeros))
 
 
-def straightened(logs: Floats) -> Floats:
+def straightened(logs: Floats, prior: float) -> Floats:
     """Without each sample's drift from the others among the weaker genes, as in cyclic loess (Ballman 2004).
 
     A shallow library is too low in all of its weak genes. With too few genes to see such a curve, nothing changes.
+    ``prior`` is what :func:`logged` added.
     """
     complete = np.flatnonzero(np.isfinite(logs).all(axis=0) & (np.ptp(logs, axis=0) > 0))
     if (bins := min(len(complete) // _GENES_PER_BIN, _MOST_BINS)) < _LEAST_BINS:
@@ -97,6 +98,8 @@ def straightened(logs: Floats) -> Floats:
         drifts.append(np.sort(logs[:, genes] - means[genes], axis=1)[:, cut : len(genes) - cut].mean(axis=1))
     centers, curves = [means[genes].mean() for genes in groups], np.transpose(drifts)
     # Strong genes are not biased, and a drift among them, such as that of the ribosome's, is biology.
-    curves[:, bins // 2 :] = np.median(curves[:, bins // 2 :], axis=1, keepdims=True)
+    weak = np.searchsorted(centers, np.log2(max(prior, 1e-300) / _PRIOR_READS * _STRONG_READS))
+    weak = int(np.clip(weak, bins // 4, 3 * bins // 4))
+    curves[:, weak:] = np.median(curves[:, weak:], axis=1, keepdims=True)
     shifts = np.array([np.interp(means, centers, curve) for curve in curves - curves.mean(axis=0)])
     return logs - shifts * (np.fmax.reduce(logs) > np.fmin.reduce(logs))

@@ -40,3 +40,13 @@ def _are_multiples(values: Floats, per_unit: float) -> bool:
         if not abs(count - np.rint(count)) <= _SLACK + _SLACK_PER_READ * count:
             return False
     return True
+
+
+@kernel
+def to_rough_counts(indptr: Ints, values: Floats) -> None:
+    """Divide each CSR row by the lower quartile of its values. Most genes that a cell shows have a single read."""
+    for row in range(len(indptr) - 1):
+        own = values[indptr[row] : indptr[row + 1]]
+        positive = own[own > 0]
+        if len(positive):
+            own /= np.partition(positive, len(positive) // 4)[len(positive) // 4]
