@@ -43,6 +43,10 @@ def test_pooling(race, counts):
     race("pooling cells", "pygsa", lambda: pygsa.pp.pseudobulk(counts, "donor", by="cell_type"))
 
 
+def test_pooling_logs(race, cells):
+    race("pooling log-normalised cells", "pygsa", lambda: pygsa.pp.pseudobulk(cells, "donor", by="cell_type"))
+
+
 def test_pooling_scanpy(race, counts):
     scanpy = pytest.importorskip("scanpy")
 

@@ -30,7 +30,7 @@ def test_scores_go_straight_to_zarr(cells, form, tmp_path, monkeypatch):
 def test_zarr_output_is_whole_or_absent(cells, tmp_path, monkeypatch):
     monkeypatch.setattr(access, "BLOCK_VALUES", 20_000)
     broken = cells.copy()
-    broken.X.data[-1] = np.nan
+    broken.X.data[-1] = np.inf
     with pytest.raises(ValueError, match="non-finite"):
         pygsa.tl.score_to_zarr(broken, SETS, tmp_path / "out.zarr")
     assert not list(tmp_path.iterdir())

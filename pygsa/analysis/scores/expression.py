@@ -188,7 +188,8 @@ def _has_gaps(matrix: Any) -> bool:
     """Whether a matrix that is small enough to hold has NaN."""
     if matrix.shape[0] > _MOST_HELD_ROWS:
         return False
-    blocks = [matrix] if in_memory(matrix) else (read_rows(matrix, rows) for rows in spans(matrix.shape[0], 500))
+    parts = spans(matrix.shape[0], rows_per_block(matrix))
+    blocks = [matrix] if in_memory(matrix) else (read_rows(matrix, rows) for rows in parts)
     return any(np.isnan(block.data if sparse.issparse(block) else block).any() for block in blocks)
 
 
