@@ -98,8 +98,8 @@ def straightened(logs: Floats, prior: float) -> Floats:
         drifts.append(np.sort(logs[:, genes] - means[genes], axis=1)[:, cut : len(genes) - cut].mean(axis=1))
     centers, curves = [means[genes].mean() for genes in groups], np.transpose(drifts)
     # Strong genes are not biased, and a drift among them, such as that of the ribosome's, is biology.
-    weak = np.searchsorted(centers, np.log2(max(prior, 1e-300) / _PRIOR_READS * _STRONG_READS))
-    weak = int(np.clip(weak, bins // 4, 3 * bins // 4))
+    below = np.searchsorted(centers, np.log2(max(prior, 1e-300) / _PRIOR_READS * _STRONG_READS))
+    weak = int(np.clip(below, bins // 4, 3 * bins // 4))
     curves[:, weak:] = np.median(curves[:, weak:], axis=1, keepdims=True)
     shifts = np.array([np.interp(means, centers, curve) for curve in curves - curves.mean(axis=0)])
     return logs - shifts * (np.fmax.reduce(logs) > np.fmin.reduce(logs))
