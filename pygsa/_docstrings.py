@@ -9,17 +9,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _HEADING = re.compile(r"\n\n(?=[A-Z][\w ]*\n-{3,}\n)")
 _PARAMETERS = "Parameters\n----------\n"
+_RESULT_TABLE = """\
+A table with a row for each set, smallest ``pval`` first. ``padj`` is the p-value adjusted for the false discovery rate
+(Benjamini–Hochberg), and ``direction`` is ``up``, ``down`` or ``mixed``. ``size`` counts the set's measured genes,
+``genes`` lists those that drive the result, and ``note`` says if a row needs care. With several contrasts or cell
+types, columns in front say which a row is for; ``padj`` is then within each, and ``padj_global`` over all rows."""
 
 
 def documented(shared: Mapping[str, str]) -> Callable[[Function], Function]:
     """Give a docstring the shared entry of each parameter that it does not describe itself, in the signature's order.
 
-    The function is otherwise untouched: it is not wrapped.
+    ``{result_table}`` becomes the description of the columns that all tests return. The function is not wrapped.
     """
 
     def complete(function: Function) -> Function:
         if function.__doc__ is not None:  # python -OO drops docstrings
-            summary, *sections = _HEADING.split(inspect.cleandoc(function.__doc__))
+            text = inspect.cleandoc(function.__doc__).replace("{result_table}", _RESULT_TABLE)
+            summary, *sections = _HEADING.split(text)
             has_own = sections and sections[0].startswith(_PARAMETERS)
             own = entries(sections.pop(0).removeprefix(_PARAMETERS)) if has_own else {}
             known = {**shared, **own}
@@ -86,7 +92,7 @@ max_permutations
 rng
     The seed for random numbers, or a NumPy generator. The same seed gives the same result, and ``None`` a new one.
 n_jobs
-    How many threads to use. By default, one for each core. The result does not depend on it.
+    How many threads to use. By default, up to one for each core. The result does not depend on it.
 key_added
     Also store the result in the AnnData, as ``uns[key_added]["table"]``, with the settings and the record of the run in
     ``uns[key_added]["params"]``. Without it, the data is not changed.

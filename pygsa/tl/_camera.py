@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, tool
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
@@ -20,6 +21,7 @@ from pygsa.stats.per_set.competitive import effective_sizes, set_against_rest, v
 _ASSUMED_CORRELATION = 0.01
 
 
+@documented(TESTS)
 def camera(
     adata: Any,
     sets: SetsLike,
@@ -37,32 +39,49 @@ def camera(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's genes change more than the other genes, allowing for their correlation.
+    """Find the gene sets that change more than other genes, allowing for the correlation between a set's genes.
 
-    The null hypothesis is competitive: members have the same mean change as the rest. Its unit is the sample, unless
-    the correlation is fixed. Moderated t statistics (Cox scores for survival) become z scores and are compared by a
-    t test whose variance is inflated by the correlation.
+    This is limma's camera. Genes of one pathway tend to rise and fall together, so they are less evidence than as many
+    independent genes would be. The test compares the moderated t statistics of the set's genes (for survival, their Cox
+    scores) with those of the other genes, and widens its error to match that correlation.
 
-    For weighted sets, it tests the slope of the genes' scores on their weights, so up means active. That is
-    decoupler's univariate linear model, with the correlation between a regulator's targets allowed for.
+    The null hypothesis is competitive: the set's genes change as much as the others, on average. Samples are the
+    replicates, unless the correlation is fixed.
+
+    For weighted sets, it tests the slope of the genes' scores on their weights, so up means active. That is decoupler's
+    univariate linear model, with the correlation between a regulator's targets allowed for.
 
     Parameters
     ----------
     adata
-        An AnnData with a design or, without one, a ranking: its scores are then compared as they are.
+        An AnnData with a design. Without a design, a ranking as in :func:`gsea_preranked`, whose scores are compared as
+        they are.
     correlation
-        ``None`` estimates the mean correlation within each set from the samples' residuals. A number fixes it for all
-        sets, which ranks large sets higher but treats genes as the unit: limma fixes 0.01. A ranking has no samples
-        to estimate from, so there ``None`` means 0.01.
+        The mean correlation between a set's genes. By default it is estimated for each set from the samples. A number
+        fixes it for all sets, as limma does with 0.01; that finds more sets, but treats genes as the replicates. A
+        ranking has no samples, so there the default is 0.01.
 
     Returns
     -------
-    The result table. ``statistic`` is t, ``effect`` the members' mean score less that of the other genes, and
-    ``correlation`` the value estimated or assumed. A negative estimate is reported, but counts as 0.
+    {result_table}
+
+    ``statistic`` is t, and ``effect`` is the mean score of the set's genes less that of the other genes.
+    ``correlation`` is the value that was estimated or assumed. A negative estimate is reported, but counts as 0.
 
     References
     ----------
     Wu and Smyth (2012), Camera: a competitive gene set test accounting for inter-gene correlation, NAR 40, e133.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.camera(adata, "hallmark", design)
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                      gene_set direction      padj
+    0     HALLMARK_COAGULATION        up  0.021012
+    1      HALLMARK_COMPLEMENT        up  0.021012
+    2  HALLMARK_UV_RESPONSE_UP        up  0.058181
     """
     shared = Shared(
         layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, collapse=collapse, key=key

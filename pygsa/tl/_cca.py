@@ -88,14 +88,14 @@ def cca(
 
     Examples
     --------
-    Do genes of myeloid cells and genes of B cells vary together?
+    Do the genes of NF-κB and its inhibitor vary together with three of its targets?
 
     >>> adata = pygsa.datasets.golub()
-    >>> myeloid, lymphoid = adata[:, ["CD33", "MPO", "ELANE"]], adata[:, ["CD22", "CD24", "CD79B"]]
-    >>> fit = pygsa.tl.cca(myeloid, lymphoid, n_components=1)
+    >>> factors, targets = adata[:, ["RELA", "NFKB1", "NFKBIA"]], adata[:, ["CXCL8", "CXCL2", "IL6"]]
+    >>> fit = pygsa.tl.cca(factors, targets, n_components=1)
     >>> fit.summary[["correlation", "cv_correlation", "pval"]].round(3)
            correlation  cv_correlation   pval
-    comp1        0.512           0.248  0.148
+    comp1        0.857           0.746  0.001
     """
     options = block_options(layer, mask, gene_symbols, normalize)
     options |= {"method": method, "n_components": n_components, "ridge": ridge, "other_ridge": other_ridge}

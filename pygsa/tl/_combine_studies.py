@@ -14,10 +14,10 @@ from pygsa.stats.multiple_testing import benjamini_hochberg
 
 
 def combine_studies(tables: Mapping[str, pd.DataFrame], *, rule: str = "fisher") -> pd.DataFrame:
-    """One result table from those of independent studies.
+    """Combine the results of independent studies into one table: a meta-analysis of gene sets.
 
-    Only studies that agree in direction add up: one that points the other way counts as p = 1, and ``mixed`` agrees
-    with both. That needs no assumption about how often a null set is up, so it is valid for every method.
+    Only studies that agree in direction add up. One that points the other way counts as p = 1, and ``mixed`` agrees
+    with both directions. The results of any test can be combined.
 
     Parameters
     ----------
@@ -29,10 +29,25 @@ def combine_studies(tables: Mapping[str, pd.DataFrame], *, rule: str = "fisher")
 
     Returns
     -------
-    The result table. ``statistic`` is -2 Σ ln p, ``effect`` the mean effect (missing if the methods differ), ``size``
-    the largest size, and ``genes`` those that drive it in every study that agrees. ``studies`` counts those that
-    tested the set, and ``agreeing`` those with its direction. Leading columns such as ``cell_type`` are matched too;
-    ``padj`` is then within each of their levels, and ``padj_global`` over all rows.
+    A result table like a test's. ``statistic`` is -2 Σ ln p, and ``effect`` is the mean effect, which is missing if the
+    studies used different methods. ``size`` is the largest size, and ``genes`` are those that drive the set in every
+    study that agrees. ``studies`` counts those that tested the set, and ``agreeing`` those that have its direction.
+    Columns in front, such as ``cell_type``, are matched too; ``padj`` is then within each of their levels, and
+    ``padj_global`` over all rows.
+
+    Examples
+    --------
+    Two halves of one study stand in for two studies here.
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> halves = {"first": adata[::2], "second": adata[1::2]}
+    >>> tables = {name: pygsa.tl.fry(half, "hallmark", design) for name, half in halves.items()}
+    >>> pygsa.tl.combine_studies(tables)[["gene_set", "agreeing", "padj"]].head(3)
+                      gene_set  agreeing      padj
+    0     HALLMARK_COAGULATION         2  0.000003
+    1      HALLMARK_COMPLEMENT         2  0.000004
+    2  HALLMARK_UV_RESPONSE_UP         2  0.000510
     """
     if not isinstance(tables, Mapping) or len(tables) < 2:
         raise ValueError("Give at least two studies, as a dict from each name to its result table.")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_choice
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import begin, check_design_fits
@@ -24,6 +25,7 @@ from pygsa.tl._mean_test import mean_test
 _METHOD = Method("compare_sets", "One set against another", "competitive", "samples", METHODS["gsea"].kinds)
 
 
+@documented(TESTS)
 def compare_sets(
     adata: AnnData,
     sets: SetsLike,
@@ -41,23 +43,39 @@ def compare_sets(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set changes more, or less, than one other set.
+    """Ask whether each gene set changes more, or less, than one other set.
 
-    Each sample gets the difference between the two sets' mean expression, and that is tested against the design. The
-    null hypothesis is that their mean changes are equal, however large. Shared and correlated genes are allowed for.
+    That one set is significant and another is not does not show that they differ. This tests the difference itself:
+    each sample gets the difference between the two sets' mean expression, and that is tested against the design.
+
+    The null hypothesis is that the two sets change equally on average, however much that is. Shared and correlated
+    genes are allowed for.
 
     Parameters
     ----------
     against
         The name of the set that the others are compared with.
     permutations
-        For the normalised scores. The p-value needs none.
+        How many permutations the normalised scores rest on. The p-value needs none.
 
     Returns
     -------
-    The result table, without a row for ``against``. ``effect`` is the set's mean change (its log fold change, on log
-    data) less the other's, and ``statistic`` its t, or Cox's score for survival. ``score`` and ``score_against`` are
-    the two sets' normalised scores from :func:`mean_test` (Tian 2005), which compare the evidence for each.
+    {result_table}
+
+    There is no row for ``against``. ``effect`` is the set's mean change (on log data, its log fold change) less that of
+    the other set. ``statistic`` is its t, or Cox's score for survival. ``score`` and ``score_against`` are the two
+    sets' normalised scores from :func:`mean_test` (Tian 2005), which compare the evidence for each.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.compare_sets(adata, "hallmark", design, "HALLMARK_APOPTOSIS")
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                      gene_set direction          padj
+    0      HALLMARK_GLYCOLYSIS      down  2.251970e-07
+    1  HALLMARK_MYC_TARGETS_V1      down  4.155348e-06
+    2  HALLMARK_G2M_CHECKPOINT      down  4.549517e-06
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     run, seed = begin(adata, sets, design, shared), as_seed(rng)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.options import Mask, Normalize, Shared, pick
 from pygsa.analysis.run import begin
@@ -17,6 +18,7 @@ from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.tl._gsea import gsea
 
 
+@documented(TESTS)
 def signatures(
     adata: AnnData,
     design: Design,
@@ -30,9 +32,27 @@ def signatures(
     normalize: Normalize = "auto",
     n_jobs: int | None = None,
 ) -> GeneSets:
-    """A study's ``top`` rising and falling genes, as the sets ``"<name> up"`` and ``"<name> down"``.
+    """Turn a study's most differentially expressed genes into two gene sets, to look for in other studies.
 
-    Test them only on other samples: on those that chose them, they are enriched by construction.
+    Test them only on other samples: on those that chose them, they are bound to be enriched.
+
+    Parameters
+    ----------
+    top
+        How many genes each set has, at most.
+    name
+        The start of the sets' names.
+
+    Returns
+    -------
+    A :class:`~pygsa.GeneSets` with the sets ``"<name> up"`` and ``"<name> down"``.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> dict(pygsa.tl.signatures(adata, design, top=3, name="AML"))
+    {'AML up': ('ZYX', 'CFD', 'ELANE'), 'AML down': ('RBBP4', 'TCF3', 'CYFIP2')}
     """
     check_count("top", top)
     study = begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs)).only_study()
@@ -47,25 +67,42 @@ def signatures(
 
 
 def cross_study(studies: Mapping[str, tuple[AnnData, Design]], *, top: int = 100, **options: Any) -> pd.DataFrame:
-    """Test each study's :func:`signatures` in every other study, with :func:`gsea`.
+    """Ask whether the genes that change in one study change the same way in the others.
+
+    Each study's :func:`signatures` are tested in every other study, with :func:`gsea`.
 
     Parameters
     ----------
     studies
         Each study's data and design, by name. They must have different subjects and the same kind of gene identifier.
     top
-        Genes in each signature. It is tested where half of them, or 15, are measured.
+        How many genes each signature has. It is tested in a study that measures half of them, or 15.
     options
-        For :func:`gsea`. Those that prepare the data or rank the genes apply to the signatures too.
+        Keywords for :func:`gsea`. Those that prepare the data or rank the genes apply to the signatures too.
 
     Returns
     -------
-    The result table, with ``study`` (where the set was tested) in front. ``source`` is the study that the signature
-    is from, and ``concordant`` whether it moves the same way in both. ``padj`` is over all rows.
+    A result table like that of :func:`gsea`, with a column ``study`` in front, which says where the signature was
+    tested. ``source`` is the study that it is from, and ``concordant`` says whether it moves the same way in both.
+    ``padj`` is over all rows.
 
     References
     ----------
     Sweet-Cordero et al. (2005), Nature Genetics 37, 48.
+
+    Examples
+    --------
+    Two halves of one study stand in for two studies here.
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.cross_study({"first": (adata[::2], design), "second": (adata[1::2], design)})
+    >>> table.sort_values("gene_set", ignore_index=True)[["gene_set", "study", "concordant", "padj"]]
+          gene_set   study  concordant      padj
+    0   first down  second        True  0.000544
+    1     first up  second        True  0.000544
+    2  second down   first        True  0.000544
+    3    second up   first        True  0.000833
     """
     pairs = list(studies.values()) if isinstance(studies, Mapping) else []
     if len(pairs) < 2 or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, check_count
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.leading_edges import leading_edges
@@ -20,6 +21,7 @@ from pygsa.stats.per_set.random_sets import Ranking
 from pygsa.stats.per_set.running_sum import extremes
 
 
+@documented(TESTS)
 def gsea_preranked(
     scores: Any,
     sets: SetsLike,
@@ -37,43 +39,59 @@ def gsea_preranked(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's genes gather at one end of a ranking.
+    """Find the gene sets whose genes gather at one end of a ranking that you already have.
 
-    The null hypothesis is competitive: the set is a random draw from the ranked genes. Genes are the sampling unit,
-    so a set of correlated genes looks more significant than it is; with the samples at hand, prefer :func:`gsea` or
-    :func:`camera`. Tied genes make one step of the running sum, so the order of the input never matters. In a
-    signed set, a negative member counts from the other end of the ranking, so up means active. The sizes of weights
-    are not used.
+    This is preranked GSEA, as in fgsea, for the results of DESeq2, edgeR, limma or scanpy. :func:`gsea` explains the
+    enrichment score.
+
+    The null hypothesis is competitive: the set is a random draw from the ranked genes. Its unit is the gene, so a set
+    of correlated genes looks more significant than it is. If you have the samples, prefer :func:`moderated_test`.
+
+    Tied genes make one step of the running sum, so the order of the input never matters. In a signed set, a negative
+    member counts from the other end of the ranking, so up means active. The sizes of weights are not used.
 
     Parameters
     ----------
     scores
-        A Series indexed by gene, a gene table, a ranking file, or an AnnData that holds scanpy's
-        ``rank_genes_groups``, which gives one analysis per group. Give every gene that was tested.
+        A Series indexed by gene, a table of differential expression results, a ranking file, or an AnnData that holds
+        scanpy's ``rank_genes_groups``, which gives one analysis for each group. Give every gene that was tested, and
+        not only the significant ones.
     weight
         A member raises the running sum in proportion to ``|score| ** weight``. With 0, all count the same.
     direction
-        ``"both"`` takes the larger of the sum's peak and trough, and compares it with the random sets of the same
-        sign, which is two-sided. ``"up"`` takes the peak and ``"down"`` the trough, and is one-sided. For scores
-        that have no sign, use ``"up"``.
+        ``"both"`` finds sets at either end of the ranking, and is two-sided. ``"up"`` looks only at the top and
+        ``"down"`` only at the bottom. For scores that have no sign, use ``"up"``.
     min_pval
         Smaller p-values are reported as this one, with a note.
-    collapse
-        Which score a repeated gene keeps: ``"max_abs"``, ``"max"``, ``"min"`` or ``"mean"``.
-    key
-        Where in ``uns`` an AnnData holds its rankings.
+    gene_symbols
+        The column of the table, or of an AnnData's ``var``, that names the genes.
     permutations
-        Plain random sets of each size. They give the NES and the larger p-values; smaller ones are refined by
-        multilevel splitting. Where there are at most 20,000 possible sets, all are enumerated.
+        How many random sets of each size to draw. They give the NES and the larger p-values; smaller p-values are
+        refined by fgsea's multilevel method. If there are at most 20,000 possible sets, all are used.
 
     Returns
     -------
-    The result table. ``statistic`` is the enrichment score (ES), ``effect`` the normalised score (NES) and ``genes``
-    the leading edge. ``log2err`` is the standard error of log₂ p: 0 when p is exact, and missing where a note says why.
+    {result_table}
+
+    ``statistic`` is the enrichment score (ES), ``effect`` the normalised enrichment score (NES) and ``genes`` the
+    leading edge. ``log2err`` is the standard error of log₂ p. It is 0 where p is exact, and missing where a note says
+    why.
 
     References
     ----------
     Subramanian et al. (2005), PNAS 102, 15545; Korotkevich et al. (2021), bioRxiv 060012.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ranking = pygsa.tl.gene_stats(adata, design)["statistic"]
+    >>> table = pygsa.tl.gsea_preranked(ranking, "hallmark")
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                               gene_set direction          padj
+    0  HALLMARK_TNFA_SIGNALING_VIA_NFKB        up  1.214200e-15
+    1           HALLMARK_MYC_TARGETS_V1      down  3.841789e-11
+    2              HALLMARK_E2F_TARGETS      down  3.578219e-09
     """
     shared = Shared(
         gene_symbols=gene_symbols,

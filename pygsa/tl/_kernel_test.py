@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy.linalg import lapack
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import run_test
@@ -40,6 +41,7 @@ from pygsa.tl import _global_test
 Kernel = str | Callable[[Floats], Floats]
 
 
+@documented(TESTS)
 def kernel_test(
     adata: AnnData,
     sets: SetsLike,
@@ -61,35 +63,56 @@ def kernel_test(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Test whether the outcome depends on a set's expression in any smooth way, linear or not.
+    """Find the gene sets that are related to the outcome in any smooth way, even one that is not a straight line.
 
-    The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and
-    blocks. Samples are the replicates. This is the global test with another measure of how alike two samples are.
+    It can see a set that responds most to a middle dose, or that varies more in one group. It is the
+    :func:`global_test` with another measure, called a kernel, of how alike two samples are.
+
+    The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and blocks.
+    Samples are the replicates.
 
     Parameters
     ----------
     kernel
         ``"gaussian"``, exp(−‖x − x′‖²/c); ``"quadratic"``, (xᵀx′ + c)²; or ``"linear"``, xᵀx′, which is the global
-        test. These see genes that are centred and adjusted. A function gets one set's expression as it is, samples ×
-        genes, and returns a positive semi-definite matrix of samples × samples. It must not look at the outcome.
+        test. These use expression that is centred and adjusted for the covariates. You may also give a function, which
+        gets one set's expression as it is, samples × genes, and returns a positive semi-definite matrix of samples ×
+        samples. It must not look at the outcome.
     bandwidth
-        c, as a multiple of the set's mean squared distance between samples (Gaussian) or of its total variance
-        (quadratic). Neither depends on the outcome. Larger values bring the test nearer to the linear one.
+        The constant c, as a multiple of the set's mean squared distance between samples (Gaussian) or of its total
+        variance (quadratic). Larger values bring the test nearer to the linear one.
     model, scale, permutations
-        As in :func:`global_test`. For kernels other than the linear, ``"auto"`` is the linear model, whose p-values
-        hold their level best, and ``"cox"`` takes no permutations. Above 300 samples, the linear model's asymptotic
-        p-value rests on estimated eigenvalues, and is good to a few percent. Above 1,000, it tests the Gaussian or
-        quadratic kernel's leading terms, which take time in proportion to the samples and not to their square.
+        As in :func:`global_test`. For kernels other than the linear, ``"auto"`` means the linear model, whose p-values
+        are the most reliable, and ``"cox"`` takes no permutations.
 
     Returns
     -------
-    The result table, with the columns of :func:`global_test`. In the linear model, ``statistic`` is the percentage of
-    the adjusted kernel's trace that lies along the outcome. ``genes`` are those whose level or spread follows the
-    outcome more than expected.
+    {result_table}
+
+    The other columns are the columns of :func:`global_test`. In the linear model, ``statistic`` is the percentage of
+    the differences between samples, as the kernel measures them, that goes with the outcome. ``genes`` are those whose
+    level or spread follows the outcome more than expected.
+
+    Notes
+    -----
+    Large studies use two approximations in the linear model. Above 300 samples, the p-value rests on estimated
+    eigenvalues, and is good to a few percent. Above 1,000, only the leading terms of the Gaussian or quadratic kernel
+    are tested, so that the time grows with the number of samples and not with its square.
 
     References
     ----------
     Liu, Lin and Ghosh (2007), Biometrics 63, 1079. Liu, Ghosh and Lin (2008), BMC Bioinformatics 9, 292.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.kernel_test(adata, "hallmark", design)
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                         gene_set direction          padj
+    0  HALLMARK_KRAS_SIGNALING_UP     mixed  1.572159e-12
+    1   HALLMARK_MTORC1_SIGNALING     mixed  2.693120e-11
+    2     HALLMARK_UV_RESPONSE_UP     mixed  9.250768e-11
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)

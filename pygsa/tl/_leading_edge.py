@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import RESULTS, documented
 from pygsa.analysis.findings import as_results, listed_genes, row_names, significant
 from pygsa.analysis.table import plain
 from pygsa.stats.graphs.set_similarity import similarity
@@ -41,22 +42,41 @@ class LeadingEdge:
         return f"<LeadingEdge: {len(self.genes):,} genes drive {len(self.table):,} sets>"
 
 
+@documented(RESULTS)
 def leading_edge(
     table: pd.DataFrame, *, alpha: float = 0.05, column: str = "padj", top: int | None = None
 ) -> LeadingEdge:
-    """Find the genes that several significant sets owe their result to (Subramanian et al. 2005).
+    """Find the genes that drive several significant sets at once (Subramanian et al. 2005).
 
-    It reads the ``genes`` column, so it works after any test: that is the leading edge for GSEA, and the picked genes
-    for over-representation. A gene also recurs because it is annotated to many sets, so counts are not evidence.
+    It reads the table's ``genes`` column, so it works after any test. For GSEA those genes are the leading edge, and
+    for over-representation they are the picked genes. A gene may recur only because it is annotated to many sets, so a
+    high count is a lead, and not evidence.
 
     Parameters
     ----------
     table
         A result table. If it holds several analyses, a set's name is followed by the analysis in brackets.
     alpha, column
-        Rows are used when ``column`` is at most ``alpha``. ``alpha=1`` takes every row.
+        Use the sets whose value in ``column`` is at most ``alpha``. ``alpha=1`` takes every row.
     top
-        Use at most this many of them, strongest first.
+        Use at most this many sets, strongest first.
+
+    Returns
+    -------
+    A :class:`LeadingEdge`, whose ``genes`` lists the genes that recur most first. :func:`pygsa.pl.leading_edge` draws
+    it.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.moderated_test(adata, "hallmark", design)
+    >>> pygsa.tl.leading_edge(table).genes[["sets", "up", "down"]].head(3)
+           sets  up  down
+    gene
+    IL6       7   7     0
+    CA2       5   5     0
+    ICAM1     5   5     0
     """
     table = significant(as_results(table), alpha, column, top)
     names = row_names(table)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, run_test
@@ -15,6 +16,7 @@ from pygsa.sets.matched import MatchedSets
 from pygsa.tl import _camera
 
 
+@documented(TESTS)
 def marker_sets(
     adata: AnnData,
     sets: SetsLike,
@@ -29,21 +31,45 @@ def marker_sets(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Find the sets that describe each cluster, such as pathways or lists of cell type markers.
+    """Find the gene sets that describe each cluster of cells, such as pathways or lists of cell type markers.
 
-    Every gene gets a t for each cluster against the rest. A set passes if its genes have higher t than other genes,
-    by :func:`camera`, and if its score is also different in the cluster's cells. A set that is down has p = 1. This
-    describes these cells: to compare conditions, give a test the donors. The matrix is read a block at a time.
+    Every gene gets a t statistic for each cluster against the rest. A set passes if its genes have higher statistics
+    than other genes, by :func:`camera`, and if its score also differs between the cluster's cells and the rest. A set
+    that is down in a cluster has p = 1.
+
+    This describes these particular cells. To compare conditions, use a test whose design names the donors.
 
     Parameters
     ----------
+    adata
+        Single cells, in memory or on disk.
     groupby
         The column of ``obs`` that names the clusters.
 
     Returns
     -------
-    The result table, with a row for each cluster and set. ``effect`` is the mean t of the set's genes less that of
-    the other genes. ``pval_markers`` and ``pval_cells`` are the two tests' own p-values.
+    {result_table}
+
+    There is a row for each cluster and set. ``effect`` is the mean t of the set's genes less that of the other genes.
+    ``pval_markers`` and ``pval_cells`` are the p-values of the two tests.
+
+    Examples
+    --------
+    Made-up cells, in which each of two clusters expresses one set more:
+
+    >>> import anndata, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> cells = anndata.AnnData(rng.poisson(5, (600, 200)))
+    >>> cells.var_names = [f"g{i}" for i in range(200)]
+    >>> sets = {"first": cells.var_names[:20], "second": cells.var_names[20:40]}
+    >>> cells.obs["cluster"] = np.repeat(["1", "2"], 300)
+    >>> cells.X[:300, :20] *= 2
+    >>> cells.X[300:, 20:40] *= 3
+    >>> table = pygsa.tl.marker_sets(cells, sets, "cluster")
+    >>> table.query("padj < 0.05")[["cluster", "gene_set"]]
+      cluster gene_set
+    0       2   second
+    1       1    first
     """
     data = adata.data if isinstance(adata, Run) else adata
     check_anndata(data)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_choice, examples, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin, check_design_fits
@@ -23,6 +24,7 @@ from pygsa.stats.per_set.mediation import Paths, first_components, product_inter
 from pygsa.stats.quadratic.grams import map_sets
 
 
+@documented(TESTS)
 def mediate(
     adata: AnnData,
     sets: SetsLike,
@@ -41,12 +43,14 @@ def mediate(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask which sets both respond to an exposure and, beyond that, track an outcome.
+    """Find the gene sets through which an exposure, such as a diet, may act on an outcome, such as weight.
 
-    Each set becomes one score per sample, with standard deviation 1. The score is regressed on the exposure (path a),
-    and the outcome on the score and the exposure (path b), both with the design's covariates and blocks. The null
-    hypothesis is that at least one path is absent, and the larger of the two p-values tests it validly whichever that
-    is. Reading a finding as causal assumes that nothing unmeasured drives both the set and the outcome.
+    Such a set both responds to the exposure and tracks the outcome among samples with the same exposure. Each set
+    becomes one score for each sample, with a standard deviation of 1. The score is regressed on the exposure (path a),
+    and the outcome on the score and the exposure (path b), both with the design's covariates and blocks.
+
+    The null hypothesis is that at least one path is absent, so a set gets the larger of the two p-values. A finding
+    shows a cause only if nothing unmeasured drives both the set and the outcome.
 
     Parameters
     ----------
@@ -57,22 +61,38 @@ def mediate(
     outcome_reference
         For an outcome with two named levels, the one that counts as 0.
     summary
-        ``"mean"`` of the standardised genes, or their first principal ``"component"``, which also catches genes that
-        move against each other. It is signed to go with the mean.
+        How to score a set: the ``"mean"`` of its standardised genes, or their first principal ``"component"``, which
+        also catches genes that move against each other. The component's sign follows the mean.
     confidence
-        The coverage of the interval.
+        The level of the confidence interval.
 
     Returns
     -------
-    The result table. ``statistic`` is the indirect effect a·b in the outcome's units, with its interval from ``low``
-    to ``high`` (by the distribution of the product), and ``effect`` is that in standard deviations of the outcome.
-    ``exposure_effect``, ``outcome_effect``, ``pval_exposure`` and ``pval_outcome`` are the two paths, and ``direct`` is
-    what remains of the exposure's effect. ``role`` says which paths pass 5% FDR: ``mediates`` (the joint test),
-    ``responds``, ``tracks outcome`` or ``neither``.
+    {result_table}
+
+    ``statistic`` is the indirect effect, a × b, in the outcome's units, with its confidence interval from ``low`` to
+    ``high``. ``effect`` is the same in standard deviations of the outcome. ``exposure_effect`` and ``outcome_effect``
+    are the two paths, with ``pval_exposure`` and ``pval_outcome``, and ``direct`` is what remains of the exposure's
+    effect. ``role`` says what passes a false discovery rate of 5%: ``mediates`` (both paths together), ``responds``,
+    ``tracks outcome`` or ``neither``.
 
     References
     ----------
     MacKinnon et al. (2002), A comparison of methods to test mediation, Psychological Methods 7, 83.
+
+    Examples
+    --------
+    Is the level of interleukin 8 higher in myeloid leukaemia by way of some pathway? The gene itself is masked out.
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> adata.obs["IL8"] = adata.to_df()["CXCL8"]
+    >>> table = pygsa.tl.mediate(adata, "hallmark", design, outcome="IL8", mask=adata.var_names != "CXCL8")
+    >>> table[["gene_set", "role", "padj"]].head(3)
+                               gene_set      role      padj
+    0           HALLMARK_UV_RESPONSE_UP  mediates  0.001002
+    1  HALLMARK_TNFA_SIGNALING_VIA_NFKB  mediates  0.003070
+    2          HALLMARK_MITOTIC_SPINDLE  mediates  0.003070
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     check_choice("summary", summary, ("mean", "component"))

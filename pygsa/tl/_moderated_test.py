@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, tool
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import run_test
@@ -19,6 +20,7 @@ from pygsa.stats.fits import Fit, LeastSquares
 from pygsa.stats.per_set.moderated import Contrasts, SetNoise, against_random_sets
 
 
+@documented(TESTS)
 def moderated_test(
     adata: AnnData,
     sets: SetsLike,
@@ -34,29 +36,50 @@ def moderated_test(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Find the sets whose genes change more than other genes do, and do so reproducibly across samples.
+    """Find the gene sets that change more than other genes do, and do so reproducibly across samples.
 
-    This is the default test. It works from two replicates a group, for every design with a direction, and its p-values
-    have no floor. The null hypothesis is competitive, and its unit is the sample. A set must pass two tests, and gets
-    the larger p-value: its change must be large beside its variation between replicates, which is moderated across
-    sets as limma moderates it across genes, and large beside the change of random sets of genes.
+    This is the default test, and the one to start with. It works from two replicates a group, for any design that has a
+    direction, and needs no permutations.
+
+    The null hypothesis is competitive: the set's genes change no more than the other genes. Samples are the replicates.
+    A set must pass two tests, and gets the larger of their p-values. Its change must be large compared with how much it
+    varies between replicates, an estimate that borrows strength from the other sets as limma does from other genes. And
+    its change must be large compared with that of random sets of genes.
+
+    Members count by their weights, so for a signed set, up means active.
 
     Parameters
     ----------
     confidence
-        The coverage of the interval for ``effect``.
+        The level of the confidence interval for ``effect``.
 
     Returns
     -------
-    The result table. ``effect`` is the set's mean log2 fold change less that of the other genes (per unit of a numeric
-    outcome; for survival, the log hazard ratio), with its confidence interval from ``low`` to ``high``. ``statistic``
-    is the moderated t across samples, on ``df`` degrees of freedom. ``pval_samples`` and ``pval_genes`` are the two
-    tests' own p-values. ``genes`` are the members that change clearly more than the average gene, strongest first.
+    {result_table}
+
+    ``effect`` is the mean log2 fold change of the set's genes less that of the other genes, with its confidence
+    interval from ``low`` to ``high``. For a numeric outcome it is per unit of the outcome, and for survival it is a log
+    hazard ratio. ``statistic`` is the moderated t across samples, on ``df`` degrees of freedom. ``pval_samples`` and
+    ``pval_genes`` are the p-values of the two tests. ``genes`` are the members that change clearly more than the
+    average gene.
 
     References
     ----------
     The method is pygsa's own, and the manual derives it. It builds on Smyth (2004), Statistical Applications in
     Genetics and Molecular Biology 3, 3, and Wu and Smyth (2012), NAR 40, e133.
+
+    Examples
+    --------
+    Which hallmarks differ between myeloid and lymphoblastic leukaemia? Up means higher in the myeloid samples.
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.moderated_test(adata, "hallmark", design)
+    >>> table[["gene_set", "direction", "effect", "padj"]].head(3)
+                      gene_set direction    effect     padj
+    0      HALLMARK_COMPLEMENT        up  0.362135  0.00002
+    1  HALLMARK_UV_RESPONSE_UP        up  0.229054  0.00033
+    2  HALLMARK_MYC_TARGETS_V1      down -0.313553  0.00033
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     return run_test(METHODS["moderated_test"], _compute, adata, sets, design, shared, confidence=confidence)

@@ -25,9 +25,24 @@ def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
     key
         The ``key_added`` of the first run.
     sets
-        The gene sets, which are not stored. ``params["sets"]["digest"]`` is the :attr:`.GeneSets.digest` of those used.
+        The gene sets, which are not stored with a result. To check that they are the same, compare their
+        :attr:`~pygsa.GeneSets.digest` with ``params["sets"]["digest"]``.
     changes
         Options to set differently this time.
+
+    Returns
+    -------
+    The test's result table.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.fry(adata, "hallmark", design, key_added="fry")
+    >>> pygsa.tl.repeat(adata, "fry", "hallmark").equals(table)
+    True
+    >>> len(table), len(pygsa.tl.repeat(adata, "fry", "hallmark", min_size=50))
+    (43, 23)
     """
     stored = [name for name, entry in adata.uns.items() if isinstance(entry, Mapping) and _method_of(entry) in METHODS]
     check_choice("stored set test", key, stored)

@@ -14,6 +14,7 @@ import pandas as pd
 from anndata import AnnData
 from anndata.io import write_elem
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, check_count, examples, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, as_seed, by_keyword, pick
 from pygsa.analysis.scores import depth
@@ -39,6 +40,7 @@ _ENOUGH_GENES, _MOST_GENES = 5, 500
 _LEAST_GENES = {"ulm": 3, "mlm": _ENOUGH_GENES}
 
 
+@documented(TESTS)
 def score(
     adata: Any,
     sets: SetsLike,
@@ -60,50 +62,63 @@ def score(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Score every cell or sample for every gene set.
+    """Give every cell or sample a score for every gene set, to plot, cluster or test.
 
-    The matrix may be in memory, on disk or a Dask array, and is read a block of rows at a time. Tied values are
-    treated alike, so no score depends on the order of the genes.
+    A score is not a test: it says how highly one cell expresses the set, and has no p-value. The matrix may be in
+    memory, on disk or a Dask array, and is read a block of rows at a time. Tied values are treated alike, so no score
+    depends on the order of the genes.
 
     Parameters
     ----------
     adata
-        An AnnData or a MuData. To score contrasts, a Series by gene, a table of gene results such as
-        :func:`gene_stats` or DESeq2 gives, or a frame of contrasts × genes.
+        An AnnData or a MuData. To score comparisons in place of samples, give a Series by gene, a table of differential
+        expression results, or a table of contrasts × genes.
     sets
-        For a signed set, a high score means active. ``"ulm"``, ``"mlm"`` and ``"zscore"`` use the weights. The others
-        use their signs, and but for ``"plage"`` score the positive members less the negative ones.
+        The gene sets, in any form that a test takes. For a signed set, a high score means active. ``"ulm"``, ``"mlm"``
+        and ``"zscore"`` use the weights. The other methods use only their signs and, except for ``"plage"``, subtract
+        the score of the negative members from that of the positive ones.
     method
-        From the ranks within one row: ``"aucell"`` (Aibar 2017), ``"ucell"`` (Andreatta and Carmona 2021) and
-        ``"ssgsea"`` (Barbie 2009). Relative to the other rows: ``"gsva"`` (Hänzelmann 2013), ``"zscore"``
-        (Lee 2008), ``"plage"`` (Tomfohr 2005; the first component, signed to rise with the set's mean) and
-        ``"control"`` (Satija 2015; the mean less that of control genes, as in scanpy's ``score_genes``). As in
-        decoupler (Badia-i-Mompel 2022), the t of a row's regression on one set's weights, ``"ulm"``, or on all sets'
-        at once, ``"mlm"``.
+        Three methods use the ranks of the genes within one cell or sample: ``"aucell"`` (Aibar 2017), ``"ucell"``
+        (Andreatta and Carmona 2021) and ``"ssgsea"`` (Barbie 2009). Four compare it with the other rows: ``"gsva"``
+        (Hänzelmann 2013); ``"zscore"`` (Lee 2008); ``"plage"`` (Tomfohr 2005), the first principal component, turned to
+        rise with the set's mean; and ``"control"`` (Satija 2015), the set's mean less that of control genes, as in
+        scanpy's ``score_genes``. Two are decoupler's (Badia-i-Mompel 2022): the t from regressing a row's expression on
+        one set's weights (``"ulm"``), or on those of all sets at once (``"mlm"``).
     max_rank
-        How many of a row's top genes count: 5% of the genes for ``"aucell"``, and 1,500 for ``"ucell"``.
+        How many of a row's most expressed genes count. By default, 5% of the genes for ``"aucell"`` and 1,500 for
+        ``"ucell"``.
     weight
-        The power of the ranks in the running sum: 0.25 for ``"ssgsea"``, and 1 for ``"gsva"``.
+        The power to which ranks are raised in the running sum. By default, 0.25 for ``"ssgsea"`` and 1 for ``"gsva"``.
     rescale
         Whether ``"ssgsea"`` divides by the range of all its scores. Without it, a score depends on no other row or set.
     control_size, bins
-        ``"control"`` cuts the genes into 25 ``bins`` by mean expression, and draws 50 from each that the set has.
-    normalize
-        Methods that compare rows turn counts and linear values into log expression first. Ranks within a row need no
-        logs, but they do need unscaled values: for a scaled matrix those are taken from a layer, or it is refused.
+        ``"control"`` sorts the genes into ``bins`` by mean expression (by default 25), and draws ``control_size``
+        control genes (by default 50) from each bin that the set has a gene in.
     modality
         The modality of a MuData, which also gets the stored scores. By default it is ``"rna"``.
+    normalize
+        What the matrix holds, as in the tests. Methods that compare rows turn counts and linear values into log
+        expression first. Ranks within a row need no logs, but they do need unscaled values: for a scaled matrix those
+        are taken from a layer, or it is refused.
     min_size, max_size
-        By default a set needs 5 measured genes or, so that short lists of markers are kept, half of those that it
-        lists. ``"ulm"`` needs at least 3, and ``"mlm"`` 5. Those two have no upper limit; for the others it is 500.
+        Limits on a set's measured genes. By default a set needs 5 or, so that short lists of markers are kept, half of
+        those that it lists. ``"ulm"`` needs at least 3, and ``"mlm"`` 5. Those two have no upper limit; for the others
+        it is 500.
     key_added
         Also keep the scores in ``adata.obsm``, where :func:`get_scores` finds them. Up to 20,000 cells are then scored
         again with fewer reads, so that a test of the scores can tell depth from biology.
 
     Returns
     -------
-    A frame of observations × sets, in the order of the data and of the collection. A row with missing values is
-    scored on those that it has, and gets NaN for a set of which it has none.
+    A table with a row for each cell or sample and a column for each set, both in their original order. A row with
+    missing values is scored on the values that it has, and gets NaN for a set of which it has none.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> scores = pygsa.tl.score(adata, "hallmark", method="gsva")
+    >>> scores["HALLMARK_COMPLEMENT"].groupby(adata.obs["subtype"], observed=True).mean().round(2).to_dict()
+    {'ALL': -0.1, 'AML': 0.25}
     """
     shared = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added)
     own = {"max_rank": max_rank, "weight": weight, "rescale": rescale, "control_size": control_size, "bins": bins}
@@ -169,18 +184,28 @@ def _range(values: Floats) -> float:
 
 
 def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **options: Any) -> Path:
-    """Write the scores of :func:`score` to a new zarr store, without ever holding them all.
+    """Write the scores of :func:`score` straight to disk, for an atlas whose scores would not fit in memory.
 
     Parameters
     ----------
+    adata, sets
+        As in :func:`score`.
     path
-        A folder that does not exist yet. It appears only when it is complete. On a cluster, every worker must see it.
+        The zarr store to write, a folder that does not exist yet. It appears only when it is complete. On a cluster,
+        every worker must be able to see it.
     options
-        The keywords of :func:`score`, but for ``key_added``.
+        The keywords of :func:`score`, except ``key_added``.
 
     Returns
     -------
-    The path. It holds an AnnData of observations × sets with the data's ``obs``, for ``anndata.read_zarr``.
+    The path. The store holds an AnnData of cells × sets, with the data's ``obs``.
+
+    Examples
+    --------
+    >>> import anndata
+    >>> path = pygsa.tl.score_to_zarr(pygsa.datasets.golub(), "hallmark", "scores.zarr")
+    >>> anndata.read_zarr(path).shape
+    (38, 49)
     """
     import zarr
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pygsa._docstrings import RESULTS, documented
 from pygsa._messages import check_choice
 from pygsa.analysis.findings import as_results, links_between, listed_genes, row_names, significant, titles
 from pygsa.analysis.options import SetsLike, as_gene_sets
@@ -34,13 +35,29 @@ class SetNetwork:
     themes: pd.DataFrame
 
     def write_graphml(self, path: str | PathLike[str]) -> None:
-        """Write the network for Cytoscape (File, Import, Network from File), with every column as an attribute."""
+        """Write the network for Cytoscape, with every column as an attribute.
+
+        Open the file there with File, Import, Network from File.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> adata = pygsa.datasets.golub()
+        >>> design = pygsa.Design("subtype", reference="ALL")
+        >>> table = pygsa.tl.moderated_test(adata, "hallmark", design)
+        >>> pygsa.tl.set_network(table).write_graphml("themes.graphml")
+        """
         write_graphml(path, self.nodes, self.edges)
 
     def __repr__(self) -> str:
         return f"<SetNetwork: {len(self.nodes):,} sets in {len(self.themes):,} themes, with {len(self.edges):,} links>"
 
 
+@documented(RESULTS)
 def set_network(
     table: pd.DataFrame,
     sets: SetsLike | None = None,
@@ -52,31 +69,47 @@ def set_network(
     column: str = "padj",
     top: int | None = None,
 ) -> SetNetwork:
-    """Link the significant sets that share genes, and group them into themes.
+    """Group significant sets that share genes into themes, so that a long list of results becomes a few findings.
 
-    From the strongest set down, each set joins the most similar stronger representative that it is linked to, or
-    else represents a new theme. So every set is linked to its representative, and no two representatives are linked.
-    A set that goes up is never linked to one that goes down; a mixed set may be linked to either.
+    Two sets are linked if they share enough genes. Then, from the strongest set down, each joins the most similar
+    representative that it is linked to, or else becomes the representative of a new theme. A set that goes up is never
+    linked to one that goes down, and a mixed set may be linked to either.
 
     Parameters
     ----------
     table
         A result table. If it holds several analyses, each row is a node, and a theme may span them.
     sets
-        Compare sets by all of their members. By default they are compared by the genes that drive them (the ``genes``
-        column), which links the sets that are significant for the same reason.
+        The gene sets that were tested, to compare sets by all of their members. By default they are compared by the
+        genes that drive them (the ``genes`` column), which links the sets that are significant for the same reason.
     similarity
         ``"overlap"`` (shared genes over the smaller set, which links a GO term to its parents), ``"jaccard"`` (over
         their union) or ``"kappa"`` (Cohen's agreement beyond chance, as in ClueGO: Bindea et al. 2009).
     threshold
-        The least similarity of a link: by default 0.5 for overlap, 0.25 for Jaccard and 0.4 for kappa.
+        How similar two sets must be for a link. By default 0.5 for overlap, 0.25 for Jaccard and 0.4 for kappa.
     universe
-        The genes that count, such as those measured. Kappa also counts the genes that neither set has: without a
-        universe, those are the other genes of ``sets``, or else of the whole table, so pass it unfiltered.
+        The background: the genes that count, such as those measured. Kappa also counts the genes that neither set has.
+        Without a background, those are the other genes of ``sets`` or else of the table, so pass the table unfiltered.
     alpha, column
-        Rows are used when ``column`` is at most ``alpha``. ``alpha=1`` takes every row.
+        Use the sets whose value in ``column`` is at most ``alpha``. ``alpha=1`` takes every row.
     top
-        Use at most this many of them, strongest first.
+        Use at most this many sets, strongest first.
+
+    Returns
+    -------
+    A :class:`SetNetwork`, whose ``themes`` has a row for each theme. :func:`pygsa.pl.set_network` draws it.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> network = pygsa.tl.set_network(pygsa.tl.moderated_test(adata, "go:bp", design))
+    >>> network.themes[["label", "direction", "sets"]].head(3)
+                                label direction  sets
+    theme
+    1              mitotic cell cycle      down    39
+    2      vesicle-mediated transport        up    69
+    3           response to bacterium        up    23
     """
     check_choice("similarity", similarity, THRESHOLDS)
     threshold = THRESHOLDS[similarity] if threshold is None else threshold

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, design_field, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, begin
@@ -18,6 +19,7 @@ from pygsa.sets.matched import MatchedSets
 from pygsa.tl._moderated_test import moderated_test
 
 
+@documented(TESTS)
 def specificity(
     adata: AnnData,
     sets: SetsLike,
@@ -32,23 +34,46 @@ def specificity(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Find the sets that respond in one cell type, and respond more there than in the other types.
+    """Find the gene sets that respond in one cell type, and respond more there than in the other types.
 
-    A set that passes in one type and fails in another need not differ between them. This tests the difference: in
-    every sample, the other types' log expression is subtracted from this type's, and :func:`moderated_test` is run on
-    what is left. A set must also change in the type itself, in the same direction, and gets the larger p-value. The
-    null hypothesis is competitive, and its unit is the sample.
+    A set that is significant in one type and not in another need not differ between them. This tests the difference
+    itself. In every pseudobulk sample, the other types' log expression is subtracted from this type's, and
+    :func:`moderated_test` is run on what is left. A set must also change in the type itself, in the same direction, and
+    gets the larger of the two p-values.
+
+    The null hypothesis is competitive, and samples are the replicates.
 
     Parameters
     ----------
+    adata
+        Single cells, or their pseudobulk samples.
     design
         One comparison, with the donors as ``sample`` and the cell types as ``by``.
 
     Returns
     -------
-    The result table, with a row for each type and set. ``effect`` is the set's log2 fold change in the type less that
-    in the others, which count by their cells, with its interval from ``low`` to ``high``. ``effect_within`` is its
-    change in the type itself. ``pval_within`` and ``pval_difference`` are the two tests' own p-values.
+    {result_table}
+
+    ``effect`` is the set's log2 fold change in this type less that in the others, which count by their numbers of
+    cells. Its confidence interval runs from ``low`` to ``high``. ``effect_within`` is the change in the type itself.
+    ``pval_within`` and ``pval_difference`` are the p-values of the two tests.
+
+    Examples
+    --------
+    Made-up cells from six donors, in which the first set responds to a drug in T cells alone:
+
+    >>> import anndata, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> cells = anndata.AnnData(rng.poisson(5, (600, 200)))
+    >>> cells.var_names = [f"g{i}" for i in range(200)]
+    >>> sets = {"first": cells.var_names[:20], "second": cells.var_names[20:40]}
+    >>> cells.obs["donor"], cells.obs["type"] = np.repeat(list("abcdef"), 100), ["B", "T"] * 300
+    >>> cells.obs["treatment"] = np.repeat(["control", "drug"], 300)
+    >>> cells.X[301::2, :20] *= 2
+    >>> design = pygsa.Design("treatment", reference="control", sample="donor", by="type")
+    >>> pygsa.tl.specificity(cells, sets, design)[["type", "gene_set", "effect", "padj"]].head(1)
+      type gene_set    effect          padj
+    0    T    first  1.023773  4.250901e-07
     """
     if not isinstance(design, Design) or design.by is None or design.sample is None:
         raise ValueError(

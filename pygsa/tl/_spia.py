@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.graphs import components, graphs_of
 from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
@@ -31,6 +32,7 @@ from pygsa.stats.resampling import Resampling, resample
 _KEPT_BLOCKS = 32
 
 
+@documented(TESTS)
 def spia(
     adata: Any,
     pathways: Pathways,
@@ -57,30 +59,54 @@ def spia(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each pathway holds many changed genes, in places from which the change spreads.
+    """Find the signalling pathways that are activated or inhibited, from which genes change and where they act.
 
-    Genes are picked as in :func:`ora`. Their log fold changes flow along the signed edges, and the total that
-    accumulates is compared with random placements of as many changes on the pathway. That p-value is combined with the
-    one for over-representation. The null hypothesis is competitive, and by default its unit is the gene.
+    This is signalling pathway impact analysis (SPIA). A change in a receptor counts for more than one in a final
+    target, because it spreads. Genes are picked as in :func:`ora`, and their log fold changes are passed along the
+    pathway's activating and inhibiting edges. The total is compared with what the same number of changes would give in
+    random places, and that p-value is combined with the one for over-representation.
+
+    The null hypothesis is competitive: the pathway is affected no more than by random genes. By default its unit is the
+    gene, so correlated genes make p-values too small.
 
     Parameters
     ----------
     adata
-        An AnnData with a design, or a gene table with fold changes. A plain ranking is taken to be fold changes.
+        An AnnData with a design, or a table of differential expression results with fold changes. A plain ranking is
+        taken to be log fold changes.
     permute
         ``"genes"`` is the paper's test. ``"samples"`` picks as many genes again under each permutation of the samples
         and takes ``pval`` from there, which holds when genes are correlated.
+    permutations
+        How many random placements, or shuffles of the samples, every pathway gets.
 
     Returns
     -------
-    The result table. ``statistic`` is the total accumulation less its null median, and ``effect`` that over the null's
-    standard deviation; ``up`` means activated and ``down`` inhibited. ``hits`` counts the picked genes,
-    ``accumulation`` is the total itself, ``pval_ora`` and ``pval_perturbation`` are the paper's pNDE and pPERT, and
-    ``component`` is the connected part of the pathway that holds the most change.
+    {result_table}
+
+    ``up`` means activated and ``down`` inhibited. ``accumulation`` is the total change that was passed along the edges,
+    ``statistic`` is that less its median by chance, and ``effect`` is the statistic in standard deviations of chance.
+    ``hits`` counts the picked genes. ``pval_ora`` and ``pval_perturbation`` are the two p-values, which the paper calls
+    pNDE and pPERT. ``component`` is the connected part of the pathway that holds the most change. ``permutations``
+    counts those that the set got, and ``at_floor`` marks a p-value that is the smallest they allow.
 
     References
     ----------
     Tarca et al. (2009), A novel signaling pathway impact analysis, Bioinformatics 25, 75.
+
+    Examples
+    --------
+    In this sketch of a pathway the targets are up, but so is the inhibitor above them, and SPIA follows the inhibitor:
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> targets = ["CXCL8", "CXCL2", "IL6", "ICAM1", "SOD2", "TNFAIP3", "NFKBIA"]
+    >>> edges = [("NFKBIA", "RELA", -1), *[("RELA", gene, 1) for gene in targets]]
+    >>> pathways = pygsa.Pathways({"NF-kB": edges})
+    >>> table = pygsa.tl.spia(adata, pathways, design, min_size=5)
+    >>> table[["gene_set", "hits", "direction", "pval"]]
+      gene_set  hits direction      pval
+    0    NF-kB     6      down  0.004835
     """
     shared = Shared(
         layer,

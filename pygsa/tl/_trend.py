@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import design_field, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, begin
@@ -18,6 +19,7 @@ from pygsa.record import Record
 from pygsa.tl._moderated_test import moderated_test
 
 
+@documented(TESTS)
 def trend(
     adata: AnnData,
     sets: SetsLike,
@@ -32,23 +34,47 @@ def trend(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Find the sets that rise, fall, peak or dip along pseudotime, or along any other number that each cell has.
+    """Find the gene sets that rise, fall, peak or dip along pseudotime, or along any other number that each cell has.
 
-    Each donor's cells are cut into thirds and pooled, and :func:`moderated_test` compares the thirds within donors. So
-    the null hypothesis is competitive, and its unit is the donor: a trend must recur from donor to donor. A set peaks
-    if it is higher in the middle third than in both others. :func:`pygsa.pl.trends` draws the trends.
+    Each donor's cells are cut into a low, a middle and a high third, and each third is pooled into a pseudobulk sample.
+    :func:`moderated_test` then compares the thirds within donors. A set peaks if it is higher in the middle third than
+    in both others. :func:`pygsa.pl.trends` draws the trends.
+
+    The null hypothesis is competitive: the set changes no more than other genes. Donors are the replicates, so a trend
+    must recur from donor to donor.
 
     Parameters
     ----------
+    adata
+        Single cells.
     design
         The number as its outcome and the donors as ``sample``, as in ``Design("dpt_pseudotime", sample="donor")``.
         ``by=`` tests each lineage on its own.
 
     Returns
     -------
-    The result table. ``shape`` is ``rises``, ``falls``, ``peaks`` or ``dips``. ``effect`` is the log2 fold change,
-    beyond that of the other genes, from the low third to the high one or, for a peak or dip, from the nearer end to the
-    middle. ``pval`` allows for the choice between the two tests, whose own are ``pval_ends`` and ``pval_middle``.
+    {result_table}
+
+    ``shape`` is ``rises``, ``falls``, ``peaks`` or ``dips``. ``effect`` is the set's log2 fold change, less that of the
+    other genes, from the low third to the high one. For a peak or a dip, it is from the nearer end to the middle.
+    ``low`` and ``high`` bound its confidence interval. ``pval_ends`` and ``pval_middle`` test the two kinds of shape,
+    and ``pval`` allows for having tried both.
+
+    Examples
+    --------
+    Made-up cells from four donors, in which the first set rises with time:
+
+    >>> import anndata, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> cells = anndata.AnnData(rng.poisson(5, (600, 200)))
+    >>> cells.var_names = [f"g{i}" for i in range(200)]
+    >>> sets = {"first": cells.var_names[:20], "second": cells.var_names[20:40]}
+    >>> cells.obs["donor"], cells.obs["time"] = rng.choice(list("abcd"), 600), rng.random(600)
+    >>> cells.X[:, :20] += rng.poisson(3 * cells.obs[["time"]], (600, 20))
+    >>> table = pygsa.tl.trend(cells, sets, pygsa.Design("time", sample="donor"))
+    >>> table[["gene_set", "shape", "effect", "padj"]].head(1)
+      gene_set  shape    effect      padj
+    0    first  rises  0.449414  0.000025
     """
     if not isinstance(design, Design) or design.sample is None or design.test is not None:
         raise ValueError(

@@ -23,10 +23,12 @@ _LONGEST_NAME = 240
 
 
 def get_scores(adata: Any, key: str, *, modality: str | None = None) -> AnnData:
-    """Stored scores as an AnnData of observations × sets, to plot with scanpy or to test with a design.
+    """Get stored scores as an AnnData of their own, to plot with scanpy or to test with a design.
 
     Parameters
     ----------
+    adata
+        The AnnData or MuData that was scored.
     key
         The ``key_added`` of :func:`score`.
     modality
@@ -34,8 +36,22 @@ def get_scores(adata: Any, key: str, *, modality: str | None = None) -> AnnData:
 
     Returns
     -------
-    A new AnnData with the data's ``obs``, embeddings and colours: ``sc.pl.umap(scores, color=name)`` plots a set,
-    and ``tl.gene_stats(scores, design)`` tests every set. Its ``var`` has each set's ``description`` and ``size``.
+    A new AnnData with a column for each set, and with the data's ``obs``, embeddings and colours. So
+    ``sc.pl.umap(scores, color=name)`` plots a set, and ``tl.gene_stats(scores, design)`` tests every set. Its ``var``
+    has each set's ``description`` and ``size``.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> _ = pygsa.tl.score(adata, "hallmark", method="gsva", key_added="gsva")
+    >>> scores = pygsa.tl.get_scores(adata, "gsva")
+    >>> pygsa.tl.gene_stats(scores, design).sort_values("pval")[["effect", "padj"]].head(3)
+                                      effect      padj
+    gene
+    HALLMARK_COMPLEMENT             0.350445  0.000025
+    HALLMARK_COAGULATION            0.401353  0.000025
+    HALLMARK_INFLAMMATORY_RESPONSE  0.364272  0.000244
     """
     whole, adata = adata, genes_modality(adata, modality)
     stored = [name for name in adata.obsm if _holds_scores(adata, name)]
