@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 import pygsa
+from pygsa._messages import check_choice
 from pygsa.design import Design
 from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
@@ -33,6 +34,29 @@ def check_format(key: str, params: Mapping[str, Any]) -> None:
             f"uns[{key!r}] was stored by pygsa {params.get('pygsa_version')}, in a newer format than this release "
             "reads. Upgrade pygsa."
         )
+
+
+def result_keys(adata: AnnData) -> list[str]:
+    """The keys under which it holds the result of a set test."""
+    return [
+        name
+        for name, entry in adata.uns.items()
+        if isinstance(entry, Mapping) and "params" in entry and "gene_set" in entry.get("table", ())
+    ]
+
+
+def table_and_params(source: Any, key: str | None) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+    """The result that an AnnData holds under this key, or its only one. A table is its own result, with no params."""
+    if not isinstance(source, AnnData):
+        if key is not None:
+            raise ValueError("key names a result stored in an AnnData. Pass that in place of the table, or drop key.")
+        return source, {}
+    if not (keys := result_keys(source)):
+        raise ValueError("This AnnData holds no result. Run a test with key_added=, or pass the table that it returns.")
+    key = keys[0] if key is None and len(keys) == 1 else key
+    check_choice("key of a stored result", key, keys)
+    check_format(str(key), source.uns[key]["params"])
+    return source.uns[key]["table"], source.uns[key]["params"]
 
 
 def describe_run(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -14,7 +15,7 @@ from pygsa.analysis.multivariate.fits import Clusters, Tree
 from pygsa.analysis.multivariate.memory import check_memory
 from pygsa.analysis.options import Mask, Normalize
 from pygsa.pl import _style
-from pygsa.pl._fits import categories, check_fit, scatter_groups
+from pygsa.pl._fits import as_fit, categories, column_of, scatter_groups
 from pygsa.pl._trees import draw_clustered, draw_tree, heatmap_height, name_columns
 from pygsa.stats.multivariate import trees
 from pygsa.stats.multivariate.distances import DISTANCES
@@ -22,12 +23,20 @@ from pygsa.stats.multivariate.kmeans import CRITICAL
 from pygsa.stats.multivariate.latent import standardize
 
 
-def dendrogram(tree: Tree, *, color: pd.Series | None = None, ax: Axes | None = None) -> Axes:
+def dendrogram(
+    tree: Tree | AnnData,
+    *,
+    key: str | None = None,
+    color: str | pd.Series | None = None,
+    ax: Axes | None = None,
+    show: bool = False,
+) -> Axes:
     """A tree from :func:`pygsa.tl.hclust`, with its clusters in colour and a ring on each item that sways it.
 
     ``color`` marks the leaves with a category, such as ``adata.obs["genotype"]``.
     """
-    check_fit(tree, Tree, "tl.hclust")
+    source, tree = tree, as_fit(tree, key, Tree, "tl.hclust")
+    color = column_of(source, color, "obs" if tree.params["axis"] == "samples" else "var")
     items = tree.items
     ax = _style.axes(ax, float(np.clip(0.13 * len(items) + 2, 5, 12)), 4)
     codes = tree.labels.cat.codes.to_numpy() if "cluster" in items else None
@@ -56,7 +65,7 @@ def dendrogram(tree: Tree, *, color: pd.Series | None = None, ax: Axes | None = 
     ax.set(ylabel=f"{tree.params['distance']} distance, {tree.params['linkage']}".capitalize())
     ax.spines["bottom"].set_visible(False)
     ax.tick_params(axis="x", length=0, pad=6)
-    return ax
+    return _style.done(ax, show)
 
 
 def clustered_heatmap(
@@ -72,7 +81,9 @@ def clustered_heatmap(
     mask: Mask = None,
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
+    cmap: _style.Cmap = None,
     ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """Genes × samples, each ordered by its own tree.
 
@@ -94,19 +105,25 @@ def clustered_heatmap(
     check_memory(trees.bytes_needed(max(block.values.shape), linkage), "This heatmap", "Show fewer samples or genes.")
     values = standardize(block.values, scale)[0].T
     ax = _style.axes(ax, float(np.clip(0.12 * len(block.samples) + 3.5, 6, 12)), heatmap_height(len(block.names)))
-    if isinstance(color, str):
-        check_choice("obs column", color, source.obs.columns)
-        color = source.obs[color]
+    color = column_of(source, color)
     limit = float(np.quantile(np.abs(values), 0.99)) or 1
     label = "Standard deviations from the gene's mean" if scale else "Difference from the gene's mean"
     table = pd.DataFrame(values, block.names, block.samples)
     groups = None if color is None else categories(color, block.samples)
-    return draw_clustered(ax, table, limit, label, distance=distance, linkage=linkage, groups=groups)
+    draw_clustered(ax, table, limit, label, cmap, distance=distance, linkage=linkage, groups=groups)
+    return _style.done(ax, show)
 
 
-def choice_of_k(clusters: Clusters, *, measure: str | None = None, ax: Axes | None = None) -> Axes:
+def choice_of_k(
+    clusters: Clusters | AnnData,
+    *,
+    key: str | None = None,
+    measure: str | None = None,
+    ax: Axes | None = None,
+    show: bool = False,
+) -> Axes:
     """The measure by which :func:`pygsa.tl.kmeans` chose k, or any other column of its ``diagnostics``."""
-    check_fit(clusters, Clusters, "tl.kmeans")
+    clusters = as_fit(clusters, key, Clusters, "tl.kmeans")
     if (table := clusters.diagnostics) is None or not isinstance(rule := clusters.params["k"], str):
         raise ValueError("No choice of k was made. Run tl.kmeans with k='bic', 'aic', 'elbow' or 'gmeans'.")
     titles = {
@@ -125,4 +142,4 @@ def choice_of_k(clusters: Clusters, *, measure: str | None = None, ax: Axes | No
         ax.axhline(CRITICAL, color=_style.MUTED, linestyle="--", zorder=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Clusters", ylabel=titles[measure], title=f"k = {chosen['k'].item()}, by {rule}")
-    return ax
+    return _style.done(ax, show)

@@ -1,9 +1,8 @@
 """Plots of the components from PCA, CCA and PLS."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
@@ -12,15 +11,18 @@ from matplotlib.ticker import MaxNLocator
 from pygsa._messages import check_count
 from pygsa.analysis.multivariate.fits import Components, PairedComponents, component_name
 from pygsa.pl import _style
-from pygsa.pl._fits import aligned, categories, check_fit, point_size, scatter_groups
+from pygsa.pl._fits import aligned, as_fit, categories, column_of, name_points, point_size, scatter_groups
 from pygsa.pl._trees import draw_clustered, heatmap_height
 
 _ANY, _PAIRED = "tl.pca, tl.cca or tl.pls", "tl.cca or tl.pls"
+_MOST_NAMED = 24
 
 
-def scree(fit: Components, *, top: int = 20, ax: Axes | None = None) -> Axes:
+def scree(
+    fit: Components | AnnData, *, key: str | None = None, top: int = 20, ax: Axes | None = None, show: bool = False
+) -> Axes:
     """The share of the variance in each of the first components. Those that a PCA did not keep are grey."""
-    check_fit(fit, Components, _ANY)
+    fit = as_fit(fit, key, Components, _ANY)
     check_count("top", top)
     table = (fit.summary if fit.spectrum is None else fit.spectrum).iloc[:top]
     ax, numbers = _style.axes(ax, 5.5, 3.5), np.arange(1, len(table) + 1)
@@ -33,22 +35,28 @@ def scree(fit: Components, *, top: int = 20, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.set(xlabel="Component", ylabel="Share of the variance", xlim=(0.4, len(table) + 0.6))
-    return ax
+    return _style.done(ax, show)
 
 
 def samples(
-    fit: Components,
+    fit: Components | AnnData,
     *,
-    color: pd.Series | None = None,
+    key: str | None = None,
+    color: str | pd.Series | None = None,
+    labels: bool | None = None,
     components: tuple[int, int] = (1, 2),
     other: bool = False,
+    cmap: _style.Cmap = None,
     ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """The samples on two components, of the second block if ``other``, coloured by a column of ``obs``.
 
+    ``labels`` names the samples, which by default it does for up to 24.
     A PLS-DA separates its training samples even in noise, so the title gives its held-out error.
     """
-    check_fit(fit, *((PairedComponents, _PAIRED) if other else (Components, _ANY)))
+    color = column_of(fit, color)
+    fit = as_fit(fit, key, PairedComponents if other else Components, _PAIRED if other else _ANY)
     prefix = "other_" if other else ""
     scores = getattr(fit, f"{prefix}scores")
     ax = _style.axes(ax, 5.8, 4.3)
@@ -61,26 +69,38 @@ def samples(
         ax.scatter(x, y, point_size(len(x)), color=_style.DOWN, linewidth=0)
     elif pd.api.types.is_numeric_dtype(values) and values.nunique() > len(_style.PALETTE):
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
-        shades = colormaps[_style.SEQUENTIAL].with_extremes(bad=_style.MUTED)
+        shades = colormaps.get_cmap(cmap or _style.SEQUENTIAL).with_extremes(bad=_style.MUTED)
         points = ax.scatter(x, y, point_size(len(x)), numbers, cmap=shades, linewidth=0, plotnonfinite=True)
         _style.colorbar(ax, points, values.name or "")
     else:
         groups = categories(values, scores.index)
         _style.legend(ax, scatter_groups(ax, x, y, groups), groups.categories, values.name or "")
     shares = fit.summary[f"{prefix}variance_ratio"]
-    titles = [f"Component {number} ({shares.iloc[number - 1]:.0%})" for number in components[: 2 - lone]]
+    word = "Component " if isinstance(fit, PairedComponents) else "PC"
+    titles = [f"{word}{number} ({shares.iloc[number - 1]:.0%} of the variance)" for number in components[: 2 - lone]]
     ax.set(xlabel=titles[0], ylabel="Sample" if lone else titles[1])
+    if labels or (labels is None and len(x) <= _MOST_NAMED):
+        ax.margins(0.14, 0.08)
+        ax.autoscale_view()
+        name_points(ax, [(*point, _style.MIXED) for point in zip(scores.index, x, y, strict=True)])
     if fit.params.get("discriminant"):
         error = fit.params["performance"].get("balanced_error_rate")
         ax.set_title("Not cross-validated" if error is None else f"Held-out balanced error {error:.0%}", fontsize=10)
-    return ax
+    return _style.done(ax, show)
 
 
 def loadings(
-    fit: Components, component: int = 1, *, top: int = 20, other: bool = False, ax: Axes | None = None
+    fit: Components | AnnData,
+    component: int = 1,
+    *,
+    key: str | None = None,
+    top: int = 20,
+    other: bool = False,
+    ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """The variables that make up a component: the largest loadings of a PCA, or the largest weights of a CCA or PLS."""
-    check_fit(fit, *((PairedComponents, _PAIRED) if other else (Components, _ANY)))
+    fit = as_fit(fit, key, PairedComponents if other else Components, _PAIRED if other else _ANY)
     check_count("top", top)
     if isinstance(fit, PairedComponents):
         values, what = fit.selected(component, other=other), "Weight"
@@ -92,17 +112,23 @@ def loadings(
     ax.axvline(0, color=_style.MIXED, linewidth=0.8)
     _style.label_rows(ax, list(values.index), lines=1)
     ax.set_xlabel(f"{what} in component {component}")
-    return ax
+    return _style.done(ax, show)
 
 
 def correlation_circle(
-    fit: Components, *, components: tuple[int, int] = (1, 2), top: int = 10, ax: Axes | None = None
+    fit: Components | AnnData,
+    *,
+    key: str | None = None,
+    components: tuple[int, int] = (1, 2),
+    top: int = 10,
+    ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """Each variable at its correlations with two components. Variables near the rim and each other go together.
 
     Each block's ``top`` outermost variables are named where there is room. A sparse fit shows only those it selected.
     """
-    check_fit(fit, Components, _ANY)
+    fit = as_fit(fit, key, Components, _ANY)
     check_count("top", top, minimum=0)
     columns = [component_name(fit, number) for number in components]
     tables = _used_correlations(fit, columns)
@@ -121,16 +147,24 @@ def correlation_circle(
         wanted += [(name, *table.loc[name], shade) for name in (table**2).sum(axis=1).nlargest(top).index]
     if len(handles) > 1:
         _style.legend(ax, handles, ["first block", "second block"])
-    _name_points(ax, wanted)
-    return ax
+    name_points(ax, wanted)
+    return _style.done(ax, show)
 
 
-def cross_block_heatmap(fit: PairedComponents, *, top: int = 40, ax: Axes | None = None) -> Axes:
+def cross_block_heatmap(
+    fit: PairedComponents | AnnData,
+    *,
+    key: str | None = None,
+    top: int = 40,
+    cmap: _style.Cmap = None,
+    ax: Axes | None = None,
+    show: bool = False,
+) -> Axes:
     """The correlations between the blocks that the components carry (González et al. 2012), clustered.
 
     Each block's ``top`` most strongly linked variables are shown; for a sparse fit, from those that it selected.
     """
-    check_fit(fit, PairedComponents, _PAIRED)
+    fit = as_fit(fit, key, PairedComponents, _PAIRED)
     check_count("top", top)
     tables = _used_correlations(fit, list(fit.scores.columns))
     rows, columns = (table.loc[(table**2).sum(axis=1).nlargest(top).index] for table in tables)
@@ -138,7 +172,8 @@ def cross_block_heatmap(fit: PairedComponents, *, top: int = 40, ax: Axes | None
     implied = rows @ np.linalg.pinv(fit.scores.corr()) @ columns.to_numpy().T
     implied.columns = columns.index
     ax = _style.axes(ax, float(np.clip(0.2 * len(columns) + 3, 5, 12)), heatmap_height(len(rows)))
-    return draw_clustered(ax, implied, 1, "Correlation through the components", columns_are="variables")
+    draw_clustered(ax, implied, 1, "Correlation through the components", cmap, columns_are="variables")
+    return _style.done(ax, show)
 
 
 def _used_correlations(fit: Components, columns: list[str]) -> list[pd.DataFrame]:
@@ -146,22 +181,3 @@ def _used_correlations(fit: Components, columns: list[str]) -> list[pd.DataFrame
         return [fit.correlations[columns]]
     sides = (fit.correlations, fit.weights), (fit.other_correlations, fit.other_weights)
     return [table.loc[(weights[columns] != 0).any(axis=1), columns] for table, weights in sides]
-
-
-def _name_points(ax: Axes, points: list[tuple[Any, ...]]) -> None:
-    """Put each name on a side of its point where it covers no earlier name."""
-    taken: list[Any] = []
-    for name, x, y, shade in points:
-        outward = 1 if x > 0 else -1
-        for side, lift in ((outward, 0), (-outward, 0), (outward, 8), (outward, -8)):
-            look: dict[str, Any] = {
-                "ha": "left" if side > 0 else "right",
-                "va": "center",
-                "fontsize": _style.SMALL - 1,
-                "color": shade,
-            }
-            text = ax.annotate(_style.wrap(name, 20, 1), (x, y), (4 * side, lift), textcoords="offset points", **look)
-            if not (box := text.get_window_extent().padded(1)).count_overlaps(taken):
-                taken.append(box)
-                break
-            text.remove()

@@ -13,8 +13,10 @@ from matplotlib.patches import Patch, Rectangle
 
 from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.findings import as_results
+from pygsa.analysis.stored import table_and_params
 from pygsa.pl import _style
 from pygsa.pl._layers import place
+from pygsa.pl._tables import Source, p_name
 from pygsa.sets.ontology import Ontology
 from pygsa.stats.arrays import TINY, Floats
 
@@ -26,13 +28,16 @@ _EDGE_STYLES = {"is a": "-", "part of": "--", "regulates": ":", "other": "-."}
 
 
 def go_graph(
-    table: pd.DataFrame,
+    table: Source,
     ontology: Ontology,
     *,
+    key: str | None = None,
     top: int = 5,
     gene_sets: Iterable[str] | None = None,
     column: str = "pval",
+    cmap: _style.Cmap = None,
     ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """The strongest terms and all their ancestors, from the root down, coloured by p.
 
@@ -41,8 +46,8 @@ def go_graph(
 
     Parameters
     ----------
-    table
-        The result of one analysis, by any test, with the ontology as its gene sets.
+    table, key
+        The result of one analysis, by any test, with the ontology as its gene sets; or an AnnData and its key.
     ontology
         That ontology.
     top
@@ -52,9 +57,9 @@ def go_graph(
     column
         The p-values to colour by, such as ``"padj"`` or ``"pval_classic"``.
     """
-    pvals, chosen = _choose(table, ontology, top, gene_sets, column)
+    pvals, chosen = _choose(table_and_params(table, key)[0], ontology, top, gene_sets, column)
     if not chosen:
-        return _style.say(_style.axes(ax), "No term to show")
+        return _style.say(_style.axes(ax), "No term to show", show)
     terms = ontology.ancestors(chosen)
     if len(terms) > _MOST_TERMS:
         raise ValueError(f"With their ancestors, these are {len(terms):,} terms, too many to read. Choose fewer.")
@@ -75,21 +80,21 @@ def go_graph(
     for route, parent, kind in zip(routes, upper, kinds, strict=True):
         heights = graph.level[parent] + np.arange(len(route))[:, None] + _BOX[1] * np.array([-0.5, 0.5])
         ax.plot(np.repeat(route, 2)[1:-1], heights.ravel()[1:-1], _EDGE_STYLES[kind], color=_style.MIXED, lw=0.8)
-    key: dict[str, Patch | Line2D] = {"chosen": Patch(facecolor="white", edgecolor="black", linewidth=2)}
-    key |= {
+    entries: dict[str, Patch | Line2D] = {"chosen": Patch(facecolor="white", edgecolor="black", linewidth=2)}
+    entries |= {
         kind: Line2D([], [], ls=ls, color=_style.MIXED, lw=0.8) for kind, ls in _EDGE_STYLES.items() if kind in kinds
     }
-    _style.legend(ax, list(key.values()), key)
+    _style.legend(ax, list(entries.values()), entries)
     shown = pvals.reindex(terms)
-    scale = ScalarMappable(Normalize(0, np.fmax(-np.log10(shown.min()), 2)), "YlOrRd")
-    _style.colorbar(ax, scale, f"−log₁₀ {column}", min(1.5 / size[1], 0.4))
+    scale = ScalarMappable(Normalize(0, np.fmax(-np.log10(shown.min()), 2)), cmap or "YlOrRd")
+    _style.colorbar(ax, scale, f"−log10 {p_name(column)}", min(1.5 / size[1], 0.4))
 
     # Given axes can be of any size, and the text must fit its boxes.
     ax.figure.figure.draw_without_rendering()  # type: ignore[union-attr]
     font = _FONT * min(ax.get_window_extent().width / ax.figure.dpi / size[0], 1.3)
     for term, center in zip(terms, np.column_stack([x, graph.level]), strict=True):
         _box(ax, center, term, ontology.descriptions[term], shown[term], scale, term in chosen, font)
-    return ax
+    return _style.done(ax, show)
 
 
 def _choose(
@@ -123,8 +128,13 @@ def _box(
     fill = tuple(scale.to_rgba(np.array([-np.log10(pval)]))[0]) if tested else (1, 1, 1, 1)
     edge, width = ("black", font / 4) if chosen else (_style.MIXED, 0.5)
     ax.add_patch(Rectangle(tuple(center - _BOX / 2), *_BOX, facecolor=fill, edgecolor=edge, linewidth=width, zorder=3))
-    ink = "white" if np.dot(fill[:3], [0.3, 0.59, 0.11]) < 0.45 else "black"
-    look: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, "zorder": 4, "in_layout": False}
+    look: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "color": _style.ink_on(fill),
+        "zorder": 4,
+        "in_layout": False,
+    }
     ax.text(center[0], center[1] - 0.06, _style.wrap(name or term, 20, 3), fontsize=font, linespacing=1, **look)
     facts = [_style.wrap(term, 13, 1)] * bool(name) + [f"p {pval:.2g}"] * tested
     ax.text(center[0], center[1] + 0.2, "  ".join(facts), fontsize=0.85 * font, **look)

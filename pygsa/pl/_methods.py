@@ -8,34 +8,48 @@ from matplotlib.axes import Axes
 
 from pygsa import tl
 from pygsa._messages import check_choice
+from pygsa.analysis.stored import table_and_params
 from pygsa.pl import _style
+from pygsa.pl._tables import Source, p_name
 
 
-def overlap(table: pd.DataFrame, *, alpha: float = 0.05, column: str = "pval", ax: Axes | None = None) -> Axes:
+def overlap(
+    table: Source,
+    *,
+    key: str | None = None,
+    alpha: float = 0.05,
+    column: str = "pval",
+    cmap: _style.Cmap = None,
+    ax: Axes | None = None,
+    show: bool = False,
+) -> Axes:
     """How many significant sets each pair of methods shares. A cell's colour is its share of the row's method.
 
     ``table`` is from :func:`pygsa.tl.compare`, or the counts that :func:`pygsa.tl.overlap` makes of it.
     """
+    table = table_and_params(table, key)[0]
     counted = isinstance(table, pd.DataFrame) and list(table.index) == list(table.columns)
     counts = table if counted else tl.overlap(table, alpha=alpha, column=column)
     side = 0.55 * len(counts)
     ax = _style.axes(ax, 3 + side, 1.8 + side)
     if counts.empty:
-        return _style.say(ax, "No method to compare")
+        return _style.say(ax, "No method to compare", show)
     values = counts.to_numpy()
     shares = values / np.maximum(values.diagonal(), 1)[:, None]
-    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    image = ax.imshow(shares, cmap=cmap or "Blues", vmin=0, vmax=1, aspect="auto")
     for (row, place), count in np.ndenumerate(values):
-        ink = "white" if shares[row, place] > 0.6 else "black"
+        ink = _style.ink_on(image.to_rgba(shares)[row, place])
         ax.text(place, row, f"{count:,}", ha="center", va="center", color=ink, size=_style.SMALL)
     _style.label_rows(ax, list(counts.index), 24)
     _style.label_columns(ax, list(counts.columns))
     _style.colorbar(ax, image, "share of the row's sets", 1)
-    ax.set_title(_style.literal(f"Sets {'' if counted else f'with {column} ≤ {alpha:g} '}that both find"), size=10)
-    return ax
+    ax.set_title(
+        _style.literal(f"Sets {'' if counted else f'with {p_name(column)} ≤ {alpha:g} '}that both find"), size=10
+    )
+    return _style.done(ax, show)
 
 
-def calibration(result: Any, *, kind: str = "rates", ax: Axes | None = None) -> Axes:
+def calibration(result: Any, *, kind: str = "rates", ax: Axes | None = None, show: bool = False) -> Axes:
     """How often each method rejects when nothing is there. A valid test stays on or under the dashed line.
 
     Parameters
@@ -48,7 +62,7 @@ def calibration(result: Any, *, kind: str = "rates", ax: Axes | None = None) -> 
     check_choice("kind", kind, ("rates", "curve"))
     if not (hasattr(result, "summary") and hasattr(result, "pvals")):
         raise ValueError(f"This plots what tl.calibrate returns, not a {type(result).__name__}.")
-    return (_rates if kind == "rates" else _curves)(result, ax)
+    return _style.done((_rates if kind == "rates" else _curves)(result, ax), show)
 
 
 def _rates(result: Any, ax: Axes | None) -> Axes:

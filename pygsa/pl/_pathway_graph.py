@@ -28,7 +28,14 @@ _EDGES = {
 
 
 def pathway_graph(
-    changes: pd.Series | pd.DataFrame, pathways: Pathways, *, gene_set: str, top: int = 40, ax: Axes | None = None
+    changes: pd.Series | pd.DataFrame,
+    pathways: Pathways,
+    *,
+    gene_set: str,
+    top: int = 40,
+    cmap: _style.Cmap = None,
+    ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """One pathway, with each gene coloured by its change and grey if it was not measured.
 
@@ -55,10 +62,10 @@ def pathway_graph(
     shown = _most_changed(graph.links, np.nan_to_num(np.abs(values), nan=-1), top)
     ax = _style.axes(ax, 9, 6.5)
     if not len(shown):
-        return _style.say(ax, "This pathway has no genes.")
+        return _style.say(ax, "This pathway has no genes.", show)
     links, signs = graph.links[shown][:, shown], graph.signs[shown][:, shown].toarray()
     points = _layout(links)
-    scale = ScalarMappable(CenteredNorm(halfrange=np.nan_to_num(np.abs(values)).max() or 1), _style.DIVERGING)
+    scale = ScalarMappable(CenteredNorm(halfrange=np.nan_to_num(np.abs(values)).max() or 1), cmap or _style.DIVERGING)
     boxes = [_box(ax, point, graph.genes[i], values[i], scale) for point, i in zip(points, shown, strict=True)]
     for source, target in zip(*links.nonzero(), strict=True):
         if signs[source, target] or (source < target and not signs[target, source]):
@@ -82,15 +89,14 @@ def pathway_graph(
     ax.set_title(_style.wrap(title, 70) + part, loc="left")
     ax.set(xlim=(points[:, 0].min() - 1, points[:, 0].max() + 1), ylim=(points[:, 1].min() - 1, points[:, 1].max() + 1))
     ax.set_axis_off()
-    return ax
+    return _style.done(ax, show)
 
 
 def _box(ax: Axes, point: Floats, gene: str, value: float, scale: ScalarMappable) -> Any:
     fill = _style.MUTED if np.isnan(value) else scale.to_rgba(np.array(value))
-    dark = abs(value) > 0.6 * scale.get_clim()[1]
     frame = {"boxstyle": "round,pad=0.25", "facecolor": fill, "edgecolor": "#666666", "linewidth": 0.5}
     place: dict[str, Any] = {"ha": "center", "va": "center", "size": _style.SMALL, "zorder": 2, "bbox": frame}
-    label = ax.text(point[0], point[1], _style.wrap(gene, 10, 2), color="white" if dark else "black", **place)
+    label = ax.text(point[0], point[1], _style.wrap(gene, 10, 2), color=_style.ink_on(fill), **place)
     return label.get_bbox_patch()
 
 

@@ -2,16 +2,21 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib as mpl
 from matplotlib import pyplot as plt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
+from matplotlib.colors import Colormap, to_rgb
+from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 #: Okabe and Ito's colours, with the weakest on white last.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -20,7 +25,12 @@ UP, DOWN, MIXED, MUTED = "#D55E00", "#0072B2", "#5F5F5F", "#C4C4C4"
 DIRECTION_COLORS = {"up": UP, "down": DOWN, "mixed": MIXED}
 #: Colour maps: blue through white to red for signed values, and one for strength.
 DIVERGING, SEQUENTIAL = "RdBu_r", "viridis"
+SHAPES = {"up": "^", "down": "v", "mixed": "o"}
 SMALL = 8
+#: A colour map, its name, or ``None`` for the plot's own.
+Cmap: TypeAlias = str | Colormap | None
+# Journals refuse matplotlib's Type 3 fonts, and an editor wants to change the text of an SVG.
+_REAL_TEXT: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 
 def axes(ax: Axes | None, width: float = 6, height: float = 4) -> Axes:
@@ -28,7 +38,33 @@ def axes(ax: Axes | None, width: float = 6, height: float = 4) -> Axes:
     if ax is None:
         ax = plt.figure(figsize=(width, height), layout="constrained").add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
+    # Fonts are chosen on saving, from settings that all figures share. Only this figure's are changed.
+    figure = ax.figure.figure
+    vars(figure)["savefig"] = partial(_save_with_real_text, figure)
     return ax
+
+
+def _save_with_real_text(figure: Figure, fname: Any, **options: Any) -> None:
+    # A file of several pages writes its fonts later, and they must be of the type that its pages were drawn for.
+    with mpl.rc_context({} if isinstance(fname, PdfPages) else _REAL_TEXT):
+        type(figure).savefig(figure, fname, **options)
+
+
+def done(ax: Axes, show: bool) -> Axes:
+    """The finished axes, after displaying them if that was asked for."""
+    if show:
+        plt.show()
+    return ax
+
+
+def label_width(names: Iterable[object], width: int = 45) -> float:
+    """About how many inches these names take as labels of rows."""
+    return 0.2 + 0.065 * min(max((len(str(name)) for name in names), default=0), width)
+
+
+def rows_height(rows: float, least: float = 2.2) -> float:
+    """The inches for a figure with so many labelled rows."""
+    return max(least, 0.8 + 0.29 * rows)
 
 
 def colors(count: int) -> list[str]:
@@ -39,6 +75,12 @@ def colors(count: int) -> list[str]:
 def markers(count: int) -> list[str]:
     """A marker for each category. With :func:`colors`, 56 categories stay distinct."""
     return list(islice(cycle(MARKERS), count))
+
+
+def ink_on(fill: Any) -> str:
+    """Black or white, whichever can be read on this colour."""
+    red, green, blue = to_rgb(fill)
+    return "white" if 0.3 * red + 0.59 * green + 0.11 * blue < 0.5 else "black"
 
 
 def literal(text: object) -> str:
@@ -87,14 +129,17 @@ def legend(ax: Axes, handles: Sequence[Artist], labels: Iterable[object], title:
 
 def colorbar(ax: Axes, colored: ScalarMappable, label: object, height: float = 0.4) -> Colorbar:
     """A slim colour bar at the lower right of the axes, below any legend. ``height`` is a share of theirs."""
-    bar = ax.figure.colorbar(colored, cax=ax.inset_axes((1.04, 0, 0.035, height)))
-    bar.set_label(wrap(label, 24), fontsize=SMALL)
+    # Its width is in inches, so that it is as slim beside narrow axes as beside wide ones.
+    inches = ax.figure.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
+    place = ax.inset_axes((0.14, 0, 0.12, height), transform=blended_transform_factory(inches, ax.transAxes))
+    bar = ax.figure.colorbar(colored, cax=place)
+    bar.set_label(wrap(label, 18, 3), fontsize=SMALL)
     bar.ax.tick_params(labelsize=SMALL)
     return bar
 
 
-def say(ax: Axes, message: str) -> Axes:
+def say(ax: Axes, message: str, show: bool = False) -> Axes:
     """Axes that hold only a message, for when there is nothing to draw."""
     ax.text(0.5, 0.5, literal(message), transform=ax.transAxes, ha="center", va="center", color=MIXED)
     ax.set_axis_off()
-    return ax
+    return done(ax, show)

@@ -34,6 +34,7 @@ def draw_clustered(
     table: pd.DataFrame,
     limit: float,
     label: str,
+    cmap: _style.Cmap,
     *,
     distance: str = "euclidean",
     linkage: str = "average",
@@ -52,7 +53,7 @@ def draw_clustered(
         draw_tree(side, merges, None, sideways)
         side.set_axis_off()
     table = table.iloc[orders[0], orders[1]]
-    image = ax.imshow(table, cmap=_style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
+    image = ax.imshow(table, cmap or _style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
     name_columns(ax, table.columns, columns_are)
     ax.yaxis.tick_right()
     if len(table) <= _MOST_NAMED:

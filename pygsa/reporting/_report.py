@@ -11,10 +11,9 @@ import pandas as pd
 from anndata import AnnData
 from jinja2 import Environment, StrictUndefined
 
-from pygsa._messages import check_choice
 from pygsa.analysis.options import SetsLike, as_gene_sets
 from pygsa.analysis.run import Run
-from pygsa.analysis.stored import check_format
+from pygsa.analysis.stored import table_and_params
 from pygsa.design import Design
 from pygsa.io.output import whole_file
 from pygsa.reporting import _methods, _remarks, wording
@@ -61,14 +60,9 @@ def report(
     alpha
         The false discovery rate at which a set passes.
     """
-    if isinstance(table, AnnData):
-        stored = _stored(table, key)
-        table, data, params = stored["table"], table if data is None else data, params or stored["params"]
-    elif key is not None:
-        raise ValueError(
-            "key names a result stored in an AnnData. Pass the AnnData in place of the table, or drop key."
-        )
-    params = params or {}
+    data = table if data is None and isinstance(table, AnnData) else data
+    table, stored = table_and_params(table, key)
+    params = params or stored
     if design is None and "design" in params:
         design = Design(**params["design"])
     result = gather(table, alpha, data, None if sets is None else as_gene_sets(sets), design, params)
@@ -78,20 +72,6 @@ def report(
     with whole_file(path, [source for source in sources if isinstance(source, str | PathLike)]) as target:
         target.write_text(page, encoding="utf-8", errors="replace")
     return Path(path)
-
-
-def _stored(adata: AnnData, key: str | None) -> Mapping[str, Any]:
-    keys = [
-        name
-        for name, entry in adata.uns.items()
-        if isinstance(entry, Mapping) and "params" in entry and "gene_set" in entry.get("table", ())
-    ]
-    if not keys:
-        raise ValueError("This AnnData holds no result. Run a test with key_added=, or pass the table that it returns.")
-    key = keys[0] if key is None and len(keys) == 1 else key
-    check_choice("key of a stored result", key, keys)
-    check_format(str(key), adata.uns[key]["params"])
-    return adata.uns[key]
 
 
 def _coverage(result: Result, analysis: Analysis) -> dict[str, str]:

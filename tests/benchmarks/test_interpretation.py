@@ -94,6 +94,7 @@ def plots(standard, long_table):
     calls = [
         *(partial(plot, long_table) for plot in (pl.dotplot, pl.barplot, pl.volcano, pl.set_network, pl.leading_edge)),
         *(partial(plot, adata, sets, design, gene_set=best) for plot in (pl.running_score, pl.set_heatmap)),
+        partial(pl.effects, long_table),
         partial(pl.gene_influence, tl.gene_influence(adata, sets, design, best)),
         partial(pl.overlap, long_table.assign(method=long_table["cell_type"]).drop(columns="cell_type")),
         partial(pl.calibration, tl.calibrate(adata, some, design, ["ora", "camera"], rounds=10)),

@@ -53,6 +53,15 @@ def test_samples_are_coloured_by_name_and_the_held_out_error_is_shown():
     assert f"{fit.performance['balanced_error_rate']:.0%}" in ax.get_title()
 
 
+def test_a_stored_fit_is_coloured_by_a_column_and_a_few_samples_are_named():
+    adata = linked(8)
+    fit = tl.pca(adata, key_added="pca")
+    ax = pl.samples(adata, key="pca", color="diet")
+    np.testing.assert_allclose(ax.collections[1].get_offsets(), fit.scores.iloc[:, :2][adata.obs["diet"] == "lard"])
+    assert texts(ax.texts) == list(adata.obs_names) and ax.get_xlabel().startswith("PC1")
+    assert not pl.samples(fit, labels=False).texts
+
+
 def test_plots_of_a_sparse_fit_show_what_it_selected():
     fit = tl.pls(linked(), "lipids", keep=6, other_keep=2, folds=None)
     assert set(texts(pl.loadings(fit).get_yticklabels())) == set(fit.selected().index)

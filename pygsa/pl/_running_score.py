@@ -1,0 +1,165 @@
+"""GSEA's running sum."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pygsa.analysis.background import without_silent_genes
+from pygsa.analysis.findings import at_floor, effect_name
+from pygsa.analysis.gene_tables import scores_of
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import check_design_fits
+from pygsa.analysis.signed_walks import walks
+from pygsa.analysis.study import Study
+from pygsa.design import Design
+from pygsa.methods import METHODS
+from pygsa.pl import _style
+from pygsa.pl._one_set import Tested, as_tested
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.per_gene.gene_scores import gene_scorer
+from pygsa.stats.per_set.running_sum import curve, extremes
+
+_GSEA = ("gsea", "gsea_preranked")
+
+
+@dataclass(frozen=True, eq=False)
+class _Curve:
+    title: str
+    sums: Floats
+    score: float
+    #: The places of the members along the ranking, and of those in the leading edge.
+    ranks: Ints
+    leading: Ints
+    #: The genes' scores, from the highest down.
+    ranking: Floats
+    #: Whether signs have rearranged the ranking.
+    signed: bool
+
+
+def running_score(
+    data: Any,
+    sets: SetsLike,
+    design: Design | None = None,
+    *,
+    gene_set: str | Iterable[str],
+    table: pd.DataFrame | None = None,
+    key: str | None = None,
+    level: str | None = None,
+    statistic: str = "moderated_t",
+    weight: float = 1,
+    collapse: str | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    cmap: _style.Cmap = None,
+    ax: Axes | None = None,
+    show: bool = False,
+) -> Axes:
+    """GSEA's running sum for one set or several, above a tick for each member and a strip of the genes' scores.
+
+    Give it what you gave :func:`pygsa.tl.gsea` (or ``gsea_preranked``, with no design), and its extreme is the table's
+    enrichment score. Coloured ticks are the leading edge.
+
+    Parameters
+    ----------
+    gene_set
+        A set's name, or a list of names.
+    table
+        The test's result, whose NES and FDR are then written on the plot.
+    key
+        The ``key_added`` of a stored result, which supplies the table, the design and the test's options. Or else the
+        key of scanpy's ``rank_genes_groups``.
+    level
+        One of several analyses, such as a cell type or a contrast.
+    cmap, ax, show
+        The strip's colour map, the axes to draw in, and whether to display the figure at once.
+    """
+    shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
+    tested = as_tested(data, sets, design, shared, level, table)
+    statistic, weight = tested.params.get("statistic", statistic), tested.params.get("weight", weight)
+    names = list(gene_set) if pd.api.types.is_list_like(gene_set) else [gene_set]
+    if not names:
+        raise ValueError("gene_set is empty. Name a set that was tested.")
+    curves = {str(name): _curve(tested, str(name), statistic, weight) for name in names}
+    first, several = next(iter(curves.values())), len(curves) > 1
+    way = "up" if first.score > 0 else "down" if first.score < 0 else "mixed"
+    colors = _style.colors(len(curves)) if several else [_style.DIRECTION_COLORS[way]]
+
+    ax = _style.axes(ax, 5.6, 3.7 + 0.5 * len(curves) * several)
+    low = min(float(own.sums.min()) for own in curves.values())
+    span = max(max(float(own.sums.max()) for own in curves.values()) - low, 0.1)
+    floor, rug, lines = low - 0.05 * span, (0.07 if several else 0.14) * span, []
+    for own, color in zip(curves.values(), colors, strict=True):
+        # A signed set walks a ranking that lists each gene twice.
+        stretch = len(first.ranking) / len(own.ranking)
+        lines += ax.plot(stretch * np.arange(len(own.sums)), own.sums, color=color, linewidth=1.7)
+        for ranks, ink in ((own.ranks, _style.MUTED), (own.leading, color)):
+            ax.vlines(stretch * (ranks + 0.5), floor - rug, floor, color=ink, linewidth=0.7)
+        floor -= rug + 0.015 * span
+    ax.axhline(0, color=_style.MUTED, linewidth=0.8, zorder=0)
+    most, count = np.quantile(np.abs(first.ranking), 0.99) or 1, len(first.ranking)
+    strip = (0, count, floor - 0.06 * span, floor)
+    ax.imshow(first.ranking[None], cmap or _style.DIVERGING, vmin=-most, vmax=most, extent=strip, aspect="auto")
+    ax.set(xlim=(0, count), ylim=(strip[2], low + 1.05 * span), ylabel="running enrichment score")
+    ax.set_yticks([tick for tick in ax.get_yticks() if low - 0.03 * span <= tick <= low + 1.05 * span])
+    _label_ranks(ax, tested, any(own.signed for own in curves.values()))
+    results = [_result(tested, name, own) for name, own in curves.items()]
+    if several:
+        box = _style.legend(ax, lines, results, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.3)
+        for text, own, result in zip(box.get_texts(), curves.values(), results, strict=True):
+            text.set_text(f"{_style.wrap(own.title, 75, 1)}\n{result}")
+    else:
+        ax.set_title(f"{_style.wrap(first.title, 55)}\n{results[0]}", size=10)
+    return _style.done(ax, show)
+
+
+def _curve(tested: Tested, name: str, statistic: str, weight: float) -> _Curve:
+    method = METHODS["gsea" if isinstance(tested.given, Study) else "gsea_preranked"]
+    matched, title = tested.one_set(name)
+    given, matched = without_silent_genes(method, tested.given, matched, {})
+    if not len(matched):
+        raise ValueError(f"No gene of {name!r} varies, so it has no running sum. Choose a set that was tested.")
+    if isinstance(given, Study):
+        check_design_fits(method, given.model)
+    (walk,) = walks(matched)
+    scores = walk.scores(gene_scorer(given.fit, statistic).observed if isinstance(given, Study) else scores_of(given))
+    members, walked = walk.sets.members(0), extremes(walk.sets.incidence, scores, weight)
+    score, order = float(walked.score[0]), np.argsort(-scores)
+    ranks = np.flatnonzero(np.isin(order, members))
+    leading = ranks[: walked.before_peak[0]] if score > 0 else ranks[len(ranks) - walked.after_trough[0] :]
+    signed = walk.way < 0 or walk.tie_order is not None
+    return _Curve(
+        title, curve(members, scores, weight), score, ranks, leading if score else ranks[:0], scores[order], signed
+    )
+
+
+def _result(tested: Tested, name: str, drawn: _Curve) -> str:
+    """The table's verdict on the set, or without a table what the curve itself shows."""
+    rows = tested.rows_of(name)
+    if rows is None:
+        return f"ES = {drawn.score:.2f}, {len(drawn.ranks):,} genes".replace("-", "−")
+    row, sign = rows.iloc[0], "≤" if at_floor(rows)[0] else "="
+    classic = row["method"] in _GSEA and tested.params.get("score") != "mootha"
+    if classic and not np.isclose(row["statistic"], drawn.score, atol=1e-3):
+        raise ValueError(
+            f"The table's enrichment score for {name!r} is {row['statistic']:.3f}, and this curve's {drawn.score:.3f}. "
+            "Give the plot the data and options that the test had, or the key of its stored result."
+        )
+    effect = effect_name([row["method"]], tested.run.design)
+    return f"{effect} = {row['effect']:.2f}, FDR {sign} {row['padj']:.2g}, {len(drawn.ranks):,} genes".replace(
+        " -", " −"
+    )
+
+
+def _label_ranks(ax: Axes, tested: Tested, signed: bool) -> None:
+    ends = tested.given.model.levels[:2] if isinstance(tested.given, Study) else ()
+    sides = [f"higher in {name}" for name in ends[::-1]] or ["highest score", "lowest score"]
+    left, right = (
+        _style.wrap(side, 26, 1) for side in (["as the signs say", "against the signs"] if signed else sides)
+    )
+    ax.set_xlabel(f"← {left}      gene rank      {right} →", size=9)
