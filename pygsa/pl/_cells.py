@@ -27,7 +27,9 @@ from pygsa.tl import score
 _PANELS_ACROSS, _MOST_NAMED = 3, 8
 
 
-def pseudobulk(pooled: AnnData, *, color: str | None = None, min_cells: int = 10, ax: Axes | None = None) -> Axes:
+def pseudobulk(
+    pooled: AnnData, *, color: str | None = None, min_cells: int = 10, ax: Axes | None = None, show: bool = False
+) -> Axes:
     """Each pooled sample's cells against its counts, to show which samples are too small or too shallow to test.
 
     Parameters
@@ -68,7 +70,7 @@ def pseudobulk(pooled: AnnData, *, color: str | None = None, min_cells: int = 10
         )
     if color:
         _style.legend(ax, dots, levels, color)
-    return ax
+    return _style.done(ax, show)
 
 
 def trends(
@@ -82,6 +84,7 @@ def trends(
     level: str | None = None,
     layer: str | None = None,
     gene_symbols: str | None = None,
+    show: bool = False,
 ) -> Figure:
     """Sets along pseudotime, or any other number that each cell has: a line for each donor, and their mean.
 
@@ -134,6 +137,7 @@ def trends(
     figure.supylabel("set score", size=10)
     labels = [_style.literal(f"each {' and '.join(design.sample_columns)}"), "mean"]
     figure.legend([thin, thick], labels, loc="outside upper right", ncols=2, frameon=False, fontsize=_style.SMALL)
+    _style.done(ax, show)
     return figure
 
 

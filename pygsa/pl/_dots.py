@@ -89,14 +89,18 @@ def dotplot(
     pointed = ways != ["mixed"] and shown["method"].nunique() == 1 and not sign_is_direction(shown)
     shapes = shown["direction"].map(_style.SHAPES).to_numpy() if pointed else np.full(len(shown), "o")
     most = max(np.nanmax(measure, initial=0), 2)
-    areas, edges = _area(measure, most), np.where(shown["significant"], "black", _style.MUTED)
+    areas, edges = (
+        _area(measure if across or measure.any() else measure + 1, most),
+        np.where(shown["significant"], "black", _style.MUTED),
+    )
     for shape in np.unique(shapes):
         own = shapes == shape
         ax.scatter(x[own], rows[own], areas[own], colors[own], marker=shape, edgecolors=edges[own], lw=0.9, zorder=2)
     usual = _style.SHAPES[ways[0]] if pointed else "o"
     entries = {way: _marker(_style.SHAPES[way], 70) for way in ways if pointed} | entries
     entries[f"{p_name(column)} ≤ {alpha:g}"] = _marker(usual, 70, edge="black")
-    for value in _round_values(most):
+    # Tested scores may come without their sets' sizes.
+    for value in _round_values(most) if measure.any() else []:
         name = f"{p_name(column)} {10.0**-value:.0g}" if across else f"{value:,.0f} genes"
         entries[name] = _marker(usual, _area(value, most))
     _style.legend(ax, list(entries.values()), entries, labelspacing=0.9)

@@ -22,7 +22,7 @@ def as_fit(source: object, key: str | None, kind: type[Kind], makers: str) -> Ki
     if not isinstance(fit, kind):
         raise ValueError(
             f"This plot takes the result of {makers}, or an AnnData and the key= of a stored one, "
-            f"not a {type(fit).__name__}."
+            f"not this {type(fit).__name__}."
         )
     return fit
 
@@ -36,7 +36,7 @@ def column_of(source: object, color: str | pd.Series | None, axis: str = "obs") 
 
 
 def name_points(ax: Axes, points: list[tuple[Any, ...]]) -> None:
-    """Put each (name, x, y, colour) on a side of its point where it stays inside the axes and covers no earlier name."""
+    """Put each (name, x, y, colour) beside its point, where it stays inside the axes and covers no other name."""
     taken: list[Any] = []
     for name, x, y, shade in points:
         outward = 1 if x > 0 else -1

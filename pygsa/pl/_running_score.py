@@ -38,6 +38,7 @@ class _Curve:
     ranking: Floats
     #: Whether signs have rearranged the ranking.
     signed: bool
+    genes: int
 
 
 def running_score(
@@ -96,13 +97,13 @@ def running_score(
     floor, rug, lines = low - 0.05 * span, (0.07 if several else 0.14) * span, []
     for own, color in zip(curves.values(), colors, strict=True):
         # A signed set walks a ranking that lists each gene twice.
-        stretch = len(first.ranking) / len(own.ranking)
+        stretch = own.genes / len(own.ranking)
         lines += ax.plot(stretch * np.arange(len(own.sums)), own.sums, color=color, linewidth=1.7)
         for ranks, ink in ((own.ranks, _style.MUTED), (own.leading, color)):
             ax.vlines(stretch * (ranks + 0.5), floor - rug, floor, color=ink, linewidth=0.7)
         floor -= rug + 0.015 * span
     ax.axhline(0, color=_style.MUTED, linewidth=0.8, zorder=0)
-    most, count = np.quantile(np.abs(first.ranking), 0.99) or 1, len(first.ranking)
+    most, count = np.quantile(np.abs(first.ranking), 0.99) or 1, first.genes
     strip = (0, count, floor - 0.06 * span, floor)
     ax.imshow(first.ranking[None], cmap or _style.DIVERGING, vmin=-most, vmax=most, extent=strip, aspect="auto")
     ax.set(xlim=(0, count), ylim=(strip[2], low + 1.05 * span), ylabel="running enrichment score")
@@ -133,9 +134,8 @@ def _curve(tested: Tested, name: str, statistic: str, weight: float) -> _Curve:
     ranks = np.flatnonzero(np.isin(order, members))
     leading = ranks[: walked.before_peak[0]] if score > 0 else ranks[len(ranks) - walked.after_trough[0] :]
     signed = walk.way < 0 or walk.tie_order is not None
-    return _Curve(
-        title, curve(members, scores, weight), score, ranks, leading if score else ranks[:0], scores[order], signed
-    )
+    sums = curve(members, scores, weight)
+    return _Curve(title, sums, score, ranks, leading if score else ranks[:0], scores[order], signed, len(matched.genes))
 
 
 def _result(tested: Tested, name: str, drawn: _Curve) -> str:

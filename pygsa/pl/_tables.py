@@ -71,7 +71,7 @@ def line_up(
         for place in wanted:
             check_choice("analysis", place, places)
         table, places = table[table["where"].isin(wanted)], wanted
-    table = table.assign(label=titles(table), significant=passing(table, alpha, column))
+    table = table.assign(label=np.array(titles(table), dtype=object), significant=passing(table, alpha, column))
     table["strength"] = strength(table[column])
     return Lineup(table, list(dict.fromkeys(places)), effect_name(table["method"], design))
 

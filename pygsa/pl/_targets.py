@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from pygsa._messages import check_count
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import begin, check_design_fits
+from pygsa.analysis.run import check_design_fits
 from pygsa.analysis.study import Study
-from pygsa.analysis.translated import genes_of
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.pl import _style
-from pygsa.pl._genes import _one_set, _pick
+from pygsa.pl._fits import name_points
+from pygsa.pl._one_set import as_tested
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 
 
@@ -27,12 +27,13 @@ def targets(
     gene_set: str,
     top: int = 12,
     level: str | None = None,
-    key: str = "rank_genes_groups",
+    key: str | None = None,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
     ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """Each member's change against its weight, to show which targets make a regulator or pathway look active.
 
@@ -46,11 +47,12 @@ def targets(
         How many members to name: those with the largest product of weight and change.
     level
         One of several analyses, such as a cell type.
+    key
+        That of a stored result, which supplies the design and the test's options, or of scanpy's ranked genes.
     """
     check_count("top", top, minimum=0)
-    run = begin(data, sets, design, Shared(layer, mask, gene_symbols, normalize, key=key), METHODS["camera"])
-    prepared = _pick(run.inputs, "level", level)
-    matched, title = _one_set(run, gene_set, genes_of(prepared))
+    tested = as_tested(data, sets, design, Shared(layer, mask, gene_symbols, normalize, key=key), level, None)
+    prepared, (matched, title) = tested.given, tested.one_set(str(gene_set))
     if isinstance(prepared, Study):
         check_design_fits(METHODS["camera"], prepared.model)
     scores = gene_scorer(prepared.fit, "moderated_t").observed if isinstance(prepared, Study) else scores_of(prepared)
@@ -71,13 +73,11 @@ def targets(
     ]
     for line in (ax.axhline, ax.axvline):
         line(0, color=_style.MUTED, linewidth=0.8, zorder=0)
-    named = members.loc[members["push"].abs().nlargest(top).index].sort_values("y", ascending=False)
-    leader = {"arrowstyle": "-", "color": _style.MUTED, "linewidth": 0.6, "relpos": (0, 0.5)}
-    for height, (gene, x, y, _) in zip(np.linspace(0.97, 0.03, len(named)), named.itertuples(), strict=True):
-        label = _style.wrap(gene, 18, 1)
-        ax.annotate(label, (x, y), (1.04, height), textcoords="axes fraction", size=_style.SMALL, arrowprops=leader)
+    named = members.loc[members["push"].abs().nlargest(top).index]
+    ax.autoscale_view()
+    name_points(ax, [(gene, x, y, "black") for gene, x, y, _ in named.itertuples()])
     labels = [f"as if {state} ({on.sum():,})" for state, (on, _) in sides.items()]
     _style.legend(ax, dots, labels, loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2)
     ax.set_ylabel("moderated t" if isinstance(prepared, Study) else "gene score")
     ax.set_title(_style.wrap(title, 55), size=10)
-    return ax
+    return _style.done(ax, show)

@@ -76,5 +76,5 @@ def test_plots_take_axes_and_any_name(plot):
     ax = plt.subplots()[1]
     assert plot(tl.pca(adata), ax=ax) is ax
     ax.figure.canvas.draw()
-    with pytest.raises(ValueError, match="stored_fit"):
+    with pytest.raises(ValueError, match="key= of a stored one"):
         plot(adata)

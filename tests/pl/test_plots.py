@@ -94,7 +94,7 @@ def test_dotplot_across_analyses_gives_each_a_turn_and_leaves_gaps():
 
 
 def test_analyses_keep_the_order_of_their_categories_or_numbers():
-    table = results.by_level(**{name: TABLE for name in ("10", "2", "0", "11", "1")})
+    table = results.by_level(**dict.fromkeys(("10", "2", "0", "11", "1"), TABLE))
     assert columns_of(pl.dotplot(table)) == ["0", "1", "2", "10", "11"]
     assert columns_of(pl.dotplot(table.astype({"cell": int}))) == ["0", "1", "2", "10", "11"]
     wanted = ["2", "11", "0", "1", "10"]
