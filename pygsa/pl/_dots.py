@@ -103,7 +103,7 @@ def dotplot(
     for value in _round_values(most) if measure.any() else []:
         name = f"{p_name(column)} {10.0**-value:.0g}" if across else f"{value:,.0f} genes"
         entries[name] = _marker(usual, _area(value, most))
-    _style.legend(ax, list(entries.values()), entries, labelspacing=0.9)
+    _style.legend(ax, list(entries.values()), entries, labelspacing=1, handlelength=2)
     _style.label_rows(ax, list(labels))
     ax.set_axisbelow(True)
     return _style.done(ax, show)
@@ -191,9 +191,9 @@ def _mark_untested(ax: Axes, x: np.ndarray, rows: np.ndarray, shape: tuple[int, 
 
 
 def _round_values(most: float) -> list[int]:
-    """Up to three whole numbers, of one significant digit, for the legend of sizes."""
-    units = {value: 10 ** int(np.log10(value)) for value in (max(most / 5, 1), max(most / 2, 1), most)}
-    return sorted({int(value // unit * unit) for value, unit in units.items()})
+    """For the legend of sizes, the last three of 1, 2, 5, 10, 20, … that are not far past the largest."""
+    series = (digit * 10**power for power in range(int(np.log10(most)) + 2) for digit in (1, 2, 5))
+    return [value for value in series if value <= 1.15 * most][-3:]
 
 
 def _area(value: Floats | float, most: float) -> Floats:

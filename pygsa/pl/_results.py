@@ -78,7 +78,7 @@ def volcano(
     for direction, color in _style.DIRECTION_COLORS.items():
         if len(own := rows[rows["significant"] & (rows["direction"] == direction)]):
             entries[direction] = ax.scatter(own["effect"], own["y"], 18, color, linewidths=0)
-    ax.set(xlabel=found.effect, ylabel="−log10 p", ylim=(0, None))
+    ax.set(xlabel=found.effect, ylabel="−log10 p")
     for side, part in sides.items():
         _name_in_margin(ax, part, int(side))
     _style.legend(ax, list(entries.values()), entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
@@ -99,7 +99,7 @@ def _name_in_margin(ax: Axes, rows: pd.DataFrame, side: int) -> None:
         ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
         ax.set_xlim(high - (high - low) / (0.98 - edge), high)
     rows = rows.assign(outward=side * rows["effect"]).sort_values(["y", "outward"], ascending=[False, True])
-    heights = _apart(rows["y"].to_numpy() / ax.get_ylim()[1], min(0.085, 0.95 / len(rows)))
+    heights = _apart(np.interp(rows["y"], ax.get_ylim(), (0, 1)), min(0.085, 0.95 / len(rows)))
     line = {"arrowstyle": "-", "color": "#999999", "lw": 0.5, "relpos": (side < 0, 0.5), "shrinkB": 2.5}
     for label, x, y, height in zip(rows["label"], rows["effect"], rows["y"], heights, strict=True):
         spot, align = (edge, height), "right" if side < 0 else "left"

@@ -61,7 +61,7 @@ def running_score(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """GSEA's running sum for one set or several, above a tick for each member and a strip of the genes' scores.
+    """GSEA's running sum for one set or several, above a tick for each member and the genes' scores.
 
     Give it what you gave :func:`pygsa.tl.gsea` (or ``gsea_preranked``, with no design), and its extreme is the table's
     enrichment score. Coloured ticks are the leading edge.
@@ -91,7 +91,7 @@ def running_score(
     way = "up" if first.score > 0 else "down" if first.score < 0 else "mixed"
     colors = _style.colors(len(curves)) if several else [_style.DIRECTION_COLORS[way]]
 
-    ax = _style.axes(ax, 5.6, 3.7 + 0.5 * len(curves) * several)
+    ax = _style.axes(ax, 5.6, 4.2 + 0.5 * len(curves) * several)
     low = min(float(own.sums.min()) for own in curves.values())
     span = max(max(float(own.sums.max()) for own in curves.values()) - low, 0.1)
     floor, rug, lines = low - 0.05 * span, (0.07 if several else 0.14) * span, []
@@ -103,11 +103,11 @@ def running_score(
             ax.vlines(stretch * (ranks + 0.5), floor - rug, floor, color=ink, linewidth=0.7)
         floor -= rug + 0.015 * span
     ax.axhline(0, color=_style.MUTED, linewidth=0.8, zorder=0)
-    most, count = np.quantile(np.abs(first.ranking), 0.99) or 1, first.genes
-    strip = (0, count, floor - 0.06 * span, floor)
-    ax.imshow(first.ranking[None], cmap or _style.DIVERGING, vmin=-most, vmax=most, extent=strip, aspect="auto")
-    ax.set(xlim=(0, count), ylim=(strip[2], low + 1.05 * span), ylabel="running enrichment score")
-    ax.set_yticks([tick for tick in ax.get_yticks() if low - 0.03 * span <= tick <= low + 1.05 * span])
+    ax.set(xlim=(0, first.genes), ylim=(floor, low + 1.05 * span))
+    ticks = [tick for tick in ax.get_yticks() if low - 0.03 * span <= tick <= low + 1.05 * span]
+    bottom = _draw_ranking(ax, first, floor, span, cmap)
+    ax.set(xlim=(0, first.genes), ylim=(bottom, low + 1.05 * span), yticks=ticks)
+    ax.set_ylabel("running enrichment score", y=(low + 0.5 * span - bottom) / (low + 1.05 * span - bottom))
     _label_ranks(ax, tested, any(own.signed for own in curves.values()))
     results = [_result(tested, name, own) for name, own in curves.items()]
     if several:
@@ -117,6 +117,22 @@ def running_score(
     else:
         ax.set_title(f"{_style.wrap(first.title, 55)}\n{results[0]}", size=10)
     return _style.done(ax, show)
+
+
+def _draw_ranking(ax: Axes, drawn: _Curve, top: float, span: float, cmap: _style.Cmap) -> float:
+    """The genes' scores from this height down, as a strip of colour and as an outline. Gives where they end."""
+    scores, strip, bottom = drawn.ranking, top - 0.05 * span, top - 0.42 * span
+    most = np.quantile(np.abs(scores), 0.99) or 1
+    extent = (0, drawn.genes, strip, top)
+    ax.imshow(scores[None], cmap or _style.DIVERGING, vmin=-most, vmax=most, extent=extent, aspect="auto")
+    below = ax.inset_axes((0, bottom, drawn.genes, strip - bottom), transform=ax.transData, facecolor="none")
+    below.fill_between(np.linspace(0, 1, len(scores)), scores, color=_style.MUTED, linewidth=0)
+    below.set(xlim=(0, 1), xticks=[])
+    below.set_ylabel("gene\nscore", size=_style.SMALL)
+    below.locator_params(axis="y", nbins=3)
+    below.tick_params(labelsize=_style.SMALL)
+    below.spines[:].set_visible(False)
+    return bottom
 
 
 def _curve(tested: Tested, name: str, statistic: str, weight: float) -> _Curve:
