@@ -63,9 +63,7 @@ def for_lopsided(rng: int, n_jobs: int | None) -> Resampling:
 
 def tally_columns(tally: Tally | None) -> dict[str, Any]:
     """For a test that may be asymptotic: how many permutations each set had, and whether they limit its p-value."""
-    return (
-        {"permutations": tally.drawn, "at_floor": tally.at_floor} if tally else {"permutations": 0, "at_floor": False}
-    )
+    return tally.columns if tally else {"log2err": 0.0, "permutations": 0, "at_floor": False}
 
 
 def with_permuted(asymptotic: Rows, lopsided: Bools, permuted_rows: Callable[[Ints], Rows]) -> Rows:

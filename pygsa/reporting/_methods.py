@@ -126,7 +126,10 @@ def _resampling(result: Result) -> str:
         return ""
     seed = "" if result.params.get("rng") is None else f", with the random seed {result.params['rng']}"
     some = "" if len(drawn) == len(result.table) else f" for {counted(len(drawn), 'set')}"
-    return f"P-values{some} came from {spread(map(int, drawn))} draws under the null hypothesis{seed}."
+    split = " The smallest were refined by multilevel splitting (Au and Beck 2001)." * bool(
+        result.steps_of("splitting")
+    )
+    return f"P-values{some} came from {spread(map(int, drawn))} draws under the null hypothesis{seed}.{split}"
 
 
 def _setting(value: Any) -> str:

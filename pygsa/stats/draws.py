@@ -29,6 +29,13 @@ class Draws:
     available: int | None = None
     #: Whether one of the draws is the observed one with its sign reversed.
     mirrored: bool = False
+    #: What stands for ``make`` where that lists the draws without replacement.
+    with_replacement: Callable[[np.random.Generator, range], Any] | None = None
+    #: ``nudge(generator, draws, stride)`` changes each draw at random, by a stride from 0 (hardly) to 1 (wholly), in
+    #: such a way that the change back is as likely. Without it, small p-values can only be counted.
+    nudge: Callable[[np.random.Generator, Any, float], Any] | None = None
+    #: Draws × numbers of which gene statistics are nearly linear functions.
+    coordinates: Callable[[Any], Floats] | None = None
 
     def spans(self, start: int, stop: int) -> list[range]:
         """The blocks that cover these draws, or as many of them as exist."""
@@ -38,13 +45,20 @@ class Draws:
     def block(self, span: range) -> Any:
         return self.make(np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(span.start,))), span)
 
+    def fresh(self, generator: np.random.Generator, count: int) -> Any:
+        """Independent draws, apart from the stream."""
+        return (self.with_replacement or self.make)(generator, range(count))
+
     def first(self, count: int) -> Any:
         """The draws that a test with ``permutations=count`` uses for every set, in one array."""
         return np.concatenate([self.block(span) for span in self.spans(0, count)])
 
 
-def sample_permutations(model: Model, seed: int) -> Draws:
-    """Permutations within blocks. In a draw ``order``, sample i takes the design row of sample ``order[i]``."""
+def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) -> Draws:
+    """Permutations within blocks. In a draw ``order``, sample i takes the design row of sample ``order[i]``.
+
+    ``outcome`` is what the genes are correlated with, if that is not the tested column.
+    """
     members = [np.flatnonzero(model.blocks == block) for block in range(model.block_count)]
     rows = np.column_stack([model.outcome, model.tested, model.covariates])
     # Numbered so, the arrangements stay the same when group and reference swap.
@@ -59,8 +73,28 @@ def sample_permutations(model: Model, seed: int) -> Draws:
         orders[:, np.concatenate(members)] = np.argsort(keys, axis=1)
         return orders
 
+    def nudge(generator: np.random.Generator, orders: Ints, stride: float) -> Ints:
+        # Design rows are paired off within blocks, and each draw swaps a few pairs. So that no try is wasted on
+        # equal rows, a pair's chance goes with the difference in its outcomes.
+        listed, firsts = np.argsort(model.blocks + generator.random(model.n)), generator.permutation(pair_starts)
+        one, other = listed[firsts], listed[firsts + 1]
+        gaps = np.cumsum(np.abs(scores[one] - scores[other]))
+        swaps = 1 + int(stride * (len(firsts) - 1) / 2 + generator.random())
+        pairs = gaps.searchsorted((generator.random((len(orders), 1)) + np.arange(swaps)) / swaps * gaps[-1])
+        starts, swapped = model.n * np.arange(len(orders))[:, None], np.tile(np.arange(model.n), len(orders))
+        swapped[starts + one[pairs]], swapped[starts + other[pairs]] = other[pairs], one[pairs]
+        return swapped.take(starts + orders)
+
+    def coordinates(orders: Ints) -> Floats:
+        return scores[orders]
+
+    scores = model.tested_basis[:, 0] if outcome is None else outcome
+    ends = np.cumsum([len(samples) for samples in members])
+    pair_starts = np.concatenate(
+        [np.arange(end - len(own), end - 1, 2) for own, end in zip(members, ends, strict=True)]
+    )
     if total > _MOST_ENUMERATED:
-        return Draws(shuffle, seed)
+        return Draws(shuffle, seed, nudge=nudge, coordinates=coordinates)
 
     @cache
     def all_others() -> Ints:
@@ -83,7 +117,8 @@ def sample_permutations(model: Model, seed: int) -> Draws:
         return np.concatenate([page(at // per_page)[max(span.start - at, 0) : span.stop - at] for at in firsts])
 
     balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
-    return Draws(enumerate_next, seed, total - 1, balanced and not model.covariates.size and model.event is None)
+    mirrored = balanced and not model.covariates.size and model.event is None
+    return Draws(enumerate_next, seed, total - 1, mirrored, shuffle, nudge, coordinates)
 
 
 def random_directions(model: Model, rows: int, seed: int) -> Draws:
@@ -101,7 +136,13 @@ def random_directions(model: Model, rows: int, seed: int) -> Draws:
             return np.linalg.qr(vectors.swapaxes(1, 2)).Q.swapaxes(1, 2)
         return vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
 
-    return Draws(make, seed)
+    def nudge(generator: np.random.Generator, directions: Floats, stride: float) -> Floats:
+        moved = directions + 2 * stride * make(generator, range(len(directions)))
+        return moved / np.linalg.norm(moved, axis=2, keepdims=True)
+
+    if count > 1:
+        return Draws(make, seed)
+    return Draws(make, seed, nudge=nudge, coordinates=lambda directions: directions[:, 0])
 
 
 def renumber(labels: np.ndarray) -> Ints:

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy import special
 
 from pygsa._messages import check_count, tool
-from pygsa.record import warn
+from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.draws import Draws
 from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.rare_tails import Estimate, Statistic, tail_probability
 from pygsa.stats.threads import map_blocks
 
 #: ``magnitude`` compares absolute values; ``upper`` is one-sided; ``doubled`` is twice the smaller tail;
@@ -18,6 +21,8 @@ from pygsa.stats.threads import map_blocks
 Tail = Literal["magnitude", "upper", "doubled", "same_sign"]
 #: Given the indices of the sets still wanted, a function from a block of draws to their statistics, draws × sets.
 NullFor = Callable[[Ints], Callable[[Any], Floats]]
+#: From a set's index to a cheap approximation of its statistic, as a function of a block of draws.
+Sketches = Callable[[int], Statistic]
 
 #: The note on a p-value that no number of permutations could lower.
 DESIGN_FLOOR = "p is at its floor: the design allows no smaller one"
@@ -29,6 +34,21 @@ _FDR = 0.05
 _NEAR_FLOOR = 2
 # By default, promising sets get at least this multiple of the first round, so that they can be told apart.
 _LEAST_GROWTH = 10
+#: Splitting goes no further than this p-value.
+LEAST_PVAL = 1e-8
+# Up to this many arrangements, trying them all takes no longer than splitting.
+_FEW_ARRANGEMENTS = 20_000
+# Plain draws serve all sets at once. Another round of them pays until there have been this many for each open set.
+_PLAIN_PER_SET = 30
+# Splitting spends at most about this multiple of ``permutations``, in draws for one set each, this many sets at a time.
+_SPLITTING_BUDGET, _SETS_AT_ONCE = 1500, 16
+# A pass over this many genes costs about as much as one such draw, and no set takes much fewer draws than this.
+_GENES_PER_DRAW, _LEAST_COST = 250, 5000
+# The gene scores that are made at once.
+_MOST_SCORES = 250_000
+# An estimate is as precise as some count of exceedances. This many are wanted, and with fewer than that, plain draws
+# go on.
+_WANTED_WORTH, _LEAST_WORTH = 14, 4
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,18 @@ class Resampling:
     max_permutations: int | None
     rng: int
     n_jobs: int | None
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """What the driver needs to know to follow a test's sets one at a time."""
+
+    #: The genes that a draw must pass over even for a lone set, beside its own.
+    other_genes: int = 0
+    #: Prepares sketches that spare it that pass, if it can.
+    sketches: Callable[[], Sketches | None] = lambda: None
+    #: Where sets stand twice, for a second p-value, the row at which those start. They get what the others leave.
+    second_from: float = np.inf
 
 
 @dataclass
@@ -53,6 +85,9 @@ class Tally:
     #: Draws compared with the statistic, and draws made.
     compared: Ints
     drawn: Ints
+    #: The p-value from splitting and the variance of its logarithm; NaN where it comes from the counts.
+    estimate: Floats
+    variance: Floats
 
     @property
     def exceedances(self) -> Ints:
@@ -61,7 +96,33 @@ class Tally:
     @property
     def pval(self) -> Floats:
         """Once every other arrangement is drawn, this is the exact p-value."""
-        return self._pval_at(self.exceedances)
+        return np.where(self.estimated, self.estimate, self._pval_at(self.exceedances))
+
+    @property
+    def estimated(self) -> Bools:
+        return ~np.isnan(self.estimate)
+
+    @property
+    def one_sided(self) -> tuple[Floats, Floats]:
+        """The upper and the lower tail of a ``doubled`` test."""
+        up, down = ((count + 1) / (self.drawn + 1) for count in (self.above, self.below))
+        halves = np.where(self.estimated, self.estimate / 2, np.minimum(up, down))
+        return np.where(up <= down, halves, up), np.where(up <= down, down, halves)
+
+    @property
+    def log2err(self) -> Floats:
+        """The standard error of log₂ p: 0 when p is exact, and NaN at its floor."""
+        counted = special.polygamma(1, self.exceedances + 1) - special.polygamma(1, self.compared + 1)
+        errors = np.sqrt(np.where(self.estimated, self.variance, np.maximum(counted, 0))) / np.log(2)
+        return np.select([self.exact, self.at_floor], [0, np.nan], errors)
+
+    @property
+    def least(self) -> float:
+        """The smallest p-value that splitting gives."""
+        if self.source.available is None:
+            return LEAST_PVAL
+        twice = self.tail in ("doubled", "same_sign") or (self.source.mirrored and self.tail == "magnitude")
+        return (1 + twice) / (self.source.available + 1)
 
     @property
     def exact(self) -> Bools:
@@ -70,7 +131,8 @@ class Tally:
     @property
     def floor(self) -> Floats:
         """The smallest p-value that these draws could have given."""
-        return self._pval_at(self.exact * int(self.source.mirrored and self.tail == "magnitude"))
+        counted = self._pval_at(self.exact * int(self.source.mirrored and self.tail == "magnitude"))
+        return np.where(self.estimated, self.least, counted)
 
     @property
     def at_floor(self) -> Bools:
@@ -79,8 +141,14 @@ class Tally:
     @property
     def notes(self) -> np.ndarray:
         """For the table's ``note`` column."""
-        reasons = [DESIGN_FLOOR, "p is at its floor: more permutations could lower it"]
-        return np.select([self.at_floor & self.exact, self.at_floor], reasons, "")
+        split = "p is at its floor: it may be far smaller" if self.source.available is None else DESIGN_FLOOR
+        reasons = [DESIGN_FLOOR, split, "p is at its floor: more permutations could lower it"]
+        return np.select([self.at_floor & self.exact, self.at_floor & self.estimated, self.at_floor], reasons, "")
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """What the table says of each p-value's draws."""
+        return {"log2err": self.log2err, "permutations": self.drawn, "at_floor": self.at_floor}
 
     def _pval_at(self, exceedances: Ints) -> Floats:
         sides = 2 if self.tail == "doubled" else 1
@@ -124,28 +192,45 @@ def resample(
     *,
     tail: Tail,
     watch: Callable[[Floats], object] | None = None,
+    split: Splitting | None = None,
 ) -> Tally:
     """Compare each set's statistic with its null draws.
 
     Every set gets ``permutations`` draws, which ``watch`` sees block by block, in order. Sets with few exceedances
     then get rounds that double their count. Stopping only once a set has enough exceedances keeps its p-value valid.
+
+    With ``split``, and no limit in the plan, p-values that stay open are estimated by splitting instead.
     """
     permutations, max_permutations = plan.permutations, plan.max_permutations
     check_count("permutations", permutations)
     if max_permutations is not None:
         check_count("max_permutations", max_permutations, minimum=permutations)
-    tally = Tally(tail, draws, *np.zeros((4, len(observed)), dtype=np.int64))
+    counts, estimates = np.zeros((4, len(observed)), dtype=np.int64), np.full((2, len(observed)), np.nan)
+    tally, moments = Tally(tail, draws, *counts, *estimates), NullMoments(observed)  # type: ignore[call-arg]
+    few = draws.available is not None and draws.available < _FEW_ARRANGEMENTS
+    if max_permutations is not None or draws.nudge is None or few:
+        split = None
+    watchers = [each for each in (watch, moments.watch if split else None) if each]
     active, done, goal = np.arange(len(observed)), 0, permutations
+    least_draws = _FEW_ARRANGEMENTS if few else _LEAST_GROWTH * permutations
     while active.size and (spans := draws.spans(done, goal)):
-        _run_round(tally, observed, active, null_for(active), spans, plan.n_jobs, watch if done == 0 else None)
+        _run_round(tally, observed, active, null_for(active), spans, plan.n_jobs, watchers if done == 0 else [])
         done = spans[-1].stop
         active = active[tally.exceedances[active] < ENOUGH]
+        if split and active.size and done >= min(_PLAIN_PER_SET * len(active), least_draws):
+            furthest_first = np.lexsort(
+                (-np.abs(moments.z_scores[active]), tally.exceedances[active], active >= split.second_from)
+            )
+            _split(tally, observed, active[furthest_first], null_for, split, plan)
+            split, active = None, active[~tally.estimated[active]]
         if max_permutations is not None:
             goal = min(2 * done, max_permutations)
-        elif done < _LEAST_GROWTH * permutations:
-            goal = min(2 * done, _LEAST_GROWTH * permutations)
+        elif done < least_draws:
+            goal = min(2 * done, least_draws)
         else:
             goal = min(2 * done, _draws_wanted(tally, active))
+    if tally.estimated.any():
+        mention("splitting", "P-values too small to count were estimated by multilevel splitting.")
     _warn_if_design_is_too_small(tally)
     return tally
 
@@ -162,13 +247,13 @@ def _run_round(
     null: Callable[[Any], Floats],
     spans: list[range],
     n_jobs: int | None,
-    watch: Callable[[Floats], object] | None,
+    watchers: list[Callable[[Floats], object]],
 ) -> None:
     target, tail = observed[active], tally.tail
     size, sign = np.abs(target), np.sign(target)
     slack = tie_slack(target)
 
-    def count(span: range) -> tuple[Ints, Floats | None]:
+    def count(span: range) -> tuple[Ints, Floats]:
         statistics = null(tally.source.block(span))
         counts = np.zeros((3, len(active)), dtype=np.int64)
         counts[2] = len(statistics)
@@ -182,16 +267,65 @@ def _run_round(
                 (statistics >= target - slack).sum(axis=0),
                 (statistics <= target + slack).sum(axis=0),
             )
-        return counts, statistics if watch else None
+        return counts, statistics
 
     totals = np.zeros((3, len(active)), dtype=np.int64)
     for counts, statistics in map_blocks(count, spans, n_jobs, f"Resampling {len(active):,} sets"):
         totals += counts
-        if watch and statistics is not None:
+        for watch in watchers:
             watch(statistics)
     for column, total in zip((tally.above, tally.below, tally.compared), totals, strict=True):
         column[active] += total
     tally.drawn[active] = spans[-1].stop
+
+
+def _split(tally: Tally, observed: Floats, rows: Ints, null_for: NullFor, split: Splitting, plan: Resampling) -> None:
+    """Estimate these sets' p-values in turn until the budget is spent: on sketches first, and then without."""
+    signs = {"same_sign": np.sign(observed), "doubled": np.where(tally.above <= tally.below, 1, -1)}
+    sign = signs.get(tally.tail, np.ones(len(observed)))
+    # From the chance of the tail to the p-value.
+    factor = (2 if tally.tail == "doubled" else 1) * (tally.drawn + 1) / (tally.compared + 1)
+    counted = tally.exceedances
+
+    def estimate(sketches: Sketches | None, row: int) -> Estimate:
+        def towards(values: Floats) -> Floats:
+            return np.abs(values) if tally.tail == "magnitude" else values * sign[row]
+
+        null, sketch = null_for(np.array([row])), sketches(row) if sketches else None
+
+        def real(draws: Any) -> Floats:
+            blocks = np.array_split(draws, 1 + len(draws) * split.other_genes // _MOST_SCORES)
+            return towards(np.concatenate([null(block)[:, 0] for block in blocks if len(block)]))
+
+        return tail_probability(
+            real,
+            (lambda draws: towards(sketch(draws))) if sketch else None,
+            float(towards(observed[row]) - tie_slack(observed[row])),
+            tally.source,
+            tally.least / factor[row],
+            1 / (_WANTED_WORTH - counted[row]),
+        )
+
+    budget, sketches = _SPLITTING_BUDGET * plan.permutations, split.sketches()
+    ways = [(sketches, 1)] if sketches else []
+    for way, price in *ways, (None, 1 + split.other_genes // _GENES_PER_DRAW):
+        left, at_once = rows[~tally.estimated[rows]], max(_SETS_AT_ONCE // price, 1)
+        for some in (left[at : at + at_once] for at in range(0, len(left), at_once)):
+            if budget < price * _LEAST_COST:
+                return
+            found = map_blocks(partial(estimate, way), some.tolist(), plan.n_jobs, "Refining small p-values")
+            probability, variance, cost = np.transpose(list(found))
+            _take_estimates(tally, some, probability, variance, factor[some])
+            budget -= price * cost.sum()
+
+
+def _take_estimates(tally: Tally, rows: Ints, probability: Floats, variance: Floats, factor: Floats) -> None:
+    """An estimate stands for further plain draws and their exceedances, which join the real ones in (b + 1)/(B + 1)."""
+    further = 1 / np.maximum(variance, 1e-3)
+    worth, draws = tally.exceedances[rows] + further, tally.drawn[rows] + further / np.maximum(probability, 1e-100)
+    pval = np.clip(factor * (worth + 1) / (draws + 1), tally.least, 1)
+    usable = (probability > 0) & ((worth >= _LEAST_WORTH) | (pval == tally.least))
+    tally.estimate[rows[usable]], tally.variance[rows[usable]] = pval[usable], 1 / worth[usable]
 
 
 def _draws_wanted(tally: Tally, active: Ints) -> int:

@@ -25,7 +25,7 @@ from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
 from pygsa.stats.quadratic.score_permutations import global_null, permutation_test
 from pygsa.stats.quadratic.score_tests import GlmNull, null_model
-from pygsa.stats.resampling import Resampling
+from pygsa.stats.resampling import Resampling, Splitting
 
 
 def global_test(
@@ -119,7 +119,9 @@ def compute(
     tested, incidence = with_set_sums(x, sets.incidence, directional)
     if plan.permutations:
         null_for = global_null(tested, incidence, fit.model, null)
-        return score_rows(fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan))
+        return score_rows(
+            fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan, split=Splitting())
+        )
     results = map_sets(null.test_genes, tested, incidence, plan.n_jobs, side=null.side)
     asymptotic = score_rows(fit, sets, x, null, results, None)
     if model != "auto" or null.name == "cox":

@@ -1,6 +1,7 @@
 """Gene set analysis by the maxmean statistic."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,10 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.fits import Fit
-from pygsa.stats.per_set.maxmean import set_scorer, steadying_constant
-from pygsa.stats.resampling import NullMoments, Resampling, resample
+from pygsa.stats.per_set.maxmean import rough_scores, set_scorer, steadying_constant
+from pygsa.stats.resampling import NullMoments, Resampling, Sketches, Splitting, resample
 from pygsa.stats.set_sums import used_genes
+from pygsa.stats.sketches import learn_sketch
 
 
 def gsa(
@@ -63,7 +65,8 @@ def gsa(
     The result table. ``statistic`` is the set score, and ``effect`` is that over the root mean square of its permuted
     scores. ``pval_up`` and ``pval_down`` are the two tails, and ``pval`` is twice the smaller; for ``"absmean"`` and
     designs without a direction it is the upper one. A set that moves less than other genes both ways gets at least
-    0.5. ``permutations`` is the count that each set received.
+    0.5. ``permutations`` is the count that each set received,
+    and ``log2err`` the standard error of log₂ p.
 
     References
     ----------
@@ -103,25 +106,31 @@ def _compute(
     informative = (listed > 0) & (errors > 1e-100)
     s0 = steadying_constant(numerators[informative], errors[informative], s0_percentile)
 
+    def scores_of(orders: Ints) -> Floats:
+        scores, denominators = parts(orders)
+        denominators += s0
+        return np.divide(scores, denominators, out=scores)
+
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         set_scores = set_scorer(incidence[active], basis, score, model.signed)
+        return lambda orders: set_scores(scores_of(orders))
 
-        def null(orders: Ints) -> Floats:
-            scores, denominators = parts(orders)
-            denominators += s0
-            return set_scores(np.divide(scores, denominators, out=scores))
+    def sketches() -> Sketches | None:
+        sketch = learn_sketch(scores_of, draws, basis)
+        rough = partial(rough_scores, score=score, standardize=basis is not None)
+        return sketch.of_sets(incidence, rough) if sketch else None
 
-        return null
-
+    draws = fit.draws(plan.rng)
     observed = null_for(np.arange(len(sets)))(fit.observed)[0]
     moments, signed = NullMoments(observed), model.signed and score != "absmean"
     tally = resample(
         observed,
         null_for,
-        fit.draws(plan.rng),
+        draws,
         plan,
         tail="doubled" if signed else "upper",
         watch=moments.watch,
+        split=Splitting(len(used), sketches),
     )
     gene_scores = np.zeros(len(sets.genes))
     gene_scores[used] = numerators / (errors + s0)
@@ -142,8 +151,7 @@ def _compute(
             note_where(alone, "the only set, so it is compared with all measured genes"),
         ),
         hypothesis="self-contained" if restandardize is None else "competitive",
-        pval_up=(tally.above + 1) / (tally.drawn + 1),
-        pval_down=(tally.below + 1) / (tally.drawn + 1),
-        permutations=tally.drawn,
-        at_floor=tally.at_floor,
+        pval_up=tally.one_sided[0],
+        pval_down=tally.one_sided[1],
+        **tally.columns,
     )

@@ -21,7 +21,8 @@ from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.normalized_scores import NullScores
 from pygsa.stats.per_set.permuted_walks import RESOLUTION, Walker
 from pygsa.stats.per_set.running_sum import extremes, larger_extreme
-from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.resampling import Resampling, Sketches, Splitting, resample
+from pygsa.stats.sketches import learn_sketch, rough_extremes
 
 
 def gsea(
@@ -66,7 +67,8 @@ def gsea(
     -------
     The result table. ``statistic`` is the enrichment score (ES), ``effect`` the normalised score (NES) and ``genes``
     the leading edge. ``fdr`` and ``fwer`` are the paper's own error rates, from the NES of all sets in the first
-    ``permutations`` draws. ``permutations`` is the count that each set received.
+    ``permutations`` draws. ``permutations`` is the count that each set received,
+    and ``log2err`` the standard error of log₂ p.
 
     References
     ----------
@@ -115,6 +117,17 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
 
         return null
 
+    def sketches() -> Sketches | None:
+        if (sketch := learn_sketch(scorer.permuted, draws)) is None:
+            return None
+
+        def rough(scores: Floats, mean: Floats, spread: Floats) -> Floats:
+            peak, trough = rough_extremes(sketch, scores, mean, spread, weight)
+            size = scores.shape[1]
+            return peak * np.sqrt(size * (len(sets.genes) - size)) if mootha else larger_extreme(peak, trough)
+
+        return sketch.of_sets(sets.weighted.astype(float).sign(), rough)
+
     observed, edges = np.empty(len(sets)), np.empty(len(sets), dtype=object)
     for group in walks(sets):
         scores = group.scores(scorer.observed)
@@ -129,6 +142,7 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
         plan,
         tail="upper" if mootha else "same_sign",
         watch=null.watch,
+        split=Splitting(len(sets.genes), sketches),
     )
     all_sets = null_for(np.arange(len(sets)))
     fdr, fwer = null.error_rates(
@@ -144,6 +158,5 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
         note=notes(tally.notes, note_no_competitors(sets)),
         fdr=fdr,
         fwer=fwer,
-        permutations=tally.drawn,
-        at_floor=tally.at_floor,
+        **tally.columns,
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from pygsa._messages import check_choice, option
 from pygsa.analysis.gene_tables import scores_of
@@ -27,8 +28,9 @@ from pygsa.stats.per_set.aggregates import (
     transformed,
 )
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import NullMoments, Resampling, Tail, resample
+from pygsa.stats.resampling import NullMoments, Resampling, Sketches, Splitting, Tail, resample
 from pygsa.stats.set_sums import used_genes
+from pygsa.stats.sketches import learn_sketch
 
 
 def mean_test(
@@ -79,7 +81,8 @@ def mean_test(
     Returns
     -------
     The result table. ``statistic`` is the aggregate, and ``effect`` is Tian's normalised score: its distance from the
-    null mean, in null standard deviations. ``permutations`` is the count that each set received.
+    null mean, in null standard deviations. ``permutations`` is the count that each set received,
+    and ``log2err`` the standard error of log₂ p.
 
     References
     ----------
@@ -154,6 +157,19 @@ def _compute(
             members, own = over_used, gene_scorer(data.take(used), statistic)
         return lambda orders: over_sets(members, transformed(own.permuted(orders), transform, own.pvals), aggregate)
 
+    def sketches() -> Sketches | None:
+        if (sketch := learn_sketch(scorer.permuted, draws)) is None:
+            return None
+
+        def rough(scores: Floats, mean: Floats, spread: Floats) -> Floats:
+            if transform == "rank":
+                values = special.erf((scores - mean[:, None]) / (np.sqrt(2) * spread[:, None]))
+            else:
+                values = transformed(scores, transform, scorer.pvals)
+            return over_prefixes(values, np.array([scores.shape[1]]), aggregate)[:, 0]
+
+        return sketch.of_sets(weighted, rough)
+
     tail: Tail
     if isinstance(data, Fit) and by_samples:
         draws, tail = data.draws(plan.rng), "magnitude" if signed or transform != "rank" else "upper"
@@ -168,6 +184,7 @@ def _compute(
         plan,
         tail=tail,
         watch=null.watch,
+        split=Splitting(len(scores), sketches),
     )
     sign = signed * (np.round(observed, 12) if by_samples else tally.below - tally.above)
     competitive = not by_samples or transform == "rank"
@@ -182,8 +199,7 @@ def _compute(
         note=notes(tally.notes, note_no_competitors(sets) if competitive else ""),
         hypothesis="competitive" if competitive else "self-contained",
         unit="samples" if by_samples else "genes",
-        permutations=tally.drawn,
-        at_floor=tally.at_floor,
+        **tally.columns,
     )
 
 

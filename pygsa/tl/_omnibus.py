@@ -97,7 +97,7 @@ def _compute(fit: Fit, sets: MatchedSets, *, rng: int, n_jobs: int | None) -> Ro
         found = _rows(
             fit, some, x, null, own, note_where(at_floor, "p is at its floor in at least one of the five tests")
         )
-        return found | {"permutations": tally.drawn.reshape(len(SIGNALS), -1).max(axis=0), "at_floor": at_floor}
+        return found | {name: column.reshape(len(SIGNALS), -1).max(axis=0) for name, column in tally.columns.items()}
 
     lopsided = sets_of_lopsided_genes(null.residuals, x, tied, sets.incidence)
     return with_permuted(_rows(fit, sets, x, null, tests, ""), lopsided, permuted)

@@ -29,7 +29,7 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.component_tests import Question, hotelling
 from pygsa.stats.quadratic.components import Rule, check_rule
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
-from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.resampling import Resampling, Splitting, resample
 
 # A set is up or down when this share of its squared change is on one side.
 _ONE_SIDED = 0.75
@@ -150,7 +150,14 @@ def _compute(
     if sampled:
         # A supervised block is long, so its sets share the threads.
         own = plan if supervised is None else replace(plan, n_jobs=1)
-        tally = resample(share, null_for, fit.draws(plan.rng), own, tail="magnitude")
+        tally = resample(
+            share,
+            null_for,
+            fit.draws(plan.rng),
+            own,
+            tail="magnitude",
+            split=Splitting() if supervised is None else None,
+        )
         pval, note = tally.pval, notes(note, tally.notes)
     sign = lean * (np.abs(lean) >= 2 * _ONE_SIDED - 1) * model.signed
     found = rows(

@@ -18,7 +18,7 @@ from pygsa.stats.draws import random_directions
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.rotation import Effects
-from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.resampling import Resampling, Splitting, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 
 
@@ -50,7 +50,7 @@ def roast(
     The result table. ``statistic`` and ``effect`` are the members' mean moderated t, as a z score. ``pval`` is
     two-sided. ``pval_mixed`` and ``padj_mixed`` test the mean absolute z, which finds changes in both directions.
     ``share_up`` and ``share_down`` are the shares of members with z beyond ±√2, and ``permutations`` the count of
-    rotations that each set received.
+    rotations that each set received. ``log2err`` is the standard error of log₂ p.
 
     References
     ----------
@@ -85,6 +85,7 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
         random_directions(fit.model, fit.df + 1, plan.rng),
         plan,
         tail="magnitude",
+        split=Splitting(second_from=count),
     )
     mean, z = observed[:count], effects.scorer(np.arange(len(sets.genes)))(contrast)[0]
     return rows(
@@ -99,8 +100,7 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
         padj_mixed=benjamini_hochberg(tally.pval[count:]),
         share_up=_share_up(sets, z),
         share_down=_share_up(sets, -z),
-        permutations=tally.drawn[:count],
-        at_floor=tally.at_floor[:count],
+        **{name: column[:count] for name, column in tally.columns.items()},
     )
 
 

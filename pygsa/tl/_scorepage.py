@@ -60,7 +60,7 @@ def scorepage(
     The result table. ``statistic`` is the score, and ``effect`` its distance from the mean of random genes in their
     standard deviations. The test is one-sided and ``direction`` is ``mixed``. ``genes`` are those that add more than
     the pathway's average to the score, and ``component`` is the connected part where they add the most.
-    ``permutations`` is the count of draws that each pathway received.
+    ``permutations`` is the count of draws that each pathway received, and ``log2err`` the standard error of log₂ p.
 
     References
     ----------
@@ -117,8 +117,7 @@ def _compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) 
         genes=listed_genes(graphs, excess, [own > 0 for own in excess]),
         note=notes(tally.notes, note_where(sets.sizes < 2, "one gene makes no pair")),
         component=components(graphs, excess),
-        permutations=tally.drawn,
-        at_floor=tally.at_floor,
+        **tally.columns,
     )
 
 

@@ -88,7 +88,7 @@ def test_moothas_score_is_the_largest_partial_sum(adata, sets):
 
 def test_sampling_goes_on_for_promising_sets_only(adata, sets):
     table = tl.gsea(adata, sets, GROUPS, statistic="t", weight=0).set_index("gene_set")
-    assert table.loc["up", "pval"] < 0.0005 and table.loc["up", "permutations"] == 10_000
+    assert table.loc["up", "pval"] < 1e-5 and table.loc["up", "permutations"] == 1000
     assert (table["permutations"][table["pval"] > 0.05] == 1000).all()
 
 

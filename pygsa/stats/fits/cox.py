@@ -9,6 +9,7 @@ from scipy import special
 
 from pygsa._messages import NotTestableError
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.draws import Draws, sample_permutations
 from pygsa.stats.fits.base import Fit
 from pygsa.stats.jit import kernel
 from pygsa.stats.model import Model
@@ -29,6 +30,9 @@ class Cox(Fit):
     @property
     def z_scores(self) -> Floats:
         return np.divide(*self.parts(self.observed))[0]
+
+    def draws(self, seed: int) -> Draws:
+        return sample_permutations(self.model, seed, martingale_residuals(self.model))
 
     def parts(self, draws: np.ndarray) -> tuple[Floats, Floats]:
         return self._parts(draws)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.set_sums import set_sums, used_genes
@@ -69,6 +69,22 @@ def set_scorer(
         return np.maximum(up, down) * np.sign(up - down)
 
     return set_scores
+
+
+def rough_scores(scores: Floats, mean: Floats, spread: Floats, score: str, standardize: bool) -> Floats:
+    """One set's score from its own gene scores, if the other genes' are normal with this mean and spread."""
+    parts = np.array([np.maximum(scores, 0).mean(axis=1), np.maximum(-scores, 0).mean(axis=1)])
+    means = np.array([mean, -mean])
+    share, height = special.ndtr(means / spread), spread * np.exp(-((mean / spread) ** 2) / 2) / np.sqrt(2 * np.pi)
+    centers, squares = means * share + height, (mean**2 + spread**2) * share + means * height
+    if score != "maxmean":
+        signs = np.array([1, 1 if score == "absmean" else -1])
+        parts, centers, squares = signs @ parts, signs @ centers, squares.sum(axis=0)
+    if standardize:
+        parts = (parts - centers) / np.sqrt(np.maximum(squares - centers**2, 1e-30))
+    if score != "maxmean":
+        return parts * np.sqrt(scores.shape[1] if standardize else 1)
+    return parts.max(axis=0) * np.sign(parts[0] - parts[1])
 
 
 def _medians(padded: Floats, sizes: Ints) -> Floats:

@@ -15,6 +15,8 @@ _GENE_BITS = 22
 RESOLUTION = 2.0**-40
 # Sets are walked in batches of at most this many, whose running sums stay in cache and whose numbers fit 16 bits.
 _BATCH = 11_000
+# Rankings are walked about this many scores at a time. Larger arrays are fetched from the system anew for each block.
+_PIECE = 140_000
 
 
 class Walker:
@@ -29,6 +31,11 @@ class Walker:
 
     def __call__(self, scores: Floats) -> tuple[Floats, Floats]:
         """From draws × genes to peaks and troughs, each draws × sets."""
+        pieces = np.array_split(scores, 1 + scores.size // _PIECE)
+        peaks, troughs = np.concatenate([self._extremes(piece) for piece in pieces if len(piece)], axis=1)
+        return peaks, troughs
+
+    def _extremes(self, scores: Floats) -> Floats:
         weights = step_weights(scores, self._weight)
         keys = np.empty(scores.shape, dtype=np.int64)
         _pack(scores, weights.max(axis=1) if self._weight == 1 else np.abs(scores).max(axis=1), keys)
@@ -39,8 +46,7 @@ class Walker:
             totals = np.ascontiguousarray(set_sums(incidence, by_gene))
             extremes.append(np.empty((2, *totals.shape)))
             _walk(indptr, sets, keys, weights, totals, falls, entries, steps, np.empty(4 * len(falls)), extremes[-1])
-        peaks, troughs = np.concatenate(extremes, axis=2)
-        return peaks, troughs
+        return np.concatenate(extremes, axis=2)
 
 
 def _batch(incidence: sparse.csr_array) -> tuple[sparse.csr_array, Ints, Ints, Floats]:

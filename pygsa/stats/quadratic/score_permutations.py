@@ -10,7 +10,7 @@ from pygsa.stats.draws import sample_permutations
 from pygsa.stats.fits.cox import Cox, cox_df
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.score_tests import GlmNull, Null
-from pygsa.stats.resampling import NullFor, NullMoments, Resampling, Tally, resample
+from pygsa.stats.resampling import NullFor, NullMoments, Resampling, Splitting, Tally, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 
 
@@ -86,7 +86,9 @@ def _cox_null(x: Floats, incidence: sparse.csr_array, model: Model) -> NullFor:
     return null_for
 
 
-def permutation_test(null_for: NullFor, count: int, model: Model, plan: Resampling) -> tuple[Floats, Tally]:
+def permutation_test(
+    null_for: NullFor, count: int, model: Model, plan: Resampling, *, split: Splitting | None = None
+) -> tuple[Floats, Tally]:
     """For ``count`` sets, a row of statistic, permutation mean, permutation deviation and p-value, and the tally."""
     for_all = null_for(np.arange(count))
     observed = for_all(model.observed_order)[0]
@@ -99,5 +101,6 @@ def permutation_test(null_for: NullFor, count: int, model: Model, plan: Resampli
         # Outside survival, statistics are squares, so a draw that mirrors the outcome ties with it and sets the floor.
         tail="magnitude" if model.event is None else "upper",
         watch=moments.watch,
+        split=split,
     )
     return np.column_stack([observed, moments.mean, moments.deviation, tally.pval]), tally

@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pygsa import Design, tl
+from pygsa.stats import resampling
+from pygsa.stats.draws import random_directions, sample_permutations
+from pygsa.stats.model import Model
+from pygsa.stats.resampling import LEAST_PVAL, Resampling, Splitting, resample
+from tests import simulate
+from validation import small_pvalues
+
+DEFAULT = Resampling(1000, None, 0, 1)
+WITHOUT_SKETCHES = Splitting()
+LABELS = np.arange(60.0) % 2
+
+
+def groups(labels=LABELS, blocks=None):
+    blocks = np.zeros(len(labels), int) if blocks is None else blocks
+    return Model("two_groups", labels, labels[:, None], np.empty((len(labels), 0)), blocks)
+
+
+def tally_of(statistic, observed, draws, plan=DEFAULT, tail="upper", split=WITHOUT_SKETCHES):
+    def null_for(active):
+        return lambda block: np.repeat(statistic(block)[:, None], len(active), axis=1)
+
+    return resample(np.array(observed, float), null_for, draws, plan, tail=tail, split=split)
+
+
+def assert_near(tally, truth):
+    assert tally.estimated.all() and (tally.log2err < 0.5).all()
+    assert (np.abs(np.log2(tally.pval / truth)) < 3 * tally.log2err).all()
+
+
+@pytest.mark.parametrize("rows", [4, 40])
+@pytest.mark.parametrize(("tail", "sign"), [("upper", 1), ("magnitude", -1), ("doubled", -1), ("same_sign", -1)])
+def test_a_rotation_has_the_beta_tail(rows, tail, sign):
+    truth = np.array([1e-4, 1e-6])
+    observed = sign * np.sqrt(stats.beta.isf(truth * (1 + (tail == "upper")), 0.5, (rows - 1) / 2))
+    assert_near(tally_of(lambda axes: axes[:, 0, 1], observed, random_directions(groups(), rows, 0), tail=tail), truth)
+
+
+def test_a_count_has_the_hypergeometric_tail_and_within_pairs_the_binomial():
+    def count(orders):
+        return LABELS[orders] @ LABELS
+
+    observed = np.array([22, 25])
+    assert_near(
+        tally_of(count, observed, sample_permutations(groups(), 0)), stats.hypergeom.sf(observed - 1, 60, 30, 30)
+    )
+    paired = sample_permutations(groups(blocks=np.arange(60) // 2), 0)
+    assert_near(tally_of(count, observed + 3, paired), stats.binom.sf(observed + 2, 30, 0.5))
+
+
+def test_the_stated_error_is_the_real_one_and_the_level_holds():
+    observed = [np.sqrt(stats.beta.isf(2e-5, 0.5, 9.5))]
+    tallies = [
+        tally_of(lambda axes: axes[:, 0, 1], observed, random_directions(groups(), 20, seed)) for seed in range(100)
+    ]
+    errors = np.log2([tally.pval[0] / 1e-5 for tally in tallies])
+    assert 0.6 < errors.std() / np.mean([tally.log2err for tally in tallies]) < 1.15
+    # The rate of false positives, over the level.
+    assert 0.85 < np.mean(2**-errors) < 1.07
+
+
+@pytest.mark.parametrize("pval", [1e-6, 1e-12])
+@pytest.mark.parametrize(("offset", "noise"), [(0, 0.01), (0.03, 0.03), (0, 0.1), (0, 0.2), (0, 3)])
+def test_a_sketch_is_corrected_by_the_real_statistic_or_else_dropped(offset, noise, pval):
+    def sketches():
+        return lambda _: lambda axes: offset + (axes[:, 0, 1] + noise * axes[:, 0, 2:11].sum(axis=1)) / (1 + noise**2)
+
+    observed, draws = [np.sqrt(stats.beta.isf(2 * pval, 0.5, 19.5))], random_directions(groups(), 40, 0)
+    tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(1000, sketches))
+    assert (
+        tally.pval[0] == LEAST_PVAL
+        if pval < LEAST_PVAL
+        else abs(np.log2(tally.pval[0] / pval)) < 3 * tally.log2err[0] < 2
+    )
+    if noise < 0.05:
+        # Too dear to do without the sketch.
+        assert tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(10**9, sketches)).estimated[0]
+
+
+def test_the_floors_are_those_of_splitting_and_of_the_design():
+    tally = tally_of(lambda axes: axes[:, 0, 1], [0.99], random_directions(groups(), 40, 0))
+    assert tally.pval[0] == LEAST_PVAL and tally.at_floor[0] and np.isnan(tally.log2err[0])
+    for n, arrangements in (16, 12_870), (20, 184_756):
+        labels = LABELS[:n]
+        tally = tally_of(lambda orders, y=labels: y[orders] @ y, [n / 2], sample_permutations(groups(labels), 0))
+        assert tally.exact[0] == (n == 16) == (tally.log2err[0] == 0)
+        assert 1 <= tally.pval[0] * arrangements < (1.0001 if n == 16 else 2)
+
+
+def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monkeypatch):
+    draws, observed = random_directions(groups(), 40, 0), np.linspace(0.65, 0.7, 20)
+    counted = tally_of(lambda axes: axes[:, 0, 1], observed, draws, replace(DEFAULT, max_permutations=3000))
+    assert set(counted.pval) == {1 / 3001}
+    monkeypatch.setattr(resampling, "_SPLITTING_BUDGET", 10)
+    tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws)
+    assert list(tally.estimated) == [False] * 4 + [True] * 16 and set(tally.drawn[:4]) == {10_000}
+
+
+@pytest.mark.parametrize("method", ["gsea", "gsa", "mean_test", "roast", "global_test", "pca_test"])
+def test_no_test_sticks_at_its_floor_whatever_the_threads_or_the_reference(method):
+    adata, sets = simulate.study(n=60, shift=0.5), simulate.sets()
+    run, options = getattr(tl, method), {"permutations": 1000}
+    table = run(adata, sets, simulate.GROUPS, n_jobs=1, **options)
+    assert table["pval"].iloc[0] < 5e-5 and not table["note"].str.contains("more permutations").any()
+    swapped = run(adata, sets, Design("group", reference="treated"), n_jobs=2, **options)
+    np.testing.assert_allclose(swapped["pval"], table["pval"], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "design"),
+    [("gsea", simulate.GROUPS), ("gsa", Design("dose", block="stage")), ("mean_test", Design("days", event="relapse"))],
+)
+def test_estimates_agree_with_many_plain_draws(method, design):
+    adata, sets = simulate.study(n=40, genes=200, shift=0.3), {"a": simulate.gene_names(20)}
+    sets["b"] = adata.var_names[40:130]
+    question = small_pvalues.Question.of(method, adata, sets, design)
+    assert question.by_default(question.observed * 9, 0).estimated.any()
+    found = small_pvalues.compared(question, *small_pvalues.plain_draws(question, 100_000), ranks=[50], seeds=5)
+    assert found.loc["rank 50", "log2 error"] < 0.65
