@@ -30,9 +30,19 @@ def preparation(result: Result) -> list[str]:
         within = [column for step in result.steps_of("paired_samples") for column in step.facts["within"]]
         sentences.append(f"Cells were pooled into one sample for each {listed([*design.sample_columns, *within])}.")
     for kind, tell in RETOLD.items():
-        if steps := result.steps_of(kind):
+        if steps := list(filter(is_retold, result.steps_of(kind))):
             sentences += tell(steps)
     return list(dict.fromkeys(sentences))
+
+
+def is_retold(step: Step) -> bool:
+    """Whether it has a sentence here. What is done to cells for their scores goes by the same names, and has none."""
+    about_cells = {
+        "normalized": "kept" not in step.facts,
+        "missing_values": "share" not in step.facts,
+        "thinned": "ratio" in step.facts,
+    }
+    return step.kind in RETOLD and not about_cells.get(step.kind)
 
 
 def _each(steps: list[Step], fact: str) -> list[Any]:

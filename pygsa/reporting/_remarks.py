@@ -8,7 +8,7 @@ from pygsa._messages import examples, log
 from pygsa.analysis.findings import at_floor
 from pygsa.analysis.profiles import group_sizes
 from pygsa.record import Step
-from pygsa.reporting._preparation import RETOLD, preparation
+from pygsa.reporting._preparation import is_retold, preparation
 from pygsa.reporting._result import Result
 from pygsa.reporting.wording import counted, listed
 
@@ -21,6 +21,7 @@ _DOUBTFUL = (
     "one_group_only",
     "quality_weights",
     "ties",
+    "no_cells",
     "no_sets",
     "no_universe",
     "spelled_alike",
@@ -44,7 +45,8 @@ def doubts(result: Result) -> list[Remark]:
 
 def done(result: Result) -> list[Remark]:
     """What the data held, and what was done to it."""
-    others = (step for step in result.steps if step.warning and step.kind not in (*_DOUBTFUL, *_REWORDED, *RETOLD))
+    told = (*_DOUBTFUL, *_REWORDED)
+    others = (step for step in result.steps if step.warning and step.kind not in told and not is_retold(step))
     return [*((text, []) for text in preparation(result)), *by_kind(others)]
 
 
