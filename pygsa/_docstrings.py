@@ -9,22 +9,31 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _HEADING = re.compile(r"\n\n(?=[A-Z][\w ]*\n-{3,}\n)")
 _PARAMETERS = "Parameters\n----------\n"
-_RESULT_TABLE = """\
+#: Paragraphs that a docstring calls for by name.
+_PARAGRAPHS = {
+    "{result_table}": """\
 A table with a row for each set, smallest ``pval`` first. ``padj`` is the p-value adjusted for the false discovery rate
 (Benjamini–Hochberg), and ``direction`` is ``up``, ``down`` or ``mixed``. ``size`` counts the set's measured genes,
 ``genes`` lists those that drive the result, and ``note`` says if a row needs care. With several contrasts or cell
-types, columns in front say which a row is for; ``padj`` is then within each, and ``padj_global`` over all rows."""
+types, columns in front say which a row is for; ``padj`` is then within each, and ``padj_global`` over all rows.""",
+    "{permutation_columns}": """\
+Three columns say how precise a resampled p-value is. ``permutations`` counts the draws that the set got. ``log2err`` is
+the standard error of log₂ p, and is 0 if no chance is involved. ``at_floor`` marks a p-value that is the smallest the
+test could give, so that the true one may be smaller.""",
+}
 
 
 def documented(shared: Mapping[str, str]) -> Callable[[Function], Function]:
     """Give a docstring the shared entry of each parameter that it does not describe itself, in the signature's order.
 
-    ``{result_table}`` becomes the description of the columns that all tests return. The function is not wrapped.
+    Names such as ``{result_table}`` become their paragraphs. The function is not wrapped, and nothing else changes.
     """
 
     def complete(function: Function) -> Function:
         if function.__doc__ is not None:  # python -OO drops docstrings
-            text = inspect.cleandoc(function.__doc__).replace("{result_table}", _RESULT_TABLE)
+            text = inspect.cleandoc(function.__doc__)
+            for name, paragraph in _PARAGRAPHS.items():
+                text = text.replace(name, paragraph)
             summary, *sections = _HEADING.split(text)
             has_own = sections and sections[0].startswith(_PARAMETERS)
             own = entries(sections.pop(0).removeprefix(_PARAMETERS)) if has_own else {}
@@ -86,9 +95,9 @@ min_size, max_size
 permutations
     How many permutations every set gets. If the samples can be arranged in fewer ways, each way is used once.
 max_permutations
-    The most permutations that a set can get. Promising sets get more than the others, so that their small p-values are
-    precise; by default, enough to tell whether they pass a false discovery rate of 5%. For a fixed number, make this
-    equal to ``permutations``.
+    The most permutations that a set can get. By default there is no fixed limit: the test spends further effort on the
+    promising sets, so that their p-values can be far smaller than 1 over ``permutations``. To give every set the same
+    number, make the two equal.
 rng
     The seed for random numbers, or a NumPy generator. The same seed gives the same result, and ``None`` a new one.
 n_jobs

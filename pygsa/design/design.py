@@ -13,47 +13,72 @@ _LISTS = (list, tuple, np.ndarray)
 
 @dataclass(frozen=True, repr=False)
 class Design:
-    """What to test, written as columns of ``adata.obs``.
+    """The question to ask of the data, written in terms of the columns of ``adata.obs``.
+
+    Every test takes a design. Samples with a missing outcome or covariate are left out, and the run says how many.
 
     Parameters
     ----------
     outcome
-        A categorical column asks for any difference among its levels, unless ``reference`` names a comparison.
-        A numeric column is a continuous outcome, and a Boolean one compares ``True`` with ``False``.
-        With ``sample``, a number that differs from cell to cell, such as pseudotime, compares each donor's ``"high"``
-        third of cells with the ``"low"`` one.
+        The column that expression is tested against. For a categorical column, name a comparison with ``reference``;
+        without one, the question is whether the levels differ at all. A numeric column is a continuous outcome, and a
+        Boolean one compares ``True`` with ``False``. With ``sample``, a number that differs from cell to cell, such as
+        pseudotime, compares each donor's ``"high"`` third of cells with the ``"low"`` one.
     group, reference
-        The two levels to compare: positive effects are higher in ``group``. With two levels, either one is enough.
-        With more, leave ``group`` out to compare every level with the reference, or give a list. Those comparisons
-        share one fit, and the table names them in a column ``contrast``. ``reference="rest"`` stands for all others.
+        The two levels to compare. Up means higher in ``group`` than in ``reference``. With two levels, either one is
+        enough. With more, leave ``group`` out to compare every level with the reference, or give a list of them. The
+        result then names each comparison in a column ``contrast``. ``reference="rest"`` stands for all the other levels
+        together.
     event
         Makes ``outcome`` a survival time. The column is 1 or ``True`` at an event, and 0 or ``False`` when censored.
         Positive effects mean a higher hazard.
     covariates
-        Columns to adjust for, in the statistic and in the resampling. Batches numbered 1, 2, 3 count as categories.
+        Columns to adjust for, such as sex, age or batch. Batches numbered 1, 2, 3 count as categories.
     block
-        Pairs or blocks, such as patients. Each has its own mean, and resampling stays inside it.
+        The column that pairs the samples or puts them in blocks, such as the patient. Samples are compared, and
+        shuffled, only within a block.
     subject
-        Repeated measures: the rows of one subject are correlated. The outcome may vary between subjects, within them,
-        or both, and visits may be missing.
+        For repeated measures, the column that says whose each sample is. Unlike with ``block``, the outcome may vary
+        between subjects, within them, or both, and visits may be missing.
     weights
-        Precision weights: a column of ``obs`` with one for each sample, or a layer with one for each value. pygsa
-        estimates them if this is ``"voom"`` (for each count), ``"quality"`` (for each sample) or ``"voom_quality"``.
-        Weights that came with the data, as an EList's do, are used unless this is ``"none"``.
+        Precision weights, so that noisier values count for less: a column of ``obs`` with one for each sample, or a
+        layer with one for each value. pygsa estimates them if this is ``"voom"`` (for each count), ``"quality"`` (for
+        each sample) or ``"voom_quality"`` (both). Weights that came with the data, as those of limma's EList do, are
+        used unless this is ``"none"``.
     subject_correlation
         With ``subject``, fixes one correlation for all genes and sets, as limma does. By default it is estimated, and
         each effect is judged by how it varies from subject to subject.
     sample
-        Rows are cells, to be pooled into these samples first: a column, or a list of columns. If one donor has cells
-        in several conditions, each condition is a sample, and they are paired by donor.
+        For single cells, the column that says which sample or donor each cell is from, or a list of such columns. Cells
+        are pooled into pseudobulk samples, since cells of one donor are not replicates. If a donor has cells in several
+        conditions, each condition is a sample, and they are paired by donor.
     by
-        One analysis for each level of this column, such as the cell type.
+        Do a separate analysis for each level of this column, such as the cell type.
     independent
         Confirms that each row is its own subject, where there are so many that they look like cells.
     min_cells
-        Pooled samples with fewer rows are left out. The default is 10 where rows look like cells, and otherwise 1.
+        Leave out pseudobulk samples with fewer cells than this. The default is 10 where the rows look like cells, and
+        otherwise 1.
     test
         Set by :meth:`formula`, which also puts the formula in ``outcome``.
+
+    Examples
+    --------
+    Two groups, adjusted for sex:
+
+    >>> design = pygsa.Design("genotype", reference="WT", covariates=["sex"])
+
+    The same patients before and after treatment:
+
+    >>> design = pygsa.Design("visit", reference="before", block="patient")
+
+    Single cells, with a pseudobulk analysis for each cell type:
+
+    >>> design = pygsa.Design("disease", reference="healthy", sample="donor", by="cell_type")
+
+    Survival:
+
+    >>> design = pygsa.Design("days", event="relapse")
     """
 
     outcome: str
@@ -127,16 +152,29 @@ class Design:
         independent: bool = False,
         min_cells: int | None = None,
     ) -> "Design":
-        """Test one term or contrast of a linear model, adjusted for the rest of it.
+        """Ask about one term or contrast of a linear model, such as an interaction, adjusted for the rest of the model.
 
         Parameters
         ----------
         formula
-            The model's right-hand side in formulaic's syntax, such as ``"~ dose * time + batch"``.
+            The right-hand side of the model, much as in R, such as ``"~ dose * time + batch"``. The syntax is
+            formulaic's.
         test
-            A term (``"dose:time"``), a coefficient (``"dose[T.high]"``) or a contrast of coefficients
-            (``"dose[T.high] - dose[T.low]"``). A term with several columns has no direction. A list of them gives
-            one table, with a column ``contrast``.
+            What to test: a term (``"dose:time"``), a coefficient (``"dose[T.high]"``) or a contrast of coefficients
+            (``"dose[T.high] - dose[T.low]"``). A term with several coefficients has no direction. A list gives one
+            table, with a column ``contrast``.
+        block, subject, weights, subject_correlation, sample, by, independent, min_cells
+            As in :class:`Design`.
+
+        Returns
+        -------
+        The design.
+
+        Examples
+        --------
+        Does the response to treatment depend on the genotype?
+
+        >>> design = pygsa.Design.formula("~ genotype * treatment", test="genotype:treatment")
         """
         return cls(
             formula,
@@ -167,7 +205,17 @@ class Design:
         return isinstance(self.group, tuple) or isinstance(self.test, tuple)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields that are set, in a form that h5ad can store. ``Design(**fields)`` gives the design back."""
+        """The design in a form that a file can hold.
+
+        Returns
+        -------
+        A dict of the fields that are set. ``Design(**fields)`` gives the design back.
+
+        Examples
+        --------
+        >>> pygsa.Design("genotype", reference="WT").to_dict()
+        {'outcome': 'genotype', 'reference': 'WT'}
+        """
         values = {f.name: getattr(self, f.name) for f in fields(self) if _is_set(getattr(self, f.name), f.default)}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 

@@ -20,11 +20,27 @@ from pygsa.sets.gene_sets import GeneSets
 
 
 def to_r(value: AnnData | Mapping[str, Any] | pd.DataFrame | pd.Series, *, assay: str = "X") -> Any:
-    """An rpy2 object, for ``rpy2.robjects.globalenv`` or a call of an R function.
+    """Hand data, gene sets or a result to a running R session.
 
-    An AnnData becomes a SingleCellExperiment, which is also a SummarizedExperiment: ``X`` is its first assay, under
-    the name ``assay``, and the layers, ``obs``, ``var`` and the matrices in ``obsm`` go with it. Gene sets become a
-    named list, a table a data frame, and a ranking a named vector.
+    Parameters
+    ----------
+    value
+        An AnnData, gene sets, a table or a ranking.
+    assay
+        The name that an AnnData's ``X`` gets in R, such as ``"counts"``.
+
+    Returns
+    -------
+    An rpy2 object, to put in ``rpy2.robjects.globalenv`` or pass to an R function. Gene sets become a named list, a
+    table a data frame, and a ranking a named vector. An AnnData becomes a SingleCellExperiment, which is also a
+    SummarizedExperiment: ``X`` is its first assay, and the layers, ``obs``, ``var`` and the matrices in ``obsm`` go
+    with it.
+
+    Examples
+    --------
+    >>> sets = pygsa.r.to_r(pygsa.datasets.hallmark())
+    >>> len(sets), sets.rclass[0]
+    (50, 'list')
     """
     if isinstance(value, pd.DataFrame | pd.Series):
         return as_r(value)
@@ -48,10 +64,25 @@ def to_r(value: AnnData | Mapping[str, Any] | pd.DataFrame | pd.Series, *, assay
 
 
 def from_r(value: Any, *, assay: str | None = None) -> AnnData | GeneSets | pd.DataFrame:
-    """An rpy2 object as pygsa takes it.
+    """Bring an object from a running R session into Python. For a saved R file, use ``pygsa.io``, which needs no R.
 
-    A data frame becomes a table, and a named list of vectors becomes gene sets. A matrix of genes × samples or one of
-    Bioconductor's containers becomes an AnnData, as in :func:`pygsa.io.read_expression`.
+    Parameters
+    ----------
+    value
+        The object, as rpy2 gives it.
+    assay
+        The assay to take from a container that has several.
+
+    Returns
+    -------
+    A table for a data frame, and gene sets for a named list of vectors. A matrix of genes × samples, or one of
+    Bioconductor's containers, becomes an AnnData, as in :func:`pygsa.io.read_expression`.
+
+    Examples
+    --------
+    >>> in_r = pygsa.r.to_r({"T cell": ["CD3D", "CD3E"]})
+    >>> dict(pygsa.r.from_r(in_r))
+    {'T cell': ('CD3D', 'CD3E')}
     """
     r = _session.interface()
     if not isinstance(value, r.Sexp):

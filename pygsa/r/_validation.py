@@ -82,7 +82,26 @@ class Validation:
         return "\n".join(lines)
 
     def plot(self, quantity: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Every difference as a multiple of its tolerance; or, for one ``quantity``, our values against R's."""
+        """Draw how closely pygsa and R agree.
+
+        Parameters
+        ----------
+        quantity
+            One of the quantities in ``table``, such as ``"pval"``, to draw pygsa's values against R's. By default,
+            every difference is drawn as a multiple of its tolerance.
+        ax
+            The matplotlib axes to draw on. By default, a new figure is made.
+
+        Returns
+        -------
+        The matplotlib axes.
+
+        Examples
+        --------
+        >>> adata = pygsa.datasets.golub()
+        >>> design = pygsa.Design("subtype", reference="ALL")
+        >>> ax = pygsa.r.validate("camera", adata, "hallmark", design).plot()
+        """
         import matplotlib.pyplot as plt
 
         rows, quantities = pd.factorize(self.table["quantity"])

@@ -36,7 +36,7 @@ def report(
     key: str | None = None,
     alpha: float = 0.05,
 ) -> Path:
-    """Write a result as one HTML file that works offline, and return its path.
+    """Write a result as a report to read in a browser or send to a colleague: one HTML file that works offline.
 
     The table alone is enough. Each of the other arguments adds to what the report can show.
 
@@ -44,12 +44,14 @@ def report(
     ----------
     table
         A result table, or an AnnData that holds one, which then supplies ``data``, ``design`` and ``params`` too.
+    path
+        The HTML file to write.
     data
         What was tested: an AnnData, a ranking or a list of genes. It adds the samples and each set's plots.
     sets
         The gene sets that were tested. They add each set's other genes, and GSEA's running sum.
     design
-        It adds the question, and the meaning of up and down.
+        The design that was tested. It adds the question, and the meaning of up and down.
     params
         The record of a run, ``adata.uns[key]["params"]``. It adds the settings and seed to the methods paragraph, and
         tells the report to read ``data`` as the test did (its ``layer``, ``gene_symbols``, ``universe`` and so on).
@@ -59,6 +61,18 @@ def report(
         The ``key_added`` of a stored result. It may be left out when there is only one.
     alpha
         The false discovery rate at which a set passes.
+
+    Returns
+    -------
+    The path of the file.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> _ = pygsa.tl.moderated_test(adata, "hallmark", design, key_added="hallmarks")
+    >>> pygsa.report(adata, "report.html", sets="hallmark").name
+    'report.html'
     """
     data = table if data is None and isinstance(table, AnnData) else data
     table, stored = table_and_params(table, key)

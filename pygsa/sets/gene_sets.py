@@ -28,19 +28,30 @@ _HALF = re.compile(r"(.+)[-_. ](up|dn|down)(\.V\d+)?", re.IGNORECASE)
 
 
 class GeneSets(Mapping[str, tuple[str, ...]]):
-    """An immutable mapping from set name to genes, held as one sparse incidence matrix.
+    """A collection of gene sets. It works like a dict from each set's name to its genes, and cannot be changed.
+
+    :func:`pygsa.io.read_gene_sets` and ``pygsa.datasets`` return one. Tests also take a plain dict, so make one
+    yourself only to add descriptions or to use its methods.
 
     Parameters
     ----------
     sets
-        The genes of each set. Names and genes become text, and a gene repeated within a set counts once.
-        For a signed or weighted set, give a mapping from gene to weight, or end the genes that fall with ``-``, as in
-        ``["CD8A", "CD4-"]``. A weight of 0 makes no member, and a gene with several weights gets their mean. Names
-        that really end in ``+`` or ``-`` are kept whole in a mapping: ``{"NAD+": 1}``.
+        A dict from each set's name to its genes. Names and genes become text, and a gene that is repeated within a set
+        counts once. For a signed or weighted set, give a dict from gene to weight, or end the genes that fall with
+        ``-``, as in ``["CD8A", "CD4-"]``. A gene with the weight 0 is not a member, and one with several weights gets
+        their mean. To keep a name that really ends in ``+`` or ``-``, use a dict: ``{"NAD+": 1}``.
     descriptions
-        Text for any of the sets.
+        A dict from a set's name to a few words about it, for any of the sets.
     source
         Where the collection comes from, such as a file or a release. Stored results and reports quote it.
+
+    Examples
+    --------
+    >>> sets = pygsa.GeneSets({"T cell": ["CD3D", "CD3E"], "cytotoxic": ["CD8A", "GZMB", "CD4-"]})
+    >>> sets["T cell"]
+    ('CD3D', 'CD3E')
+    >>> sets.weights_of("cytotoxic")
+    {'CD8A': 1.0, 'GZMB': 1.0, 'CD4': -1.0}
     """
 
     _translates = True
@@ -80,7 +91,31 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         source: str = "",
         weighted: bool = False,
     ) -> "GeneSets":
-        """From a sets × genes matrix that is non-zero at members. With ``weighted``, its values are their weights."""
+        """Make gene sets from a matrix with a row for each set and a column for each gene.
+
+        Parameters
+        ----------
+        names, genes
+            The names of the rows and of the columns.
+        incidence
+            The matrix, dense or sparse. A value other than 0 makes a gene a member.
+        descriptions
+            A few words about each set, in order.
+        source
+            Where the collection comes from.
+        weighted
+            Keep the values as the members' weights.
+
+        Returns
+        -------
+        The gene sets.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> dict(pygsa.GeneSets.from_incidence(["T", "B"], ["CD2", "CD19", "PTPRC"], np.array([[1, 0, 1], [0, 1, 1]])))
+        {'T': ('CD2', 'PTPRC'), 'B': ('CD19', 'PTPRC')}
+        """
         sets, names = object.__new__(GeneSets), list(names)
         texts = [""] * len(names) if descriptions is None else descriptions
         if weighted:
@@ -97,10 +132,27 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     def from_frame(
         frame: pd.DataFrame, *, name: str = "source", gene: str = "target", weight: str | Literal[False] | None = None
     ) -> "GeneSets":
-        """From a table with a row per set and gene. The default columns are decoupler's.
+        """Make gene sets from a table with a row for each set and gene, such as one of decoupler's networks.
 
-        ``weight`` names the column of weights, by default ``"weight"`` or ``"mor"`` where there is one. ``False``
-        reads none.
+        Parameters
+        ----------
+        frame
+            The table.
+        name, gene
+            The columns that name the set and the gene.
+        weight
+            The column of weights. By default it is ``"weight"`` or ``"mor"``, if there is one. ``False`` reads none.
+
+        Returns
+        -------
+        The gene sets.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"source": "MYC", "target": ["TERT", "CDKN1A"], "weight": [1, -1]})
+        >>> pygsa.GeneSets.from_frame(frame).weights_of("MYC")
+        {'TERT': 1.0, 'CDKN1A': -1.0}
         """
         if name not in frame or gene not in frame:
             raise ValueError(
@@ -149,7 +201,22 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._weights is not None and bool((self._weights.data < 0).any())
 
     def weights_of(self, name: str) -> dict[str, float]:
-        """One set's genes and their weights."""
+        """One set's genes and their weights.
+
+        Parameters
+        ----------
+        name
+            The name of the set.
+
+        Returns
+        -------
+        A dict from each gene to its weight, which is 1 in a plain set.
+
+        Examples
+        --------
+        >>> pygsa.GeneSets({"cytotoxic": ["CD8A", "CD4-"]}).weights_of("cytotoxic")
+        {'CD8A': 1.0, 'CD4': -1.0}
+        """
         if self._weights is None:
             return dict.fromkeys(self[name], 1.0)
         start, stop = self._weights.indptr[self._names.get_loc(name) :][:2]
@@ -183,7 +250,23 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return hashlib.sha256(np.sort(per_set).astype("<u8").tobytes()).hexdigest()[:16]
 
     def subset(self, names: Iterable[str]) -> "GeneSets":
-        """The named sets, in that order."""
+        """Keep some of the sets.
+
+        Parameters
+        ----------
+        names
+            The names of the sets to keep, in the order that you want them in.
+
+        Returns
+        -------
+        A collection of those sets.
+
+        Examples
+        --------
+        >>> sets = pygsa.datasets.hallmark()
+        >>> list(sets.subset(name for name in sets if "INTERFERON" in name))
+        ['HALLMARK_INTERFERON_ALPHA_RESPONSE', 'HALLMARK_INTERFERON_GAMMA_RESPONSE']
+        """
         wanted = pd.Index(list(names), dtype=object)
         rows = self._names.get_indexer(wanted)
         if (rows < 0).any():
@@ -194,16 +277,34 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._like(wanted, self._genes, members[rows], self._descriptions[rows])
 
     def unweighted(self) -> "GeneSets":
-        """The same members without their weights and signs."""
+        """Drop the members' weights and signs, so that any test takes the sets.
+
+        Returns
+        -------
+        A collection with the same members, which all count alike.
+
+        Examples
+        --------
+        >>> pygsa.GeneSets({"cytotoxic": ["CD8A", "CD4-"]}).unweighted().weights_of("cytotoxic")
+        {'CD8A': 1.0, 'CD4': 1.0}
+        """
         if self._weights is None:
             return self
         return self._like(self._names, self._genes, self._incidence, self._descriptions)
 
     def paired(self) -> "GeneSets":
-        """With each pair of signatures, such as ``X_UP`` and ``X_DN``, as one signed set ``X``.
+        """Join the two halves of each signature, such as ``X_UP`` and ``X_DN``, into one signed set ``X``.
 
-        The genes of the down half get negative weights, so up means that the whole signature is seen. Sets that have
-        no partner stay as they are.
+        The genes of the down half get negative weights, so a set that is up means that the whole signature is seen.
+
+        Returns
+        -------
+        A collection with the joined sets. Those that have no partner stay as they are.
+
+        Examples
+        --------
+        >>> pygsa.GeneSets({"p53_UP": ["CDKN1A", "MDM2"], "p53_DN": ["PLK1"]}).paired().weights_of("p53")
+        {'CDKN1A': 1.0, 'MDM2': 1.0, 'PLK1': -1.0}
         """
         halves: dict[str, dict[int, int]] = defaultdict(dict)
         for row, name in enumerate(self._names):
@@ -222,7 +323,17 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._like(distinct, self._genes, weights, self._descriptions[np.unique(joined, return_index=True)[1]])
 
     def split(self) -> "GeneSets":
-        """With each set that has negative weights as two plain ones, ``X_UP`` and ``X_DN``, which any test takes."""
+        """Split each signed set into its two halves, ``X_UP`` and ``X_DN``, so that any test takes them.
+
+        Returns
+        -------
+        A collection without weights. A set that has no negative member keeps its name.
+
+        Examples
+        --------
+        >>> dict(pygsa.GeneSets({"p53": ["CDKN1A", "MDM2", "PLK1-"]}).split())
+        {'p53_UP': ('CDKN1A', 'MDM2'), 'p53_DN': ('PLK1',)}
+        """
         if not self.signed:
             return self.unweighted()
         old = self.weights.tocoo()
@@ -235,9 +346,25 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._like(names, self._genes, members, self._descriptions[halves // 2])
 
     def over(self, genes: Iterable[str], links: Any) -> "GeneSets":
-        """The sets in other identifiers. ``links`` is :attr:`genes` × the new genes, non-zero where they correspond.
+        """Rename the genes by a matrix, so that one gene may become several. For a plain map, see ``pp.map_genes``.
 
-        Members that become one gene give it the mean of their weights.
+        Parameters
+        ----------
+        genes
+            The new names.
+        links
+            A matrix with a row for each of the collection's :attr:`genes` and a column for each new name, which is not
+            0 where they correspond.
+
+        Returns
+        -------
+        The sets under the new names. Members that become one gene give it the mean of their weights.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> pygsa.GeneSets({"insulin": ["INS"]}).over(["Ins1", "Ins2"], np.array([[1, 1]]))["insulin"]
+        ('Ins1', 'Ins2')
         """
         links = sparse.csr_array(links) != 0
         if self._weights is None:
@@ -255,11 +382,37 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return self._translates
 
     def as_written(self) -> Self:
-        """The same sets, never translated: a gene matches only under the very name that the data gives it."""
+        """Turn off the translation of these sets into the data's identifiers and species.
+
+        Returns
+        -------
+        The same sets, in which a gene matches only if the data gives it exactly the same name.
+
+        Examples
+        --------
+        >>> sets = pygsa.GeneSets({"p53": ["TP53", "MDM2"]})
+        >>> sets.translates, sets.as_written().translates
+        (True, False)
+        """
         return self._translating(False)
 
     def cited_as(self, source: str) -> Self:
-        """The same sets with another :attr:`source`."""
+        """Say where the sets come from, for stored results and reports to quote.
+
+        Parameters
+        ----------
+        source
+            The text to quote, such as a database and its release.
+
+        Returns
+        -------
+        The same sets with that :attr:`source`.
+
+        Examples
+        --------
+        >>> pygsa.GeneSets({"T cell": ["CD3D", "CD3E"]}).cited_as("our markers, version 2").source
+        'our markers, version 2'
+        """
         sets = copy(self)
         sets._source = source
         return sets
@@ -270,7 +423,20 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return sets
 
     def to_frame(self) -> pd.DataFrame:
-        """A row per set and gene, in decoupler's columns ``source``, ``target`` and, if there are any, ``weight``."""
+        """The sets as a long table, as decoupler takes them.
+
+        Returns
+        -------
+        A table with a row for each set and gene, in the columns ``source`` and ``target``, and ``weight`` if there are
+        weights.
+
+        Examples
+        --------
+        >>> pygsa.GeneSets({"MYC": ["TERT", "CDKN1A-"]}).to_frame()
+          source  target  weight
+        0    MYC    TERT     1.0
+        1    MYC  CDKN1A    -1.0
+        """
         rows, columns = self._incidence.nonzero()
         frame = pd.DataFrame({"source": self._names[rows], "target": self._genes[columns]})
         return frame if self._weights is None else frame.assign(weight=self._weights.data)
@@ -278,7 +444,29 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     def match(
         self, genes: pd.Index, min_size: int = 1, max_size: int | None = None, *, var: pd.DataFrame | None = None
     ) -> MatchedSets:
-        """The sets over these distinct genes, filtered by size afterwards. ``var`` helps to explain a poor match."""
+        """Restrict the sets to the measured genes, and then filter them by size, as every test does.
+
+        This is for writing a test of your own. To see how well the sets fit your data, use :meth:`coverage`.
+
+        Parameters
+        ----------
+        genes
+            The measured genes, each once. They are not translated.
+        min_size, max_size
+            Leave out sets with fewer, or more, measured genes than this.
+        var
+            The data's table of genes, which helps to explain a poor match.
+
+        Returns
+        -------
+        The sets that are left: their ``names``, their ``sizes``, and their ``incidence`` matrix over ``genes``.
+
+        Examples
+        --------
+        >>> matched = pygsa.datasets.hallmark().match(pygsa.datasets.golub().var_names, min_size=15)
+        >>> matched.incidence.shape
+        (43, 2122)
+        """
         check_count("min_size", min_size, minimum=0)
         if max_size is not None:
             check_count(f"max_size (with {option('min_size', min_size)})", max_size, minimum=max(min_size, 1))
@@ -309,7 +497,29 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         return matched if len(kept) == len(self) else matched.take(kept)
 
     def coverage(self, data: Any, *, gene_symbols: str | None = None) -> pd.DataFrame:
-        """For each set, how many of its genes the data has, and which it lacks."""
+        """See how many of each set's genes your data has, and which it lacks.
+
+        Genes are translated as they are for a test.
+
+        Parameters
+        ----------
+        data
+            An AnnData, a table of gene results, a ranking or a list of genes.
+        gene_symbols
+            The column of ``var``, or of the table, that names the genes.
+
+        Returns
+        -------
+        A table with a row for each set: its ``size``, the number of its genes that are ``measured``, their ``share``,
+        and the ``missing`` genes, joined by ``;``.
+
+        Examples
+        --------
+        >>> pygsa.GeneSets({"T cell": ["CD2", "CD247", "ZAP70", "FOXP3"]}).coverage(pygsa.datasets.golub())
+                  size  measured  share missing
+        gene_set
+        T cell       4         3   0.75   FOXP3
+        """
         return coverage(self._names, self._genes, self._incidence, data, gene_symbols, self._translates)
 
     @cached_property

@@ -29,7 +29,10 @@ class Graph:
 
 
 class Pathways(GeneSets):
-    """Gene sets whose genes act on one another. They work as the gene sets of any test.
+    """Gene sets that also say how their genes act on one another.
+
+    :func:`pygsa.tl.spia` and :func:`pygsa.tl.scorepage` use the edges, and every other test takes the pathways as plain
+    gene sets. :func:`pygsa.io.read_pathways` reads them from files.
 
     Parameters
     ----------
@@ -41,6 +44,12 @@ class Pathways(GeneSets):
         For any pathway, further genes that have no edge.
     descriptions, source
         As for :class:`GeneSets`.
+
+    Examples
+    --------
+    >>> pathways = pygsa.Pathways({"p53": [("MDM2", "TP53", -1), ("TP53", "CDKN1A", 1)]})
+    >>> pathways["p53"]
+    ('MDM2', 'TP53', 'CDKN1A')
     """
 
     def __init__(
@@ -72,30 +81,116 @@ class Pathways(GeneSets):
         self._edges = table.groupby(["pathway", "source", "target"], sort=False, as_index=False)["sign"].sum()
 
     def edges(self, name: str | None = None) -> pd.DataFrame:
-        """The columns ``pathway``, ``source``, ``target`` and ``sign``, for one pathway or all."""
+        """The links between the genes.
+
+        Parameters
+        ----------
+        name
+            The name of one pathway. By default, all of them.
+
+        Returns
+        -------
+        A table with a row for each edge, and the columns ``pathway``, ``source``, ``target`` and ``sign``.
+
+        Examples
+        --------
+        >>> pygsa.Pathways({"p53": [("MDM2", "TP53", -1), ("TP53", "CDKN1A", 1)]}).edges("p53")
+          pathway source  target  sign
+        0     p53   MDM2    TP53    -1
+        1     p53   TP53  CDKN1A     1
+        """
         if name is None:
             return self._edges.copy()
         check_choice("pathway", name, self)
         return self._edges[self._edges["pathway"] == name].reset_index(drop=True)
 
     def rename(self, names: Mapping[Any, Any] | pd.Series) -> "Pathways":
-        """The pathways with other gene identifiers, such as symbols for Entrez ids. Genes not listed keep their own."""
+        """Give the genes other names, such as symbols in place of Entrez ids.
+
+        Parameters
+        ----------
+        names
+            A dict or Series from old name to new. Genes that it does not list keep their names.
+
+        Returns
+        -------
+        The pathways under the new names.
+
+        Examples
+        --------
+        >>> pygsa.Pathways({"p53": [("4193", "7157", -1)]}).rename({"4193": "MDM2", "7157": "TP53"})["p53"]
+        ('MDM2', 'TP53')
+        """
         names = dict(names.items())
         new = dict(zip(as_identifiers(names), as_identifiers(names.values()), strict=True))
         return self._rebuilt(list(self), {gene: [new.get(gene) or gene] for gene in self.genes})
 
     def over(self, genes: Iterable[str], links: Any) -> "Pathways":
-        """The pathways in other identifiers. ``links`` is :attr:`genes` × the new genes, which inherit their edges."""
+        """Rename the genes by a matrix, as :meth:`GeneSets.over` does. The new genes inherit the edges of the old.
+
+        Parameters
+        ----------
+        genes
+            The new names.
+        links
+            A matrix of the old :attr:`~GeneSets.genes` × the new, which is not 0 where they correspond.
+
+        Returns
+        -------
+        The pathways under the new names.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> pathways = pygsa.Pathways({"insulin": [("INS", "INSR", 1)]})
+        >>> pathways.over(["Ins1", "Ins2", "Insr"], np.array([[1, 1, 0], [0, 0, 1]])).edges()
+           pathway source target  sign
+        0  insulin   Ins1   Insr     1
+        1  insulin   Ins2   Insr     1
+        """
         links, names = sparse.csr_array(links) != 0, np.array(list(genes), dtype=object)
         new = np.split(names[links.indices], links.indptr[1:-1])
         return self._rebuilt(list(self), dict(zip(self.genes, new, strict=True)))
 
     def subset(self, names: Iterable[str]) -> "Pathways":
-        """The named pathways, in that order."""
+        """Keep some of the pathways, with their edges.
+
+        Parameters
+        ----------
+        names
+            The names of the pathways to keep, in the order that you want them in.
+
+        Returns
+        -------
+        Those pathways.
+
+        Examples
+        --------
+        >>> pathways = pygsa.Pathways({"p53": [("MDM2", "TP53", -1)], "insulin": [("INS", "INSR", 1)]})
+        >>> list(pathways.subset(["insulin"]))
+        ['insulin']
+        """
         return self._rebuilt(list(super().subset(names)), {gene: [gene] for gene in self.genes})
 
     def graph(self, name: str) -> Graph:
-        """One pathway as matrices."""
+        """One pathway as sparse matrices, for writing a method of your own.
+
+        Parameters
+        ----------
+        name
+            The name of the pathway.
+
+        Returns
+        -------
+        An object with the pathway's ``genes`` and two matrices of genes × genes. ``signs`` is 1 where the row's gene
+        activates the column's, and -1 where it inhibits it. ``links`` is true wherever two genes are linked in any way.
+
+        Examples
+        --------
+        >>> graph = pygsa.Pathways({"p53": [("MDM2", "TP53", -1)]}).graph("p53")
+        >>> graph.signs.toarray().tolist()
+        [[0.0, -1.0], [0.0, 0.0]]
+        """
         return self._graphs[name]
 
     def _rebuilt(self, names: list[str], new: Mapping[str, Iterable[str]]) -> "Pathways":

@@ -97,12 +97,12 @@ def cross_study(studies: Mapping[str, tuple[AnnData, Design]], *, top: int = 100
     >>> adata = pygsa.datasets.golub()
     >>> design = pygsa.Design("subtype", reference="ALL")
     >>> table = pygsa.tl.cross_study({"first": (adata[::2], design), "second": (adata[1::2], design)})
-    >>> table.sort_values("gene_set", ignore_index=True)[["gene_set", "study", "concordant", "padj"]]
-          gene_set   study  concordant      padj
-    0   first down  second        True  0.000544
-    1     first up  second        True  0.000544
-    2  second down   first        True  0.000544
-    3    second up   first        True  0.000833
+    >>> table.sort_values("gene_set", ignore_index=True)[["gene_set", "study", "concordant"]]
+          gene_set   study  concordant
+    0   first down  second        True
+    1     first up  second        True
+    2  second down   first        True
+    3    second up   first        True
     """
     pairs = list(studies.values()) if isinstance(studies, Mapping) else []
     if len(pairs) < 2 or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):

@@ -3,6 +3,7 @@
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import begin, run_test
 from pygsa.analysis.score_rows import (
@@ -28,6 +29,7 @@ from pygsa.stats.quadratic.score_tests import GlmNull, null_model
 from pygsa.stats.resampling import Resampling, Splitting
 
 
+@documented(TESTS)
 def global_test(
     adata: AnnData,
     sets: SetsLike,
@@ -49,41 +51,67 @@ def global_test(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Test whether samples with similar expression of a set have similar outcomes.
+    """Find the gene sets whose expression is related to the outcome, whichever way their genes go.
 
-    The null hypothesis is self-contained: no gene of the set is associated with the outcome, given the covariates
-    and blocks. Samples are the replicates. The test is strongest against many small effects, in either direction.
+    This is Goeman's global test. It asks whether samples with similar expression of the set have similar outcomes, and
+    is strongest where many genes change a little. It takes every kind of outcome, including several classes and
+    survival. :func:`gene_influence` shows which genes carry a result.
+
+    The null hypothesis is self-contained: no gene of the set is associated with the outcome, given the covariates and
+    blocks. Samples are the replicates.
 
     Parameters
     ----------
     model
-        The model of the outcome: ``"linear"`` (any design; survival through its martingale residuals),
-        ``"logistic"``, ``"multinomial"``, ``"poisson"`` or ``"cox"``. ``"auto"`` is the outcome's own model, as in
-        globaltest, given 10 samples per class (or 20 events) for each coefficient of the null model, no separation
-        and at most 400 samples (400 / (classes − 1)). Otherwise it is linear, which holds its level at any size.
-        Cox's asymptotic p-value is a normal approximation.
+        The regression model for the outcome: ``"linear"``, ``"logistic"``, ``"multinomial"``, ``"poisson"`` or
+        ``"cox"``. The linear model fits any design, and its p-values can be trusted at any sample size. ``"auto"``
+        takes the outcome's own model, as R's globaltest does, where the data allows it (see the notes), and otherwise
+        the linear one.
     scale
         Give every gene the same variance. By default, genes that vary more count for more.
     directional
-        Favour genes that change together, by adding their sum to the set as one more gene. A number is its weight.
+        Favour sets whose genes change the same way, by adding their sum to the set as one more gene. A number gives
+        that sum's weight.
     weights
-        A weight from 0 up for each gene, by name. Genes that are not named have weight 1.
+        How much each gene counts, from 0 up, as a dict or Series by gene. Genes that are not named have the weight 1.
     permutations
-        0 gives the asymptotic p-value, whose numerical error stays relative however small it is. But where a few
-        samples stand out both in the outcome and in a set's expression, that p-value is too small: unless ``model``
-        is named, that set is permuted in the linear model, and its note says so.
+        How many permutations every set gets. By default none: the p-value comes from a formula, which stays accurate
+        however small p is. The formula fails where a few samples stand out both in the outcome and in a set's
+        expression. Unless you name the ``model``, such a set is permuted anyway, and its note says so.
 
     Returns
     -------
-    The result table. ``statistic`` is globaltest's: in the linear model, the percentage of the set's adjusted variance
-    that the outcome explains. ``expected`` and ``std_dev`` are its moments under the null hypothesis, and ``effect``
-    is ``statistic / expected``. ``direction`` is up or down when genes of that direction hold 80% of the influence.
-    ``genes`` are those with more influence than expected, and ``model`` is the model used.
+    {result_table}
+
+    ``statistic`` is that of R's globaltest. In the linear model, it is the percentage of the set's variance that the
+    outcome explains, after adjustment. ``expected`` and ``std_dev`` are its mean and standard deviation by chance, and
+    ``effect`` is ``statistic / expected``. ``direction`` is up or down if the genes that go that way have 80% of the
+    influence. ``genes`` are those with more influence than expected, and ``model`` is the model that was used.
+
+    {permutation_columns}
+
+    Notes
+    -----
+    ``model="auto"`` takes the outcome's own model if there are 10 samples in each class, or 20 events, for each
+    coefficient of the null model; if the covariates do not separate the classes; and if there are at most 400 samples,
+    or 400 / (classes − 1). The linear model takes survival through its martingale residuals. The Cox model's formula is
+    a normal approximation.
 
     References
     ----------
     Goeman, van de Geer, de Kort and van Houwelingen (2004), Bioinformatics 20, 93. Goeman and others (2005),
     Bioinformatics 21, 1950. Goeman, van Houwelingen and Finos (2011), Biometrika 98, 381.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.global_test(adata, "hallmark", design)
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                         gene_set direction          padj
+    0  HALLMARK_KRAS_SIGNALING_UP     mixed  1.301902e-11
+    1         HALLMARK_MYOGENESIS     mixed  1.052986e-10
+    2   HALLMARK_MTORC1_SIGNALING     mixed  1.052986e-10
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)

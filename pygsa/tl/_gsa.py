@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import run_test
@@ -22,6 +23,7 @@ from pygsa.stats.set_sums import used_genes
 from pygsa.stats.sketches import learn_sketch
 
 
+@documented(TESTS)
 def gsa(
     adata: AnnData,
     sets: SetsLike,
@@ -42,35 +44,54 @@ def gsa(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's genes move further in one direction than the genes of other sets.
+    """Find the gene sets that move further in one direction than others do, even if only some of their genes move.
 
-    Genes are scored by a t statistic with a constant s0 added to its denominator. Set scores are restandardised
-    against other genes, which makes the test competitive: the null hypothesis is that a set is no more related to the
-    outcome than they are. Its unit is the sample, since the null distribution comes from permuting samples.
+    This is Efron and Tibshirani's GSA. Each gene gets a t statistic, with a small constant added to its standard error
+    so that genes which hardly vary do not dominate. A set's score sums those up, and is then measured against the
+    scores of other genes, which the paper calls restandardising.
+
+    The null hypothesis is competitive: the set is no more related to the outcome than other genes are. Samples are the
+    replicates, and the p-value comes from shuffling them.
 
     Parameters
     ----------
     score
-        ``"maxmean"`` averages the positive and the negative parts of the gene scores and keeps the larger, so it
-        finds sets in which only some genes move. ``"mean"`` averages the scores, and ``"absmean"`` their sizes.
+        ``"maxmean"`` averages the rises and the falls of the set's genes separately, and keeps the larger. ``"mean"``
+        averages the genes' scores, and ``"absmean"`` their sizes.
     restandardize
-        Against the genes of all tested sets, repeats included (``"catalog"``), or all measured genes (``"data"``).
-        The catalog is GSA's choice, and makes a set's result depend on the others: with few sets, prefer the data.
-        A lone set is its own catalog, so it is compared with the data. ``None`` makes the test self-contained.
+        The genes that a set is measured against: those of all tested sets, counted as often as they occur
+        (``"catalog"``), or all measured genes (``"data"``). The catalog is GSA's choice, but makes a set's result
+        depend on the other sets, so with few sets prefer the data. A lone set is always measured against the data.
+        ``None`` makes the test self-contained.
     s0_percentile
-        Take this percentile of the genes' standard errors as s0, instead of estimating it.
+        Take this percentile of the genes' standard errors as the added constant, in place of estimating it.
 
     Returns
     -------
-    The result table. ``statistic`` is the set score, and ``effect`` is that over the root mean square of its permuted
-    scores. ``pval_up`` and ``pval_down`` are the two tails, and ``pval`` is twice the smaller; for ``"absmean"`` and
-    designs without a direction it is the upper one. A set that moves less than other genes both ways gets at least
-    0.5. ``permutations`` is the count that each set received,
-    and ``log2err`` the standard error of log₂ p.
+    {result_table}
+
+    ``statistic`` is the set's score, and ``effect`` is that score over its usual size (the root mean square) when
+    samples are shuffled. ``pval_up`` and ``pval_down`` test each direction, and ``pval`` is twice the smaller. For
+    ``"absmean"``, and for designs without a direction, it is ``pval_up``. A set that moves less than other genes in
+    both directions gets at least 0.5.
+
+    {permutation_columns}
 
     References
     ----------
     Efron and Tibshirani (2007), On testing the significance of sets of genes, Annals of Applied Statistics 1, 107.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.gsa(adata, "hallmark", design)
+    >>> table.set_index("gene_set").nlargest(3, "effect")[["size", "direction", "effect"]].round(2)
+                                    size direction  effect
+    gene_set
+    HALLMARK_UV_RESPONSE_UP           66        up    2.55
+    HALLMARK_COMPLEMENT               62        up    2.31
+    HALLMARK_XENOBIOTIC_METABOLISM    47        up    1.99
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.leading_edges import leading_edges
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
@@ -25,6 +26,7 @@ from pygsa.stats.resampling import Resampling, Sketches, Splitting, resample
 from pygsa.stats.sketches import learn_sketch, rough_extremes
 
 
+@documented(TESTS)
 def gsea(
     adata: AnnData,
     sets: SetsLike,
@@ -45,13 +47,19 @@ def gsea(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's genes gather at one end of the ranking of all genes.
+    """Find the gene sets whose genes gather at the top or the bottom of the ranking of all genes.
 
-    The score is competitive, and its null distribution comes from permuting samples, which keeps the correlation
-    between genes: the null hypothesis is that the outcome is unrelated to expression, and its unit is the sample.
-    A score is compared with the permuted scores of its own sign, which makes the test two-sided. Tied genes make one
-    step of the running sum. In a signed set, a negative member counts from the other end of the ranking, so up means
-    active. The sizes of weights are not used.
+    This is gene set enrichment analysis (GSEA) as it was published. Genes are ranked by differential expression, and a
+    running sum down the ranking rises at each member of the set and falls at each other gene. Its furthest point from 0
+    is the enrichment score, and the members up to that point are the leading edge.
+
+    The score is competitive, since it compares the set with other genes. Its p-value comes from shuffling the samples,
+    which keeps the correlation between genes: the null hypothesis is that expression is unrelated to the outcome, and
+    samples are the replicates. Three or four samples a group can be shuffled in too few ways to give small p-values, so
+    for such a study use :func:`moderated_test`.
+
+    The test is two-sided, and tied genes make one step of the sum. In a signed set, a negative member counts from the
+    other end of the ranking, so up means active. The sizes of weights are not used.
 
     Parameters
     ----------
@@ -65,14 +73,29 @@ def gsea(
 
     Returns
     -------
-    The result table. ``statistic`` is the enrichment score (ES), ``effect`` the normalised score (NES) and ``genes``
-    the leading edge. ``fdr`` and ``fwer`` are the paper's own error rates, from the NES of all sets in the first
-    ``permutations`` draws. ``permutations`` is the count that each set received,
-    and ``log2err`` the standard error of log₂ p.
+    {result_table}
+
+    ``statistic`` is the enrichment score (ES), ``effect`` the normalised enrichment score (NES) and ``genes`` the
+    leading edge. ``fdr`` and ``fwer`` are the false discovery rate and family-wise error rate as the paper defines
+    them, from the first ``permutations`` shuffles.
+
+    {permutation_columns}
 
     References
     ----------
     Subramanian et al. (2005), PNAS 102, 15545; Mootha et al. (2003), Nature Genetics 34, 267.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.gsea(adata, "hallmark", design)
+    >>> table.set_index("gene_set").nlargest(3, "effect")[["size", "direction", "effect"]].round(2)
+                                    size direction  effect
+    gene_set
+    HALLMARK_COAGULATION              37        up    1.88
+    HALLMARK_INFLAMMATORY_RESPONSE    62        up    1.82
+    HALLMARK_COMPLEMENT               62        up    1.77
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)

@@ -74,8 +74,8 @@ def gsea_preranked(
     {result_table}
 
     ``statistic`` is the enrichment score (ES), ``effect`` the normalised enrichment score (NES) and ``genes`` the
-    leading edge. ``log2err`` is the standard error of log₂ p. It is 0 where p is exact, and missing where a note says
-    why.
+    leading edge. ``log2err`` is the standard error of log₂ p: 0 where p is exact, and missing where a note says why.
+    ``at_floor`` marks a p-value that is the smallest the test could give.
 
     References
     ----------
@@ -87,11 +87,12 @@ def gsea_preranked(
     >>> design = pygsa.Design("subtype", reference="ALL")
     >>> ranking = pygsa.tl.gene_stats(adata, design)["statistic"]
     >>> table = pygsa.tl.gsea_preranked(ranking, "hallmark")
-    >>> table[["gene_set", "direction", "padj"]].head(3)
-                               gene_set direction          padj
-    0  HALLMARK_TNFA_SIGNALING_VIA_NFKB        up  1.214200e-15
-    1           HALLMARK_MYC_TARGETS_V1      down  3.841789e-11
-    2              HALLMARK_E2F_TARGETS      down  3.578219e-09
+    >>> table.set_index("gene_set").nlargest(3, "effect")[["size", "direction", "effect"]].round(2)
+                                      size direction  effect
+    gene_set
+    HALLMARK_TNFA_SIGNALING_VIA_NFKB    84        up    2.95
+    HALLMARK_INFLAMMATORY_RESPONSE      62        up    2.47
+    HALLMARK_HEME_METABOLISM            57        up    2.30
     """
     shared = Shared(
         gene_symbols=gene_symbols,

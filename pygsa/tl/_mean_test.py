@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
@@ -33,6 +34,7 @@ from pygsa.stats.set_sums import used_genes
 from pygsa.stats.sketches import learn_sketch
 
 
+@documented(TESTS)
 def mean_test(
     adata: Any,
     sets: SetsLike,
@@ -56,37 +58,55 @@ def mean_test(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether a summary of each set's gene statistics, by default the mean t, is extreme.
+    """Test each gene set by a summary of its genes' statistics, by default their mean t.
 
-    With samples permuted, the null hypothesis is self-contained: none of the set's genes is related to the outcome.
-    Its unit is the sample. With genes permuted it is competitive, and a set of correlated genes looks more significant
-    than it is. The table's ``hypothesis`` and ``unit`` follow the choice. Members count by their weights, except in
-    a median, so for a signed set up means active.
+    The options cover a family of simple published tests, which differ in the statistic, in how it is summed up, and in
+    what is shuffled.
+
+    If samples are shuffled, the null hypothesis is self-contained: none of the set's genes is related to the outcome.
+    The unit is the sample. If genes are shuffled it is competitive, and a set of correlated genes looks more
+    significant than it is. The table's ``hypothesis`` and ``unit`` say which. Members count by their weights, except in
+    a median, so for a signed set, up means active.
 
     Parameters
     ----------
     adata
-        An AnnData with a design, or a ranking as in :func:`gsea_preranked`.
-    statistic
-        The gene statistic, as in :func:`gene_stats`.
+        An AnnData with a design. Without a design, a ranking as in :func:`gsea_preranked`.
     aggregate
-        ``"mean"``, ``"median"`` or ``"maxmean"``: the larger of the means of the positive and the negative parts.
+        How to sum up a set: ``"mean"``, ``"median"`` or ``"maxmean"``, which averages the rises and the falls
+        separately and keeps the larger.
     transform
-        ``"raw"`` and ``"rank"`` keep the direction, and are tested two-sided. Ranks are among all genes, from -1 to 1,
-        which makes the test competitive. ``"absolute"``, ``"squared"``, ``"sqrt"`` (of the absolute value) and
-        ``"log_p"`` (-ln p) find changes in either direction.
+        What to do to each gene's statistic first. ``"raw"`` and ``"rank"`` keep its direction, and the test is
+        two-sided. Ranks are among all genes, from -1 to 1, which makes the test competitive. ``"absolute"``,
+        ``"squared"``, ``"sqrt"`` (of the absolute value) and ``"log_p"`` (-ln p) also find sets in which some genes
+        rise while others fall.
     permute
-        ``"samples"``, the default with a design, or ``"genes"``.
+        What to shuffle: ``"samples"``, the default with a design, or ``"genes"``.
 
     Returns
     -------
-    The result table. ``statistic`` is the aggregate, and ``effect`` is Tian's normalised score: its distance from the
-    null mean, in null standard deviations. ``permutations`` is the count that each set received,
-    and ``log2err`` the standard error of log₂ p.
+    {result_table}
+
+    ``statistic`` is the summary. ``effect`` is Tian's normalised score: how far the summary is from what chance gives,
+    in standard deviations.
+
+    {permutation_columns}
 
     References
     ----------
     Tian et al. (2005), PNAS 102, 13544; Pavlidis et al. (2002), Pacific Symposium on Biocomputing 7, 474.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.mean_test(adata, "hallmark", design)
+    >>> table.set_index("gene_set").nlargest(3, "effect")[["size", "direction", "effect"]].round(2)
+                             size direction  effect
+    gene_set
+    HALLMARK_COAGULATION       37        up    5.39
+    HALLMARK_COMPLEMENT        62        up    5.30
+    HALLMARK_UV_RESPONSE_UP    66        up    4.69
     """
     shared = Shared(
         layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, collapse=collapse, key=key

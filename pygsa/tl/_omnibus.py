@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import run_test
 from pygsa.analysis.score_rows import (
@@ -28,6 +29,7 @@ from pygsa.stats.quadratic.score_tests import LinearNull
 from pygsa.stats.resampling import resample
 
 
+@documented(TESTS)
 def omnibus(
     adata: AnnData,
     sets: SetsLike,
@@ -43,38 +45,59 @@ def omnibus(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Test each set for several kinds of signal at once, with one p-value that pays for the search.
+    """Find the gene sets that are related to the outcome, when you do not know what kind of change to expect.
 
-    The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and
-    blocks. Samples are the replicates. Genes are adjusted and given equal variance, and five tests are combined:
+    It runs five tests on each set, each aimed at another kind of change, and combines them into one p-value. That
+    p-value allows for having tried five tests, as the smallest of the five would not.
 
     ``shift``
-        The genes move together: the t or F test of their sum.
+        The genes move up or down together. This is the t or F test of their sum.
     ``mixed``
-        Many genes move, in either direction: the linear global test.
+        Many genes move, some up and some down. This is the linear global test.
     ``sparse``
-        A few genes move strongly: the Cauchy combination of the genes' own p-values.
+        A few genes move strongly. This combines the genes' own p-values.
     ``components``
-        Any of those, against the grain of correlated genes: F tests on the first 1, 2, 4, … 32 principal
-        components, combined likewise.
+        A change is hidden behind variation that the genes share. This tests the first 1, 2, 4, … 32 principal
+        components.
     ``nonlinear``
-        A change in spread, or a curved response: the Gaussian kernel test without its linear term.
+        The spread changes, or the response is curved. This is the Gaussian kernel test without its linear part.
 
-    Survival enters through its martingale residuals. For survival, a skewed outcome or groups more uneven than 1 to 2,
-    genes are replaced by the normal scores of their ranks, which keeps the test's level. A set whose genes stay
-    skewed, such as those that are nearly always 0, gets its five p-values from permutations instead, and a note.
+    The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and blocks.
+    Samples are the replicates. Every gene is given the same variance first.
 
     Returns
     -------
-    The result table. ``statistic`` is −log₁₀ of the smallest of the five p-values, and ``effect`` the share of a gene's
-    adjusted variance that the outcome explains, averaged over the set. ``signal`` is the kind that fits best,
-    ``shift``, ``mixed``, ``sparse`` or ``nonlinear``, which means something only where ``pval`` is small; ``genes`` and
-    ``direction`` follow it. ``pval_shift``, ``pval_mixed``, ``pval_sparse``, ``pval_components`` and
-    ``pval_nonlinear`` are the five p-values, and ``n_components`` is the number of components that did best.
+    {result_table}
+
+    ``statistic`` is −log₁₀ of the smallest of the five p-values, which are ``pval_shift``, ``pval_mixed``,
+    ``pval_sparse``, ``pval_components`` and ``pval_nonlinear``. ``effect`` is the share of a gene's variance that the
+    outcome explains, averaged over the set. ``signal`` is the kind of change that fits best: ``shift``, ``mixed``,
+    ``sparse`` or ``nonlinear``. It means something only where ``pval`` is small, and ``genes`` and ``direction`` follow
+    it. ``n_components`` is the number of components that did best.
+
+    {permutation_columns}
+
+    Notes
+    -----
+    P-values are combined by Cauchy's method, which allows them to be correlated. Survival is tested through its
+    martingale residuals. For survival, a skewed outcome, or groups more uneven than 1 to 2, each gene's values are
+    replaced by the normal scores of their ranks, so that outliers cannot make p too small. A set whose genes stay
+    skewed, such as those that are nearly always 0, gets its five p-values from permutations, and a note.
 
     References
     ----------
     Liu and Xie (2020), Journal of the American Statistical Association 115, 393.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.omnibus(adata, "hallmark", design)
+    >>> table[["gene_set", "signal", "padj"]].head(3)
+                           gene_set signal          padj
+    0       HALLMARK_UV_RESPONSE_UP  mixed  5.913231e-08
+    1            HALLMARK_APOPTOSIS  mixed  5.913231e-08
+    2  HALLMARK_IL2_STAT5_SIGNALING  mixed  6.835634e-08
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     return run_test(METHODS["omnibus"], _compute, adata, sets, design, shared, rng=as_seed(rng), n_jobs=n_jobs)

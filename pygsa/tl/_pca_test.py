@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import begin, run_test
@@ -35,6 +36,7 @@ from pygsa.stats.resampling import Resampling, Splitting, resample
 _ONE_SIDED = 0.75
 
 
+@documented(TESTS)
 def pca_test(
     adata: AnnData,
     sets: SetsLike,
@@ -56,40 +58,60 @@ def pca_test(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's leading principal components are related to the outcome.
+    """Find the gene sets whose main pattern of expression is related to the outcome.
 
-    The null hypothesis is self-contained, and samples are the unit. Components are found after adjusting for
-    covariates and blocks, without looking at the outcome. For survival, the outcome is the martingale residuals.
+    Each set is summed up by its first principal component, or its first few, and those are tested. They are found after
+    adjusting for covariates and blocks, without looking at the outcome. :func:`pca_loadings` shows which genes make
+    them up.
+
+    The null hypothesis is self-contained: the components are not associated with the outcome. Samples are the
+    replicates. Survival is tested through its martingale residuals.
 
     Parameters
     ----------
     n_components
-        1 is Tomfohr's t test of the first component (PCA_T). Anything else is Kong's T² (PCA_K), with a count, a share
-        of the variance such as 0.7, a least variance such as ``"threshold:1.5"``, ``"kaiser"``, ``"jolliffe"``,
-        ``"elbow"`` or ``"bartlett"``; ``"larger:3,0.7"`` is the larger of a count and a share. A set never gets so many
-        that they must fit the outcome.
+        How many components to test. 1 is Tomfohr's t test, and anything else is Kong's T² test. Give a count, a share
+        of the variance such as 0.7, or a rule: ``"kaiser"`` keeps the components with more than the average variance,
+        ``"jolliffe"`` those with over 0.7 of it, ``"threshold:1.5"`` those with a variance above 1.5, ``"elbow"`` those
+        before the bend in the scree plot, and ``"bartlett"`` those that pass Bartlett's test. ``"larger:3,0.7"`` is the
+        larger of a count and a share. A set never gets so many that they would fit any outcome.
     test
-        ``"f"``, or ``"wilcoxon"`` for one component and two groups without covariates or blocks. ``"auto"`` is F,
-        or permutations for a set where a few samples stand out both in the outcome and in its components.
+        ``"f"``, or ``"wilcoxon"`` for one component and two groups without covariates or blocks. ``"auto"`` is the F
+        test, but permutes a set if a few samples stand out both in the outcome and in its components.
     supervised
         Keep only the genes most correlated with the outcome: a count, or a share of each set. Selection is redone in
         every permutation (1,000 unless ``permutations`` is set), which is slow for large collections.
     scale
         Give every gene the same variance first.
     permutations
-        0 takes p from the F or Wilcoxon distribution.
+        How many permutations every set gets. By default none: p comes from the F or Wilcoxon distribution.
 
     Returns
     -------
-    The result table. ``statistic`` is t (z for Wilcoxon) for one component and an outcome with a direction, and T²
-    otherwise. ``effect`` is the share of the outcome's variance that the components explain. ``genes`` are those whose
-    change along the components is above the set's root mean square; see :func:`pca_loadings`. ``n_components`` is the
-    number kept.
+    {result_table}
+
+    ``statistic`` is t (z for Wilcoxon) if there is one component and the outcome has a direction, and otherwise T².
+    ``effect`` is the share of the outcome's variance that the components explain, and ``n_components`` the number that
+    were kept. ``genes`` are those that change along the components more than the set's typical gene (its root mean
+    square).
+
+    {permutation_columns}
 
     References
     ----------
     Tomfohr et al. (2005), BMC Bioinformatics 6, 225; Kong et al. (2006), Bioinformatics 22, 2373; Bair et al. (2006),
     JASA 101, 119.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.pca_test(adata, "hallmark", design)
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                         gene_set direction          padj
+    0  HALLMARK_KRAS_SIGNALING_UP     mixed  3.297811e-10
+    1   HALLMARK_MTORC1_SIGNALING     mixed  4.607165e-10
+    2         HALLMARK_MYOGENESIS     mixed  4.607165e-10
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
@@ -183,6 +205,7 @@ def _compute(
     return with_permuted(found, lopsided, permuted)
 
 
+@documented(TESTS)
 def pca_loadings(
     adata: AnnData,
     sets: SetsLike,
@@ -197,12 +220,31 @@ def pca_loadings(
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
 ) -> pd.DataFrame:
-    """The loadings behind one set's :func:`pca_test`, given the same options.
+    """Show which genes make up the components that :func:`pca_test` tested for one set.
+
+    Parameters
+    ----------
+    gene_set
+        The name of the set.
+    n_components, supervised, scale
+        The options that :func:`pca_test` was given.
 
     Returns
     -------
-    A row per gene, by falling size on ``PC1``, and a column of length 1 per component. Each component is turned so
-    that it rises with the outcome: a gene with a positive loading is up.
+    A table with a row for each gene, those that weigh most in ``PC1`` first, and a column for each component. Each
+    component is turned so that it rises with the outcome, so a gene with a positive loading is up. The squares of a
+    column add up to 1.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> pygsa.tl.pca_loadings(adata, "hallmark", design, "HALLMARK_COMPLEMENT").head(3).round(2)
+             PC1
+    gene
+    S100A9  0.38
+    LGALS3  0.36
+    FCER1G  0.30
     """
     run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize))
     prepared = run.only_study()

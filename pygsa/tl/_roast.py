@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import run_test
 from pygsa.analysis.table import Rows, rows
@@ -22,6 +23,7 @@ from pygsa.stats.resampling import Resampling, Splitting, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 
 
+@documented(TESTS)
 def roast(
     adata: AnnData,
     sets: SetsLike,
@@ -39,22 +41,44 @@ def roast(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's genes change at all, by rotating residuals instead of permuting samples.
+    """Find the gene sets whose genes change at all, by limma's rotation test.
 
-    The null hypothesis is self-contained, and its unit is the sample. Rotation assumes roughly normal residuals, and
-    in return has no floor on p: three samples against three are enough. ``permutations`` counts rotations. Members
-    count by their weights, as with limma's ``gene.weights``, so for a signed set up means active.
+    In place of shuffling the samples, it rotates their residuals at random. That assumes roughly normal errors, and in
+    return gives small p-values even from three samples against three. :func:`fry` asks the same question more quickly.
+
+    The null hypothesis is self-contained: none of the set's genes changes. Samples are the replicates. Members count by
+    their weights, as with limma's ``gene.weights``, so for a signed set, up means active.
+
+    Parameters
+    ----------
+    permutations
+        How many rotations every set gets.
 
     Returns
     -------
-    The result table. ``statistic`` and ``effect`` are the members' mean moderated t, as a z score. ``pval`` is
-    two-sided. ``pval_mixed`` and ``padj_mixed`` test the mean absolute z, which finds changes in both directions.
-    ``share_up`` and ``share_down`` are the shares of members with z beyond ±√2, and ``permutations`` the count of
-    rotations that each set received. ``log2err`` is the standard error of log₂ p.
+    {result_table}
+
+    ``statistic`` and ``effect`` are the mean moderated t of the set's genes, as a z score. ``pval`` is two-sided.
+    ``pval_mixed`` and ``padj_mixed`` also find sets in which some genes rise while others fall. ``share_up`` and
+    ``share_down`` are the shares of the genes whose z is beyond ±√2.
+
+    {permutation_columns}
 
     References
     ----------
     Wu et al. (2010), ROAST: rotation gene set tests for complex microarray experiments, Bioinformatics 26, 2176.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.roast(adata, "hallmark", design)
+    >>> table.set_index("gene_set").nlargest(3, "effect")[["size", "direction", "effect"]].round(2)
+                                      size direction  effect
+    gene_set
+    HALLMARK_TNFA_SIGNALING_VIA_NFKB    84        up    1.89
+    HALLMARK_HEME_METABOLISM            57        up    1.36
+    HALLMARK_COAGULATION                37        up    1.24
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice
 from pygsa.analysis.graphs import components, graphs_of, listed_genes
 from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
@@ -23,6 +24,7 @@ from pygsa.stats.per_set.random_sets import set_draws
 from pygsa.stats.resampling import NullMoments, Resampling, resample
 
 
+@documented(TESTS)
 def scorepage(
     adata: AnnData,
     pathways: Pathways,
@@ -41,31 +43,50 @@ def scorepage(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each pathway's genes vary together across the samples, neighbours in the graph above all.
+    """Find the pathways whose genes are co-regulated, above all those that are neighbours in the pathway.
 
-    The score is the mean similarity over pairs of genes, weighted by the inverse of their distance in the graph, which
-    is capped at 10. The null hypothesis is competitive: the pathway's genes are as alike as random genes. Its unit
-    is the gene. The design chooses the samples, and its covariates and blocks are removed first. Variation with the
-    outcome counts like any other, so this finds pathways that are co-regulated in these samples, not a difference
-    between groups.
+    This is ScorePAGE. It does not look for a difference between groups: it asks whether a pathway's genes rise and fall
+    together across these samples, for any reason. The design only chooses the samples, and names the covariates and
+    blocks to remove first.
+
+    The score is the mean similarity of pairs of genes, each weighted by 1 over their distance in the pathway, which
+    counts as at most 10. The null hypothesis is competitive: the pathway's genes are no more alike than random genes.
+    Its unit is the gene.
 
     Parameters
     ----------
     similarity
         ``"correlation"``, ``"covariance"``, ``"cosine"`` or ``"dot"``. The last two keep each gene's mean, and suit
         data that is already log ratios.
+    permutations
+        How many random sets of genes every pathway is compared with.
 
     Returns
     -------
-    The result table. ``statistic`` is the score, and ``effect`` its distance from the mean of random genes in their
-    standard deviations. The test is one-sided and ``direction`` is ``mixed``. ``genes`` are those that add more than
-    the pathway's average to the score, and ``component`` is the connected part where they add the most.
-    ``permutations`` is the count of draws that each pathway received, and ``log2err`` the standard error of log₂ p.
+    {result_table}
+
+    ``statistic`` is the score, and ``effect`` is how far it is from that of random genes, in standard deviations. The
+    test is one-sided, and ``direction`` is always ``mixed``. ``genes`` are those that add more than the pathway's
+    average to the score, and ``component`` is the connected part in which they add the most.
+
+    {permutation_columns}
 
     References
     ----------
     Rahnenführer et al. (2004), Calculating the statistical significance of changes in pathway activity from gene
     expression data, Statistical Applications in Genetics and Molecular Biology 3, 16.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> targets = ["CXCL8", "CXCL2", "IL6", "ICAM1", "SOD2", "TNFAIP3", "NFKBIA"]
+    >>> edges = [("NFKBIA", "RELA", -1), *[("RELA", gene, 1) for gene in targets]]
+    >>> pathways = pygsa.Pathways({"NF-kB": edges})
+    >>> table = pygsa.tl.scorepage(adata, pathways, design, min_size=5)
+    >>> table[["gene_set", "statistic", "pval"]]
+      gene_set  statistic    pval
+    0    NF-kB   0.417778  0.0001
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
