@@ -151,20 +151,35 @@ alpha, column
 
 #: For plots.
 PLOTS = {**TESTS, **RESULTS} | entries("""
+table
+    A test's result table, or an AnnData together with ``key``.
 fit
-    The result of :func:`pygsa.tl.pca`, :func:`pygsa.tl.cca` or :func:`pygsa.tl.pls`.
+    The result of :func:`~pygsa.tl.pca`, :func:`~pygsa.tl.cca` or :func:`~pygsa.tl.pls`, or an AnnData together with
+    ``key``.
+key
+    The ``key_added`` under which the AnnData holds the result to draw.
 gene_set
     The name of the set to draw.
 gene_sets
     The names of the sets to show, in this order, in place of the strongest.
+sort
+    ``"effect"`` puts the set with the largest mean effect on top, and ``"name"`` sorts the sets by the alphabet.
+by
+    The column that names the analyses. A table of several cell types, contrasts or methods needs none.
+order
+    The analyses to show, in this order. By default, categories keep their order, and numbers run 1, 2, 10.
 level
     Which analysis to draw, where there are several, such as a cell type or a contrast.
 components
     The components for the two axes, counted from 1.
 other
     Show the second block of a CCA or PLS, in place of the first.
+cmap
+    A matplotlib colour map, or its name.
 ax
     The matplotlib axes to draw on. By default, a new figure is made.
+show
+    Display the figure at once. A notebook does that anyway.
 """)
 
 #: For readers, writers and downloads.

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.findings import as_results, titles
 from pygsa.analysis.options import SetsLike, as_gene_sets
@@ -27,10 +28,11 @@ from pygsa.tl import score
 _PANELS_ACROSS, _MOST_NAMED = 3, 8
 
 
+@documented(PLOTS)
 def pseudobulk(
     pooled: AnnData, *, color: str | None = None, min_cells: int = 10, ax: Axes | None = None, show: bool = False
 ) -> Axes:
-    """Each pooled sample's cells against its counts, to show which samples are too small or too shallow to test.
+    """Draw each pseudobulk sample's number of cells against its counts, to spot those too small or shallow to test.
 
     Parameters
     ----------
@@ -40,6 +42,16 @@ def pseudobulk(
         A column of its ``obs``, such as the cell type or the condition.
     min_cells
         Where to draw the line below which a test leaves a sample out.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np
+    >>> cells = anndata.AnnData(np.ones((100, 50)), obs={"donor": np.repeat(["a", "b", "c"], [60, 35, 5])})
+    >>> ax = pygsa.pl.pseudobulk(pygsa.pp.pseudobulk(cells, "donor"))
     """
     check_anndata(pooled)
     check_count("min_cells", min_cells)
@@ -73,6 +85,7 @@ def pseudobulk(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def trends(
     adata: AnnData,
     sets: SetsLike,
@@ -86,7 +99,7 @@ def trends(
     gene_symbols: str | None = None,
     show: bool = False,
 ) -> Figure:
-    """Sets along pseudotime, or any other number that each cell has: a line for each donor, and their mean.
+    """Draw sets along pseudotime, or any other number that each cell has, with a line for each donor and their mean.
 
     Cells are cut into bins of equal count and pooled by donor, and each pool gets the sets' z scores.
 
@@ -96,10 +109,29 @@ def trends(
         As for :func:`pygsa.tl.trend`.
     gene_sets
         The names of the sets to draw, or a result table, whose ``top`` strongest sets are drawn.
+    top
+        How many sets to draw from a result table.
     bins
         How many points each line has at most. A donor needs the design's ``min_cells``, or 5, in a bin.
     level
         One level of the design's ``by``, such as a lineage.
+
+    Returns
+    -------
+    The matplotlib figure, with a panel for each set.
+
+    Examples
+    --------
+    Made-up cells from four donors, in which the first set rises with time:
+
+    >>> import anndata, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> cells = anndata.AnnData(rng.poisson(5, (600, 200)))
+    >>> cells.var_names = [f"g{i}" for i in range(200)]
+    >>> sets = {"first": cells.var_names[:20], "second": cells.var_names[20:40]}
+    >>> cells.obs["donor"], cells.obs["time"] = rng.choice(list("abcd"), 600), rng.random(600)
+    >>> cells.X[:, :20] += rng.poisson(3 * cells.obs[["time"]], (600, 20))
+    >>> figure = pygsa.pl.trends(cells, sets, pygsa.Design("time", sample="donor"), gene_sets=["first", "second"])
     """
     check_anndata(adata)
     check_count("top", top)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.multivariate.fits import Components, PairedComponents, component_name
 from pygsa.pl import _style
@@ -18,10 +19,25 @@ _ANY, _PAIRED = "tl.pca, tl.cca or tl.pls", "tl.cca or tl.pls"
 _MOST_NAMED = 24
 
 
+@documented(PLOTS)
 def scree(
     fit: Components | AnnData, *, key: str | None = None, top: int = 20, ax: Axes | None = None, show: bool = False
 ) -> Axes:
-    """The share of the variance in each of the first components. Those that a PCA did not keep are grey."""
+    """Draw the share of the variance that each component explains. Those that a PCA did not keep are grey.
+
+    Parameters
+    ----------
+    top
+        How many components to show.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> ax = pygsa.pl.scree(pygsa.tl.pca(pygsa.datasets.golub(), 3))
+    """
     fit = as_fit(fit, key, Components, _ANY)
     check_count("top", top)
     table = (fit.summary if fit.spectrum is None else fit.spectrum).iloc[:top]
@@ -38,6 +54,7 @@ def scree(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def samples(
     fit: Components | AnnData,
     *,
@@ -50,10 +67,26 @@ def samples(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The samples on two components, of the second block if ``other``, coloured by a column of ``obs``.
+    """Draw the samples on two components, to see how they group and to spot outliers.
 
-    ``labels`` names the samples, which by default it does for up to 24.
-    A PLS-DA separates its training samples even in noise, so the title gives its held-out error.
+    A PLS-DA separates the samples that it was fitted to even in pure noise, so the title gives its error in held-out
+    samples.
+
+    Parameters
+    ----------
+    color
+        What to colour the samples by, such as ``adata.obs["genotype"]``. With an AnnData, the column's name is enough.
+    labels
+        Whether to name the samples. By default they are named if there are at most 24.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> ax = pygsa.pl.samples(pygsa.tl.pca(adata), color=adata.obs["subtype"])
     """
     color = column_of(fit, color)
     fit = as_fit(fit, key, PairedComponents if other else Components, _PAIRED if other else _ANY)
@@ -89,6 +122,7 @@ def samples(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def loadings(
     fit: Components | AnnData,
     component: int = 1,
@@ -99,7 +133,23 @@ def loadings(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The variables that make up a component: the largest loadings of a PCA, or the largest weights of a CCA or PLS."""
+    """Draw the variables that make up a component: the largest loadings of a PCA, or weights of a CCA or PLS.
+
+    Parameters
+    ----------
+    component
+        The component, counted from 1.
+    top
+        How many variables to show.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> ax = pygsa.pl.loadings(pygsa.tl.pca(pygsa.datasets.golub()), 1)
+    """
     fit = as_fit(fit, key, PairedComponents if other else Components, _PAIRED if other else _ANY)
     check_count("top", top)
     if isinstance(fit, PairedComponents):
@@ -115,6 +165,7 @@ def loadings(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def correlation_circle(
     fit: Components | AnnData,
     *,
@@ -124,9 +175,22 @@ def correlation_circle(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """Each variable at its correlations with two components. Variables near the rim and each other go together.
+    """Draw each variable at its correlations with two components.
 
-    Each block's ``top`` outermost variables are named where there is room. A sparse fit shows only those it selected.
+    Variables that are near the rim and near each other go together. A sparse fit shows only those that it selected.
+
+    Parameters
+    ----------
+    top
+        How many of each block's outermost variables to name, where there is room.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> ax = pygsa.pl.correlation_circle(pygsa.tl.pls(pygsa.datasets.golub(), "subtype", keep=10, folds=None))
     """
     fit = as_fit(fit, key, Components, _ANY)
     check_count("top", top, minimum=0)
@@ -151,6 +215,7 @@ def correlation_circle(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def cross_block_heatmap(
     fit: PairedComponents | AnnData,
     *,
@@ -160,9 +225,26 @@ def cross_block_heatmap(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The correlations between the blocks that the components carry (González et al. 2012), clustered.
+    """Draw which variables of one block go with which of the other, as a clustered heatmap.
 
-    Each block's ``top`` most strongly linked variables are shown; for a sparse fit, from those that it selected.
+    It shows the part of their correlations that the components carry (González et al. 2012).
+
+    Parameters
+    ----------
+    fit
+        The result of :func:`pygsa.tl.cca` or :func:`pygsa.tl.pls`, or an AnnData together with ``key``.
+    top
+        How many of each block's most strongly linked variables to show. A sparse fit shows only those that it selected.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> fit = pygsa.tl.pls(adata[:, :10], adata[:, 10:20], mode="canonical", folds=None)
+    >>> ax = pygsa.pl.cross_block_heatmap(fit)
     """
     fit = as_fit(fit, key, PairedComponents, _PAIRED)
     check_count("top", top)

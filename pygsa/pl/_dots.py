@@ -10,12 +10,14 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa.analysis.findings import has_intervals
 from pygsa.pl import _style
 from pygsa.pl._tables import NOTHING, Source, chosen_sets, line_up, p_name, sign_is_direction
 from pygsa.stats.arrays import Floats
 
 
+@documented(PLOTS)
 def dotplot(
     table: Source | Mapping[str, pd.DataFrame],
     *,
@@ -31,32 +33,31 @@ def dotplot(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The strongest sets, in one analysis or across several. Significant dots have a black edge.
+    """Draw the strongest sets as dots, in one analysis or across several cell types, contrasts or methods.
 
-    For one analysis, a dot's position is the effect, its colour the significance and its area the set's size. Across
-    analyses, its colour is the effect and its area the significance; a cross means that the set was not tested there.
-    Where the effect's sign is not the direction, as for an odds ratio, triangles point the way.
+    For one analysis, a dot's position shows the effect, its colour the significance and its area the set's size. Across
+    analyses, its colour shows the effect and its area the significance, and a cross means that the set was not tested
+    there. Significant dots have a black edge. If the sign of the effect is not the direction of the change, as with an
+    odds ratio, triangles point up or down.
 
     Parameters
     ----------
-    table, key
-        A result table, a dict from a name to each of several, or an AnnData and the ``key_added`` of its result.
+    table
+        A result table, a dict from a name to each of several, or an AnnData together with ``key``.
     top
         How many sets to show. The analyses take turns to choose their strongest.
-    gene_sets
-        Show these sets instead, in this order.
-    sort
-        ``"effect"`` puts the largest mean effect on top, and ``"name"`` sorts by the alphabet.
-    by
-        The column that names the analyses. Tables of several cell types, contrasts or methods need none.
-    order
-        The analyses to show, in this order. By default, categories keep their order, and numbers run 1, 2, 10.
-    alpha, column
-        A row is significant when ``column`` is at most ``alpha``.
-    cmap
-        A matplotlib colour map, or its name.
-    ax, show
-        The axes to draw in, and whether to display the figure at once.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.moderated_test(adata, "hallmark", design)
+    >>> ax = pygsa.pl.dotplot(table)
+    >>> ax.figure.savefig("hallmarks.pdf")
     """
     found = line_up(table, key, alpha, column, by, order)
     labels, places = chosen_sets(found.table, top, gene_sets, sort), found.places
@@ -109,6 +110,7 @@ def dotplot(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def effects(
     table: Source | Mapping[str, pd.DataFrame],
     *,
@@ -123,10 +125,29 @@ def effects(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """Each set's effect in each contrast or cell type, with its confidence interval if the test gives one.
+    """Draw each set's effect in each contrast or cell type, with its confidence interval if the test gives one.
 
-    It shows whether a set that passes in one analysis really changes less in the others. Filled marks are significant.
-    The options are those of :func:`dotplot`.
+    It shows whether a set that is significant in one analysis really changes less in the others. Filled marks are
+    significant.
+
+    Parameters
+    ----------
+    table
+        A result table, a dict from a name to each of several, or an AnnData together with ``key``.
+    top
+        How many sets to show. The analyses take turns to choose their strongest.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> halves = {"first": adata[::2], "second": adata[1::2]}
+    >>> tables = {name: pygsa.tl.moderated_test(half, "hallmark", design) for name, half in halves.items()}
+    >>> ax = pygsa.pl.effects(tables)
     """
     found = line_up(table, key, alpha, column, by, order)
     if found.table["method"].nunique() > 1:

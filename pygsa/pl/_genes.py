@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.findings import analyses, level_columns
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
@@ -23,6 +24,7 @@ from pygsa.stats.per_gene.gene_scores import gene_scorer
 _MOST_NAMED = 48
 
 
+@documented(PLOTS)
 def set_heatmap(
     adata: AnnData,
     sets: SetsLike,
@@ -41,11 +43,27 @@ def set_heatmap(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """One set's ``top`` strongest genes in every sample, with samples in order of the outcome.
+    """Draw a heatmap of one set's most changed genes, with the samples in order of the outcome.
 
-    It shows the values that a test sees: pooled and normalised, with the effects of blocks and covariates removed, as z
-    scores. A missing value is grey. The ``key`` of a stored result supplies the design and the test's options, and
-    ``level`` picks one of several cell types or contrasts.
+    It shows the values that a test sees: pooled and normalised, and with the effects of blocks and covariates removed.
+    Each gene is shown as z scores, and a missing value is grey.
+
+    Parameters
+    ----------
+    key
+        The ``key_added`` of a stored result, which supplies the design and the test's options.
+    top
+        How many genes to show, at most.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.set_heatmap(adata, "hallmark", design, gene_set="HALLMARK_COMPLEMENT", top=20)
     """
     check_count("top", top)
     if design is None and key is None:
@@ -100,6 +118,7 @@ def _name_groups(ax: Axes, groups: list[tuple[str, int]]) -> None:
     above.spines[:].set_visible(False)
 
 
+@documented(PLOTS)
 def gene_influence(
     table: pd.DataFrame,
     *,
@@ -109,9 +128,26 @@ def gene_influence(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The ``top`` genes that weigh most in a set's global test, each with a mark at what chance would give it.
+    """Draw the genes that weigh most in a set's global test, each with a mark at what chance would give it.
 
-    ``table`` is from :func:`pygsa.tl.gene_influence`. If it holds several sets or levels, name one of each.
+    Parameters
+    ----------
+    table
+        The result of :func:`pygsa.tl.gene_influence`.
+    gene_set
+        The set to draw, if the table has several.
+    top
+        How many genes to show.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.gene_influence(pygsa.tl.gene_influence(adata, "hallmark", design, "HALLMARK_COMPLEMENT"))
     """
     check_count("top", top)
     if not isinstance(table, pd.DataFrame) or "influence" not in table:

@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.findings import as_results
 from pygsa.analysis.stored import table_and_params
@@ -27,6 +28,7 @@ _MOST_TERMS = 200
 _EDGE_STYLES = {"is a": "-", "part of": "--", "regulates": ":", "other": "-."}
 
 
+@documented(PLOTS)
 def go_graph(
     table: Source,
     ontology: Ontology,
@@ -39,15 +41,16 @@ def go_graph(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The strongest terms and all their ancestors, from the root down, coloured by p.
+    """Draw the strongest terms in their place in the ontology, with all the terms above them, coloured by p-value.
 
     The chosen terms have a heavy border, and terms that were not tested are white. An edge that a longer path
     implies is left out. Without ``ax``, the figure grows with the graph, so that the text stays legible.
 
     Parameters
     ----------
-    table, key
-        The result of one analysis, by any test, with the ontology as its gene sets; or an AnnData and its key.
+    table
+        The result of one analysis, by any test, that had the ontology as its gene sets. Or an AnnData together with
+        ``key``.
     ontology
         That ontology.
     top
@@ -56,6 +59,17 @@ def go_graph(
         Choose these terms instead.
     column
         The p-values to colour by, such as ``"padj"`` or ``"pval_classic"``.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> go = pygsa.datasets.go("CC")
+    >>> ax = pygsa.pl.go_graph(pygsa.tl.topgo(adata, go, design), go, top=2)
     """
     pvals, chosen = _choose(table_and_params(table, key)[0], ontology, top, gene_sets, column)
     if not chosen:

@@ -7,12 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pygsa import tl
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_choice
 from pygsa.analysis.stored import table_and_params
 from pygsa.pl import _style
 from pygsa.pl._tables import Source, p_name
 
 
+@documented(PLOTS)
 def overlap(
     table: Source,
     *,
@@ -23,9 +25,25 @@ def overlap(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """How many significant sets each pair of methods shares. A cell's colour is its share of the row's method.
+    """Draw how many significant sets each pair of methods has in common.
 
-    ``table`` is from :func:`pygsa.tl.compare`, or the counts that :func:`pygsa.tl.overlap` makes of it.
+    A cell's colour shows that number as a share of the sets that the row's method found.
+
+    Parameters
+    ----------
+    table
+        The result of :func:`pygsa.tl.compare`, the counts that :func:`pygsa.tl.overlap` makes of it, or an AnnData
+        together with ``key``.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.overlap(pygsa.tl.compare(adata, "hallmark", design, ["moderated_test", "camera", "fry"]))
     """
     table = table_and_params(table, key)[0]
     counted = isinstance(table, pd.DataFrame) and list(table.index) == list(table.columns)
@@ -49,8 +67,11 @@ def overlap(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def calibration(result: Any, *, kind: str = "rates", ax: Axes | None = None, show: bool = False) -> Axes:
-    """How often each method rejects when nothing is there. A valid test stays on or under the dashed line.
+    """Draw how often each method finds sets when there is nothing to find.
+
+    A valid test stays on or under the dashed line.
 
     Parameters
     ----------
@@ -58,6 +79,16 @@ def calibration(result: Any, *, kind: str = "rates", ax: Axes | None = None, sho
         What :func:`pygsa.tl.calibrate` returns.
     kind
         ``"rates"`` shows the rate at each alpha with its interval, and ``"curve"`` the rate at every threshold.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.calibration(pygsa.tl.calibrate(adata, "hallmark", design, ["moderated_test", "ora"], rounds=20))
     """
     check_choice("kind", kind, ("rates", "curve"))
     if not (hasattr(result, "summary") and hasattr(result, "pvals")):

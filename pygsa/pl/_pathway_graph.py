@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csgraph
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_choice, check_count
 from pygsa.pl import _style
 from pygsa.sets.identifiers import as_identifiers
@@ -27,6 +28,7 @@ _EDGES = {
 }
 
 
+@documented(PLOTS)
 def pathway_graph(
     changes: pd.Series | pd.DataFrame,
     pathways: Pathways,
@@ -37,16 +39,27 @@ def pathway_graph(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """One pathway, with each gene coloured by its change and grey if it was not measured.
+    """Draw one pathway, with each gene coloured by its change, or grey if it was not measured.
 
     Parameters
     ----------
     changes
         A signed value by gene, or the table of :func:`pygsa.tl.gene_stats`, whose ``effect`` is drawn.
-    pathways, gene_set
-        The pathways, and the name of the one to draw.
     top
         The most genes to draw. In a larger pathway they are the most changed ones, and their neighbours.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> targets = ["CXCL8", "CXCL2", "IL6", "ICAM1", "SOD2", "TNFAIP3", "NFKBIA"]
+    >>> edges = [("NFKBIA", "RELA", -1), *[("RELA", gene, 1) for gene in targets]]
+    >>> pathways = pygsa.Pathways({"NF-kB": edges})
+    >>> ax = pygsa.pl.pathway_graph(pygsa.tl.gene_stats(adata, design), pathways, gene_set="NF-kB")
     """
     if not isinstance(pathways, Pathways):
         raise ValueError("pathway_graph needs pathways with edges. Read them with io.read_pathways.")

@@ -8,12 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
 from pygsa.pl import _style
 from pygsa.pl._tables import NOTHING, Lineup, Source, chosen_sets, line_up, p_name, strength
 from pygsa.stats.arrays import Floats
 
 
+@documented(PLOTS)
 def barplot(
     table: Source,
     *,
@@ -25,7 +27,23 @@ def barplot(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The significance of the strongest sets, coloured by direction. The options are those of :func:`dotplot`."""
+    """Draw the significance of the strongest sets as bars, coloured by direction.
+
+    Parameters
+    ----------
+    top
+        How many sets to show.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.barplot(pygsa.tl.moderated_test(adata, "hallmark", design), top=10)
+    """
     found = line_up(table, key, alpha, column)
     rows = found.table.assign(label=_row_labels(found))
     if gene_sets is None:
@@ -48,6 +66,7 @@ def barplot(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def volcano(
     table: Source,
     *,
@@ -58,9 +77,22 @@ def volcano(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """Every set's effect against its p-value. The ``top`` strongest are named beside the points, each on its own side.
+    """Draw every set's effect against its p-value, with the significant sets coloured by direction.
 
-    Sets whose ``column`` is at most ``alpha`` are coloured by direction. The options are those of :func:`dotplot`.
+    Parameters
+    ----------
+    top
+        How many of the strongest sets to name.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.volcano(pygsa.tl.moderated_test(adata, "hallmark", design))
     """
     check_count("top", top, minimum=0)
     found = line_up(table, key, alpha, column)

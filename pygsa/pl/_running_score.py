@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa.analysis.background import without_silent_genes
 from pygsa.analysis.findings import at_floor, effect_name
 from pygsa.analysis.gene_tables import scores_of
@@ -41,6 +42,7 @@ class _Curve:
     genes: int
 
 
+@documented(PLOTS)
 def running_score(
     data: Any,
     sets: SetsLike,
@@ -61,13 +63,15 @@ def running_score(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """GSEA's running sum for one set or several, above a tick for each member and the genes' scores.
+    """Draw GSEA's enrichment plot: the running sum, a tick for each member of the set, and the scores of all genes.
 
-    Give it what you gave :func:`pygsa.tl.gsea` (or ``gsea_preranked``, with no design), and its extreme is the table's
-    enrichment score. Coloured ticks are the leading edge.
+    Give it what you gave :func:`pygsa.tl.gsea` or :func:`pygsa.tl.gsea_preranked`. The curve's furthest point from 0 is
+    then the enrichment score of the result, and the coloured ticks are the leading edge.
 
     Parameters
     ----------
+    data
+        An AnnData with a design or, without one, a ranking.
     gene_set
         A set's name, or a list of names.
     table
@@ -75,10 +79,18 @@ def running_score(
     key
         The ``key_added`` of a stored result, which supplies the table, the design and the test's options. Or else the
         key of scanpy's ``rank_genes_groups``.
-    level
-        One of several analyses, such as a cell type or a contrast.
-    cmap, ax, show
-        The strip's colour map, the axes to draw in, and whether to display the figure at once.
+    weight
+        The weight that the test was given.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.running_score(adata, "hallmark", design, gene_set="HALLMARK_COMPLEMENT")
     """
     shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
     tested = as_tested(data, sets, design, shared, level, table)

@@ -11,6 +11,7 @@ from matplotlib.patches import Circle, Patch
 from scipy.cluster import hierarchy
 
 from pygsa import tl
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.findings import listed_genes, titles, within_analysis
 from pygsa.analysis.stored import table_and_params
@@ -23,6 +24,7 @@ _LINES_EACH = 2
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
+@documented(PLOTS)
 def leading_edge(
     result: LeadingEdge | Source,
     *,
@@ -32,9 +34,27 @@ def leading_edge(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """Which genes drive which sets: the ``top`` strongest sets against the ``genes`` that recur most among them.
+    """Draw which genes drive which significant sets, to show where several sets are one finding.
 
-    ``result`` is from :func:`pygsa.tl.leading_edge`, or a result table to pass through it with the default options.
+    Parameters
+    ----------
+    result
+        The result of :func:`pygsa.tl.leading_edge`. A test's result table, or an AnnData together with ``key``, is
+        passed through that function with its default options.
+    top
+        How many of the strongest sets to show.
+    genes
+        How many genes to show. Those that recur most among the sets are chosen.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.leading_edge(pygsa.tl.moderated_test(adata, "hallmark", design))
     """
     check_count("top", top)
     check_count("genes", genes)
@@ -63,6 +83,7 @@ def leading_edge(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def set_network(
     result: SetNetwork | Source,
     *,
@@ -72,11 +93,29 @@ def set_network(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The ``top`` strongest themes, each a cluster of sets around its ringed representative.
+    """Draw the significant sets grouped into themes, each a cluster of dots around its ringed representative.
 
-    ``result`` is from :func:`pygsa.tl.set_network`, or a result to pass through it with the default options. A line
-    joins each theme to the two with which it has most in common, and is wider the more of their sets are linked. Sets
-    are coloured by direction or, where most have none or ``cmap`` is given, by FDR. Distances mean nothing.
+    A line joins each theme to the two with which it has most in common, and is wider the more of their sets are linked.
+    Sets are coloured by direction. If most have none, or ``cmap`` is given, they are coloured by adjusted p-value.
+    Distances mean nothing.
+
+    Parameters
+    ----------
+    result
+        The result of :func:`pygsa.tl.set_network`. A test's result table, or an AnnData together with ``key``, is
+        passed through that function with its default options.
+    top
+        How many of the strongest themes to show.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.set_network(pygsa.tl.moderated_test(adata, "go:bp", design))
     """
     check_count("top", top)
     network = result if isinstance(result, SetNetwork) else tl.set_network(table_and_params(result, key)[0])

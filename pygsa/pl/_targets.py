@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
@@ -19,6 +20,7 @@ from pygsa.pl._one_set import as_tested
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 
 
+@documented(PLOTS)
 def targets(
     data: Any,
     sets: SetsLike,
@@ -35,20 +37,29 @@ def targets(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """Each member's change against its weight, to show which targets make a regulator or pathway look active.
+    """Show which targets make a regulator or pathway look active, by drawing each one's change against its weight.
 
     Parameters
     ----------
-    data, sets, design
-        As for the test. Without a design, ``data`` is a ranking or a gene table.
+    data
+        An AnnData with a design or, without one, a ranking or a table of differential expression results.
     gene_set
         The set to draw. Where its weights are only signs, the members are spread out sideways.
     top
         How many members to name: those with the largest product of weight and change.
-    level
-        One of several analyses, such as a cell type.
     key
-        That of a stored result, which supplies the design and the test's options, or of scanpy's ranked genes.
+        The ``key_added`` of a stored result, which supplies the design and the test's options. Or else the key of
+        scanpy's ``rank_genes_groups``.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.targets(adata, "progeny", design, gene_set="NFkB")
     """
     check_count("top", top, minimum=0)
     tested = as_tested(data, sets, design, Shared(layer, mask, gene_symbols, normalize, key=key), level, None)

@@ -87,8 +87,8 @@ def spia(
     ``up`` means activated and ``down`` inhibited. ``accumulation`` is the total change that was passed along the edges,
     ``statistic`` is that less its median by chance, and ``effect`` is the statistic in standard deviations of chance.
     ``hits`` counts the picked genes. ``pval_ora`` and ``pval_perturbation`` are the two p-values, which the paper calls
-    pNDE and pPERT. ``component`` is the connected part of the pathway that holds the most change. ``permutations``
-    counts those that the set got, and ``at_floor`` marks a p-value that is the smallest they allow.
+    pNDE and pPERT. ``component`` is the connected part of the pathway that holds the most change.
+    ``at_floor`` marks a p-value that is the smallest the permutations allow.
 
     References
     ----------
