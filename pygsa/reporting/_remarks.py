@@ -7,6 +7,7 @@ import numpy as np
 from pygsa._messages import examples, log
 from pygsa.analysis.findings import at_floor
 from pygsa.analysis.profiles import group_sizes
+from pygsa.methods import TREND
 from pygsa.record import Step
 from pygsa.reporting._preparation import is_retold, preparation
 from pygsa.reporting._result import Result
@@ -65,7 +66,8 @@ def _mismatch(result: Result) -> str:
     places, size, incidence = result.set_places, result.table["size"].to_numpy(), sets.incidence
     wrong = places < 0
     for analysis in result.analyses:
-        if own := result.evidence.get(analysis.level):
+        # A trend takes some of its rows from other thirds of the cells, in which other genes are expressed.
+        if (own := result.evidence.get(analysis.level)) and analysis.method != TREND.name:
             sizes = np.append(incidence @ (own.genes.get_indexer(sets.genes) >= 0).astype(np.int32), 0)
             wrong[analysis.rows] |= sizes[places[analysis.rows]] != size[analysis.rows]
     if not wrong.any():

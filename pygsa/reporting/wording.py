@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pygsa.analysis.findings import level_columns
 from pygsa.analysis.profiles import group_sizes
 from pygsa.analysis.splits import CONTRAST
 from pygsa.design import Design
@@ -87,7 +88,8 @@ def question(
     if design is None:
         if given and given.score_name is None:
             return "Which gene sets are common among the picked genes?", "A list of genes has no direction."
-        asked = "Which gene sets stand out?" if given is None else "Which gene sets stand out in the gene ranking?"
+        each = f" of each {listed(columns)}" if (columns := level_columns(table)) else ""
+        asked = f"Which gene sets stand out{'' if given is None else f' in the gene ranking{each}'}?"
         return asked, _direction("towards positive gene scores" if signed else None, table, params)
     outcome = design.outcome
     if design.test is not None:

@@ -65,9 +65,9 @@ def open_set(browser, name):
 
 
 def search(browser, query):
-    """Type over what is in the search box, and give the sets found."""
-    box = find(browser, "#search")[0]
-    box.send_keys("\b" * len(box.get_property("value")), query)
+    """Paste over what is in the search box, and give the sets found."""
+    browser.execute_script("const box = document.getElementById('search'); box.focus(); box.select()")
+    browser.execute_cdp_cmd("Input.insertText", {"text": query})
     return listed(browser)
 
 

@@ -12,6 +12,7 @@ import pygsa
 from pygsa import Design, tl
 from pygsa.analysis.run import Run
 from pygsa.methods import METHODS
+from pygsa.record import Record, recording, warn
 from pygsa.reporting._result import gather
 from pygsa.reporting._themes import theme_leaders
 from pygsa.tl.lineup import Entry
@@ -187,6 +188,15 @@ def test_several_contrasts(words, by):
     assert f"all analyses {'F, middle F, late M, middle M, late' if by else 'middle late'}" in text
     assert ("late 8 samples (4 late, 4 early)" if by else "late 16 samples (8 late, 8 early)") in text
     assert "differ from those tested" not in text
+
+
+def test_steps_that_the_report_cannot_retell_are_shown_in_their_own_words(words):
+    record = Record(quiet=True)
+    with recording(record):
+        for kind in ("normalized", "missing_values", "something_new"):
+            warn(kind, f"A word on {kind}.")
+    text = words(results.table({"A": "x"}), params={"record": record.to_dict()})
+    assert "done to it A word on normalized. A word on missing_values. A word on something_new." in text
 
 
 def test_the_themes_are_those_of_set_network():

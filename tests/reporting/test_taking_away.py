@@ -46,7 +46,7 @@ def test_a_link_back_and_reload_all_restore_the_view(browser, show):
     show(table)
     everything = view(browser)
     pick(browser, "#analysis", "T")
-    search(browser, "alpha")
+    find(browser, "#search")[0].send_keys("alpha")
     click(browser, "[data-sort=effect]")
     open_set(browser, "alpha & omega")
     opened = ["alpha=2", "alpha & omega"], ["alpha & omega", "T"]
