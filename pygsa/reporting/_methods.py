@@ -116,8 +116,11 @@ def _cited(name: str) -> str:
     if (method := KNOWN_METHODS.get(name)) is None:
         return name
     title = method.title[0].lower() + method.title[1:]
-    article = "the " * ("test" in title.split())
-    return f"{article}{title} ({'; '.join(filter(None, [name, method.citation]))})"
+    if "test" in title.split():
+        title = f"the {title}"
+    elif not method.citation:
+        title = f"the test “{method.title}”"
+    return f"{title} ({'; '.join(filter(None, [name, method.citation]))})"
 
 
 def _resampling(result: Result) -> str:

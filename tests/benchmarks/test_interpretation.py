@@ -90,11 +90,15 @@ def plots(standard, long_table):
     go, golub = pygsa.datasets.go("BP"), pygsa.datasets.golub()
     terms = tl.topgo(golub, go, pygsa.Design("subtype", reference="ALL"), top=100)
     chain = pygsa.Pathways({"chain": [(*pair, 1) for pair in pairwise(adata.var_names[:100])]})
+    cells = simulate.counts(n=2000)
     pca, pls, color = tl.pca(first), tl.pls(first, second), adata.obs["subtype"]
     calls = [
         *(partial(plot, long_table) for plot in (pl.dotplot, pl.barplot, pl.volcano, pl.set_network, pl.leading_edge)),
         *(partial(plot, adata, sets, design, gene_set=best) for plot in (pl.running_score, pl.set_heatmap)),
         partial(pl.effects, long_table),
+        partial(pl.targets, adata, sets, design, gene_set=best),
+        partial(pl.pseudobulk, pygsa.pp.pseudobulk(cells, "pair")),
+        partial(pl.trends, cells, simulate.sets(), pygsa.Design("dose", sample="sex"), gene_sets=["up", "down"]),
         partial(pl.gene_influence, tl.gene_influence(adata, sets, design, best)),
         partial(pl.overlap, long_table.assign(method=long_table["cell_type"]).drop(columns="cell_type")),
         partial(pl.calibration, tl.calibrate(adata, some, design, ["ora", "camera"], rounds=10)),
