@@ -37,6 +37,7 @@ DESIGNS = {
 }
 _EITHER = (False, True)
 _PICKS = {"top": (3, 10, 25, 60), "direction": ("both", "both", "up", "down")}
+_INSIDE = ("gene_influence", "gene_tree", "sample_influence")
 _FEW = (15, 40)
 #: For each method, the values that each option is drawn from. A method that is not listed runs with its defaults.
 OPTIONS = {
@@ -46,6 +47,8 @@ OPTIONS = {
         "statistic": ("moderated_t", "moderated_t", "t", "welch", "wilcoxon", "signal_to_noise"),
         "adjust": ("bh", "by", "holm"),
     },
+    "gene_tree": {"scale": _EITHER, "directional": (False, False, True), "model": ("linear",)},
+    "gene_influence": {"scale": _EITHER, "model": ("linear",)},
     "global_test": {"scale": _EITHER, "directional": (False, False, 0.5), "permutations": (0, 0, 0, 200)},
     "gsa": {
         "score": ("maxmean", "maxmean", "mean", "absmean"),
@@ -66,7 +69,13 @@ OPTIONS = {
         "permutations": _FEW,
     },
     "mediate": {"outcome": ("age",), "summary": ("mean", "component"), "confidence": (0.9, 0.95)},
-    "ora": {"test": ("fisher", "fisher", "binomial", "z", "chi_square"), **_PICKS},
+    "ora": {
+        "test": ("fisher", "fisher", "binomial", "z", "chi_square"),
+        "depletion": _EITHER,
+        "annotated_only": _EITHER,
+        "bias": (None, None, "expression"),
+        **_PICKS,
+    },
     "pca": {"n_components": (2, 5), "scale": _EITHER},
     "pca_test": {"n_components": (1, 2, 0.6, "kaiser", "elbow"), "scale": _EITHER, "permutations": (0, 0, 40)},
     "pls": {"n_components": (1, 3), "algorithm": ("nipals", "simpls"), "scale": _EITHER},
@@ -93,6 +102,8 @@ def drawn_case(method, number):
     sets, design = _sets(rng, adata.var_names), _design(rng, method)
     if method == "gene_stats":
         return Case(name, method, adata, None, design, **options)
+    if method in _INSIDE:
+        return Case(name, method, adata, sets["run0"], design, **options)
     options["min_size"] = _one_of(rng, (2, 5))
     if method == "score":
         return Case(name, method, adata, sets, **options)
@@ -153,7 +164,11 @@ def _ontology(rng, genes, seed):
 
 
 def _term_test(rng, algorithm):
-    test = "fisher" if algorithm in ("weight", "parentchild") else _one_of(rng, ("fisher", "fisher", "ks", "t"))
+    test = (
+        "fisher"
+        if algorithm in ("weight", "parentchild")
+        else _one_of(rng, ("fisher", "fisher", "fisher", "ks", "t", "sum"))
+    )
     picks = {name: _one_of(rng, values) for name, values in _PICKS.items() if test == "fisher" or name != "top"}
     return {"test": test, "join": _one_of(rng, ("union", "intersection")), **picks}
 

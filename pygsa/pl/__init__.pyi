@@ -13,6 +13,10 @@ from ._dots import effects as effects
 from ._genes import gene_influence as gene_influence
 from ._genes import set_heatmap as set_heatmap
 from ._go_graph import go_graph as go_graph
+from ._inside_tests import fdr_by_direction as fdr_by_direction
+from ._inside_tests import gene_tree as gene_tree
+from ._inside_tests import sample_influence as sample_influence
+from ._inside_tests import set_density as set_density
 from ._methods import calibration as calibration
 from ._methods import overlap as overlap
 from ._pathway_graph import pathway_graph as pathway_graph

@@ -10,6 +10,7 @@ from scipy.stats import false_discovery_control
 from pygsa.analysis.score_rows import LOPSIDED_LIMIT, NEEDED_PERMUTATIONS
 from pygsa.r._quantity import DERIVED, Quantity
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.arrays import TINY
 from pygsa.stats.fits import Fit
 
 
@@ -19,6 +20,11 @@ def derived(table: pd.DataFrame, data: Any, sets: MatchedSets, options: Mapping[
     for column in table:
         if column.startswith("padj") and (source := column.replace("padj", "pval", 1)) in table:
             yield adjustment(table, column, source)
+    if "log2err" in table:
+        # The error of log₂ p is at most that of a single exceedance, and grows with the root of the halvings below it.
+        stated = table.dropna(subset="log2err")
+        half = 1 + np.sqrt(-np.log2(stated["pval"].clip(TINY, 1))) / 8
+        yield Quantity("log2err, in range", stated["gene_set"], stated["log2err"], half, by=DERIVED, atol=half)
     if "permutations" in table:
         yield _draws(table, data, options)
 

@@ -13,7 +13,7 @@ _HERE = Path(__file__).parent
 BRIDGE = _HERE / "bridge.R"
 # A wheel holds the references inside this package; a checkout has them at its top.
 REFERENCES = _HERE / "r_reference" if (_HERE / "r_reference").is_dir() else _HERE.parents[1] / "r_reference"
-_PART_OF_R = {"base", "methods", "splines", "stats", "tools", "utils"}
+_PART_OF_R = {"base", "grDevices", "methods", "splines", "stats", "tools", "utils"}
 
 
 class RError(RuntimeError):
@@ -42,6 +42,7 @@ def interface() -> Any:
         raise RMissingError(
             f"The R bridge could not start ({error}). Install R (on Debian or Ubuntu: apt install r-base-dev) so that "
             "`R` is on the PATH or R_HOME is set, and then, in pygsa's source folder: pip install '.[r]'. "
+            "R 4.2 needs an older rpy2: pip install 'rpy2<3.6'. "
             "An R from conda needs the Python of its own environment."
         ) from error
     # R's library path matters only when a process starts, and would give a Python child the system's libpython.

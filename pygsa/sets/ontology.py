@@ -10,9 +10,10 @@ import pandas as pd
 from scipy import sparse
 
 from pygsa._messages import check_choice, examples, option
-from pygsa.record import warn
+from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
+from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Bools, Ints
 from pygsa.stats.graphs.term_graph import TermGraph, on_cycles
 
@@ -143,6 +144,13 @@ class Ontology(GeneSets):
         ontology._terms, ontology._graph, ontology._edges = self._terms, self._graph, self._edges
         ontology._annotations, ontology._by_namespace = annotations.reset_index(drop=True), {}
         return ontology._translating(self._translates)
+
+    def match(self, genes: Any, *limits: Any, **named: Any) -> MatchedSets:
+        """As for any gene sets. A run's record also says which kinds of edge the genes followed."""
+        followed = sorted(map(str, self._edges["relation"].unique()))
+        text = f"Genes count for the terms above theirs, along {', '.join(followed) or 'no'} relations."
+        mention("relations", text, relations=followed)
+        return super().match(genes, *limits, **named)
 
     def ancestors(self, terms: Names) -> pd.Index:
         """These terms and every term above them."""

@@ -33,6 +33,8 @@ class Model:
     event: Floats | None = None
     #: Subject codes from 0, if some subjects have several rows.
     subjects: Ints | None = None
+    #: A known part of the linear predictor, in a logistic, Poisson or Cox model of the outcome.
+    offset: Floats | None = None
 
     @property
     def n(self) -> int:

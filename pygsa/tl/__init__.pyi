@@ -12,8 +12,10 @@ from ._cross_study import signatures as signatures
 from ._fry import fry as fry
 from ._gene_influence import gene_influence as gene_influence
 from ._gene_stats import gene_stats as gene_stats
+from ._gene_tree import gene_tree as gene_tree
 from ._global_test import global_test as global_test
 from ._gsa import gsa as gsa
+from ._gsa_gene_scores import gsa_gene_scores as gsa_gene_scores
 from ._gsea import gsea as gsea
 from ._gsea_preranked import gsea_preranked as gsea_preranked
 from ._hclust import hclust as hclust
@@ -40,6 +42,7 @@ from ._results import Tree as Tree
 from ._results import get_scores as get_scores
 from ._results import stored_fit as stored_fit
 from ._roast import roast as roast
+from ._sample_influence import sample_influence as sample_influence
 from ._score import score as score
 from ._score import score_to_zarr as score_to_zarr
 from ._scorepage import scorepage as scorepage

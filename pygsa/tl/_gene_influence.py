@@ -5,20 +5,16 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared, as_gene_sets
-from pygsa.analysis.run import begin
+from pygsa.analysis.global_tests import GlobalTests, z_scores
+from pygsa.analysis.one_set import begin_inside, inside_sets
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares
-from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.study import Study
-from pygsa.analysis.table import plain, stack
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.arrays import TINY
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
-from pygsa.stats.quadratic.grams import map_sets
-from pygsa.stats.quadratic.score_tests import null_model
 from pygsa.stats.set_sums import used_genes
 
 
@@ -35,6 +31,7 @@ def gene_influence(
     mask: Mask = None,
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
+    rng: Rng = 0,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Split the global test of a set into its genes.
@@ -57,37 +54,20 @@ def gene_influence(
     - ``weight`` is the gene's sum of squares over the set's largest. In the linear model, the set's statistic is the
       mean of its genes' statistics under these weights.
     """
-    collection = as_gene_sets({"genes": sets} if isinstance(sets, list | tuple | set | pd.Index | np.ndarray) else sets)
-    if gene_set is not None:
-        check_choice("gene set", gene_set, collection.names)
+    shared = Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs)
+    run, seed = begin_inside(adata, sets, design, gene_set, shared), as_seed(rng)
 
     def split(study: Study, matched: MatchedSets) -> pd.DataFrame:
-        return _influences(
-            study.ordinary_fit("gene_influence"),
-            usable_weights("gene_influence", "none", matched),
-            model,
-            scale,
-            run.by_label(weights),
-            n_jobs,
-        )
+        x = adjusted_genes(study.fit, matched.genes, scale, run.by_label(weights))
+        return _influences(study.fit, matched, GlobalTests(study.model, x, model, rng=seed, n_jobs=n_jobs))
 
-    run = begin(adata, collection, design, Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs))
-    if gene_set is not None:
-        run.sets = run.subset([gene_set])
-    # Genes repeat among sets, so an FDR over the rows would mean nothing.
-    return plain(
-        stack(run.each_with_sets(split), run.by).drop(columns="padj_global", errors="ignore").reset_index(drop=True)
-    )
+    return inside_sets(run, "gene_influence", split)
 
 
-def _influences(
-    fit: Fit, sets: MatchedSets, model: str, scale: bool, weights: Weights, n_jobs: int | None
-) -> pd.DataFrame:
-    null = null_model(fit.model, model)
+def _influences(fit: Fit, sets: MatchedSets, tests: GlobalTests) -> pd.DataFrame:
     used, incidence = used_genes(sets.incidence)
-    x = adjusted_genes(fit, sets.genes, scale, weights)[:, used]
-    alone = map_sets(null.test_genes, x, sparse.eye_array(len(used), format="csr"), n_jobs, side=null.side)
-    shares, signs = gene_shares(x, fit, null)
+    x, alone = tests.x[:, used], tests(sparse.eye_array(len(sets.genes), dtype=bool, format="csr")[used])
+    shares, signs = gene_shares(x, fit, tests.null)
     genes = pd.DataFrame(
         {
             "gene": sets.genes.to_numpy()[used],
@@ -97,8 +77,8 @@ def _influences(
             "statistic": alone[:, 0],
             "expected": alone[:, 1],
             "std_dev": alone[:, 2],
-            "z": _z_scores(alone),
-            "pval": np.clip(alone[:, 3], TINY, 1),
+            "z": z_scores(alone),
+            "pval": alone[:, 3],
         }
     )
     table = genes.iloc[incidence.indices].reset_index(drop=True)
@@ -106,9 +86,3 @@ def _influences(
     largest = table.groupby("gene_set")["expected_influence"].transform("max")
     table["weight"] = table["expected_influence"] / np.maximum(largest, TINY)
     return table.sort_values(["gene_set", "influence", "gene"], ascending=[True, False, True])
-
-
-def _z_scores(results: Floats) -> Floats:
-    """How many standard deviations each statistic is above its expectation."""
-    statistic, expected, deviation, _ = results.T
-    return np.divide(statistic - expected, deviation, out=np.zeros(len(results)), where=deviation > 1e-9 * expected)

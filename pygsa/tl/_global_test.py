@@ -1,9 +1,15 @@
 """Goeman's global test."""
 
+from dataclasses import replace
+from functools import partial
+
 import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
+from pygsa._messages import check_count, option
+from pygsa.analysis.global_extras import along_graph, among_random_sets, with_offset
+from pygsa.analysis.global_tests import GlobalTests
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import begin, run_test
 from pygsa.analysis.score_rows import (
@@ -39,6 +45,9 @@ def global_test(
     scale: bool = False,
     directional: bool | float = False,
     weights: Weights = None,
+    offset: str | None = None,
+    comparative: int = 0,
+    focus_level: int = 0,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
@@ -74,6 +83,18 @@ def global_test(
         that sum's weight.
     weights
         How much each gene counts, from 0 up, as a dict or Series by gene. Genes that are not named have the weight 1.
+    offset
+        A column of ``obs`` that is a known part of the model's linear predictor, such as the log of the time at risk
+        for a count. Unless the outcome is continuous, it needs a named ``model``.
+    comparative
+        Draw this many random sets of each size. The column ``comparative`` is the share of them whose z score in the
+        linear model is at least the set's own. It tells a set that stands out from one that is merely typical of data
+        in which much changes, and is not a p-value.
+    focus_level
+        For an ontology, control the family-wise error rate along its graph. Testing starts at the most general terms
+        whose descendants split into at most this many disjoint pieces: 10 is usual, and each more doubles the work. It
+        adds the columns ``fwer``, the adjusted p-value; ``focus``, for the terms where testing starts; and
+        ``most_specific``, for those that pass 5% and have no descendant that does.
     permutations
         How many permutations every set gets. By default none: the p-value comes from a formula, which stays accurate
         however small p is. The formula fails where a few samples stand out both in the outcome and in a set's
@@ -100,7 +121,8 @@ def global_test(
     References
     ----------
     Goeman, van de Geer, de Kort and van Houwelingen (2004), Bioinformatics 20, 93. Goeman and others (2005),
-    Bioinformatics 21, 1950. Goeman, van Houwelingen and Finos (2011), Biometrika 98, 381.
+    Bioinformatics 21, 1950. Goeman, van Houwelingen and Finos (2011), Biometrika 98, 381. Goeman and
+    Mansmann (2008), Bioinformatics 24, 537.
 
     Examples
     --------
@@ -116,10 +138,14 @@ def global_test(
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
     run = begin(adata, sets, design, shared, METHODS["global_test"])
-    return run_test(
+    if permutations and (offset is not None or focus_level):
+        raise ValueError(f"{option('offset')} and {option('focus_level')} do not go with {option('permutations')}.")
+    # Other tests may share the run, and must not see the offset.
+    own = run if offset is None else replace(run, inputs=run.each(partial(with_offset, column=offset, name=model)))
+    table = run_test(
         METHODS["global_test"],
-        compute,
-        run,
+        _with_extras,
+        own,
         sets,
         design,
         shared,
@@ -127,8 +153,37 @@ def global_test(
         scale=scale,
         directional=directional,
         weights=storable_weights(run.by_label(weights)),
+        offset=offset,
+        comparative=comparative,
+        focus_level=focus_level,
         plan=plan,
     )
+    run.params = own.params
+    return table
+
+
+def _with_extras(
+    fit: Fit,
+    sets: MatchedSets,
+    *,
+    model: str,
+    scale: bool,
+    directional: bool | float,
+    weights: Weights,
+    offset: str | None,
+    comparative: int,
+    focus_level: int,
+    plan: Resampling,
+) -> Rows:
+    check_count("comparative", comparative, minimum=0)
+    check_count("focus_level", focus_level, minimum=0)
+    found = compute(fit, sets, model=model, scale=scale, directional=directional, weights=weights, plan=plan)
+    if comparative or focus_level:
+        x = adjusted_genes(fit, sets.genes, scale, weights)
+        tests = GlobalTests(fit.model, x, model, directional, plan.rng, plan.n_jobs)
+        found |= among_random_sets(tests, sets, comparative) if comparative else {}
+        found |= along_graph(tests, sets, found["pval"], focus_level) if focus_level else {}
+    return found
 
 
 def compute(

@@ -17,6 +17,7 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.fits import Fit
+from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.maxmean import rough_scores, set_scorer, steadying_constant
 from pygsa.stats.resampling import NullMoments, Resampling, Sketches, Splitting, resample
 from pygsa.stats.set_sums import used_genes
@@ -73,7 +74,7 @@ def gsa(
     ``statistic`` is the set's score, and ``effect`` is that score over its usual size (the root mean square) when
     samples are shuffled. ``pval_up`` and ``pval_down`` test each direction, and ``pval`` is twice the smaller. For
     ``"absmean"``, and for designs without a direction, it is ``pval_up``. A set that moves less than other genes in
-    both directions gets at least 0.5.
+    both directions gets at least 0.5. ``padj_up`` and ``padj_down`` are each direction's false discovery rate.
 
     {permutation_columns}
 
@@ -174,5 +175,7 @@ def _compute(
         hypothesis="self-contained" if restandardize is None else "competitive",
         pval_up=tally.one_sided[0],
         pval_down=tally.one_sided[1],
+        padj_up=benjamini_hochberg(tally.one_sided[0]),
+        padj_down=benjamini_hochberg(tally.one_sided[1]),
         **tally.columns,
     )

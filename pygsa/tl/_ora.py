@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice
+from pygsa._messages import NotTestableError, check_choice, option
+from pygsa.analysis.counted_genes import Bias, bias_by_gene, pick_chances, universe_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import run_test
+from pygsa.analysis.run import begin, run_test
+from pygsa.analysis.score_rows import storable_weights
 from pygsa.analysis.selection import Selection, gene_strength, hit_signs, select
 from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
@@ -16,6 +18,7 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_set import counts
+from pygsa.stats.per_set.selection_bias import wallenius
 
 
 def ora(
@@ -30,6 +33,9 @@ def ora(
     lfc: float | None = None,
     direction: str = "auto",
     test: str = "fisher",
+    depletion: bool = False,
+    bias: Bias = None,
+    annotated_only: bool = False,
     statistic: str = "moderated_t",
     collapse: str | None = None,
     key: str = "rank_genes_groups",
@@ -67,18 +73,28 @@ def ora(
     test
         ``"fisher"`` and ``"hypergeometric"`` are the same exact test. ``"binomial"`` draws genes with replacement,
         ``"z"`` is its normal approximation, and ``"chi_square"`` is Pearson's test.
+    depletion
+        Ask instead whether each set holds fewer picked genes than chance would give it.
+    bias
+        Allow for long or strongly expressed genes being easier to pick, as goseq does: ``"expression"``, the name of a
+        column of ``var`` or of the gene table, or a Series by gene, such as the genes' lengths. The chance of being
+        picked is fitted as a monotone curve in it, and p comes from Wallenius's distribution.
+    annotated_only
+        Keep in the universe only the genes that are in some set of the collection, as clusterProfiler and goseq do.
     statistic
         The gene statistic, as in :func:`gene_stats`, for an AnnData with a design.
 
     Returns
     -------
     The result table. ``statistic`` is the count of picked genes in the set, ``effect`` the natural log odds ratio
-    with a half added to each cell, and ``expected`` the count that chance would give. ``direction`` is ``mixed``
-    unless all of the set's picked genes moved the same way.
+    with a half added to each cell, ``expected`` the count that chance would give, and ``fold_enrichment`` the count
+    over that. With ``bias``, ``effect`` and ``expected`` allow for it. ``direction`` is ``mixed`` unless all of the
+    set's picked genes moved the same way.
 
     References
     ----------
-    Drăghici et al. (2003), Global functional profiling of gene expression, Genomics 81.
+    Drăghici et al. (2003), Global functional profiling of gene expression, Genomics 81. Young et al. (2010), Gene
+    ontology analysis for RNA-seq: accounting for selection bias, Genome Biology 11, R14.
     """
     shared = Shared(
         layer,
@@ -94,25 +110,64 @@ def ora(
         key=key,
     )
     selection = Selection(top, fraction, padj, lfc, direction)
+    run = begin(data, sets, design, shared, METHODS["ora"])
     return run_test(
-        METHODS["ora"], _compute, data, sets, design, shared, test=test, statistic=statistic, selection=selection
+        METHODS["ora"],
+        _compute,
+        run,
+        sets,
+        design,
+        shared,
+        bias_by_gene(run, bias),
+        test=test,
+        depletion=depletion,
+        bias=bias if isinstance(bias, str) else storable_weights(bias),
+        annotated_only=annotated_only,
+        statistic=statistic,
+        selection=selection,
     )
 
 
-def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, test: str, statistic: str, selection: Selection) -> Rows:
+def _compute(
+    data: Fit | pd.DataFrame,
+    sets: MatchedSets,
+    by_gene: pd.Series | None,
+    *,
+    test: str,
+    depletion: bool,
+    bias: Bias,
+    annotated_only: bool,
+    statistic: str,
+    selection: Selection,
+) -> Rows:
     check_choice("test", test, counts.TESTS)
+    check_choice("depletion option", depletion, (True, False))
+    check_choice("annotated_only option", annotated_only, (True, False))
+    if bias is not None and counts.TESTS[test] is not counts.hypergeometric:
+        raise ValueError(f"{option('bias')} corrects the exact test. Drop {option('test', test)}.")
     table, picked = select(data, sets.genes, selection.suited_to(data), statistic)
-    hits = sets.incidence @ picked.astype(np.int32)
-    cells = (hits, sets.sizes, int(picked.sum()), len(picked))
-    expected = sets.sizes * picked.mean()
+    counted = universe_of(sets, picked, annotated_only)
+    hits, total, universe = sets.incidence @ picked.astype(np.int32), int(picked[counted].sum()), int(counted.sum())
+    if not total:
+        raise NotTestableError(f"No picked gene is in any set. Drop {option('annotated_only')}, or use other sets.")
+    # A set has too few of the picked genes when the genes outside it have too many.
+    cells = (total - hits, universe - sets.sizes, total, universe) if depletion else (hits, sets.sizes, total, universe)
+    if bias is None:
+        pval, odds, expected = counts.TESTS[test](*cells), np.ones(len(sets)), sets.sizes * (total / universe)
+    else:
+        chances = pick_chances(data, sets.genes, by_gene, picked) * counted
+        expected, others = sets.incidence @ chances * (total / chances.sum()), universe - sets.sizes
+        odds = np.divide(expected * others, (total - expected) * sets.sizes, out=np.ones(len(sets)), where=others > 0)
+        pval = wallenius(*cells, 1 / odds if depletion else odds)
     rough = (test in ("chi_square", "z")) & ((expected < 5) | (sets.sizes < 5))
     return rows(
         sets,
         statistic=hits,
-        effect=counts.log_odds_ratio(*cells),
+        effect=counts.log_odds_ratio(hits, sets.sizes, total, universe) - np.log(odds),
         sign=hit_signs(data, table, picked, sets.incidence),
-        pval=counts.TESTS[test](*cells),
+        pval=pval,
         genes=sets.strongest(gene_strength(table), among=picked),
         note=note_where(rough, "under 5 hits are expected, so this approximation overstates significance"),
         expected=expected,
+        fold_enrichment=hits / expected,
     )

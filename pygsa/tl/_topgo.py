@@ -1,12 +1,14 @@
 """Over-representation along the graph of an ontology."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_count, option
+from pygsa.analysis.global_tests import GlobalTests
 from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
 from pygsa.analysis.run import run_test
 from pygsa.analysis.selection import Selection, hit_signs
@@ -20,9 +22,11 @@ from pygsa.sets.ontology import Ontology
 from pygsa.stats.arrays import TINY
 from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.decorrelation import Algorithm
-from pygsa.stats.graphs.term_tests import TESTS
+from pygsa.stats.graphs.term_tests import TESTS, SetTest
 from pygsa.stats.per_set.counts import log_odds_ratio
 from pygsa.stats.resampling import Resampling
+
+_OF_GLOBAL_TEST = {"hypothesis": "self-contained", "unit": "samples"}
 
 
 def topgo(
@@ -31,6 +35,7 @@ def topgo(
     design: Design | None = None,
     *,
     algorithm: str = "weight01",
+    also: str | Iterable[str] = (),
     test: str = "fisher",
     namespace: str = "BP",
     universe: Iterable[Any] | None = None,
@@ -75,10 +80,13 @@ def topgo(
         ``"weight"`` weighs down the genes of whichever of a term and its child does worse. ``"weight01"`` removes the
         genes of a term's children. ``"lea"`` removes those of near descendants that do at least as well.
         ``"parentchild"`` tests a term among the genes of its parents.
+    also
+        Further algorithms to show beside it, as topGO's ``GenTable`` does. Each adds a column, such as ``pval_elim``.
     test
-        ``"fisher"`` counts picked genes. ``"ks"`` and ``"t"`` pick none, and compare a term's scores with those of
-        the other genes: the size of the statistic, its value for ``direction="up"`` or ``"down"``, or the p-value in
-        a table without one. They do not go with ``"weight"`` and ``"parentchild"``.
+        ``"fisher"`` counts picked genes. ``"ks"``, ``"t"`` and ``"sum"`` pick none, and compare a term's scores with
+        those of the other genes: the size of the statistic, its value for ``direction="up"`` or ``"down"``, or the
+        p-value in a table without one. ``"globaltest"`` is :func:`global_test`, which needs an AnnData, is
+        self-contained and takes samples for its unit. Only ``"fisher"`` goes with ``"weight"`` and ``"parentchild"``.
     namespace
         ``"BP"``, ``"MF"``, ``"CC"``, or ``"all"``, which tests each on its own and adjusts over all of them.
         An ontology with only one namespace needs no choice.
@@ -94,9 +102,10 @@ def topgo(
 
     Returns
     -------
-    The result table. ``statistic`` (hits, the KS distance or t), ``effect`` (the log odds ratio; for scores, the
-    term's mean in standard deviations of the universe), ``hits`` and ``expected`` describe the whole term, before any
-    gene is removed. ``namespace`` names its graph, and ``level`` is its longest path from the root,
+    The result table. ``statistic`` (hits, or that of the test), ``effect`` (the log odds ratio; for scores, the
+    term's mean in standard deviations of the universe), ``hits``, ``expected`` and their ratio ``fold_enrichment``
+    describe the whole term, before any gene is removed.
+    ``namespace`` names its graph, and ``level`` is its longest path from the root,
     which has level 1. ``pval_classic`` tests the term alone, and ``pval_genes`` is the algorithm's own p-value, which
     is ``pval`` unless samples were permuted.
     After any algorithm but ``"classic"``, a term's test depends on the data of others, so ``padj`` carries no
@@ -131,6 +140,7 @@ def topgo(
         design,
         shared,
         algorithm=algorithm,
+        also=also.replace(",", " ").split() if isinstance(also, str) else list(also),
         test=test,
         namespace=namespace,
         cutoff=cutoff,
@@ -147,6 +157,7 @@ def _compute(
     sets: MatchedSets,
     *,
     algorithm: str,
+    also: list[str],
     test: str,
     namespace: str,
     cutoff: float,
@@ -163,10 +174,14 @@ def _compute(
         raise ValueError(
             f"{option('permutations')} permutes samples, so it needs an AnnData and a design. Give them, or drop it."
         )
+    others = [replace(method, name=name) for name in dict.fromkeys(also) if name != "classic"]
+    whole = _global_tests(data, selection, plan) if test == "globaltest" else None
     spaces = namespaces(sets, namespace)
     genes = gene_values(data, sets.genes, selection.suited_to(data), statistic, test)
-    parts = [_rows(data, space, genes, method) for space in spaces]
+    parts = [_rows(data, space, genes, method, others, whole) for space in spaces]
     table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if whole is not None:
+        table |= {name: np.full(len(table["pval"]), value) for name, value in _OF_GLOBAL_TEST.items()}
     if plan.permutations and isinstance(data, Fit):
         observed = table["pval"]
         tally = permutation_test(data, spaces, genes, method, observed, plan)
@@ -175,12 +190,39 @@ def _compute(
     return table
 
 
-def _rows(data: Fit | pd.DataFrame, space: Namespace, genes: GeneValues, method: Algorithm) -> Rows:
+def _global_tests(data: Fit | pd.DataFrame, selection: Selection, plan: Resampling) -> GlobalTests:
+    if not isinstance(data, Fit) or data.features:
+        raise ValueError(
+            f"{option('test', 'globaltest')} needs an AnnData and a design, without repeated measures, weights or "
+            f"missing values. {option('test', 'ks')} takes any."
+        )
+    if plan.permutations or selection.direction in ("up", "down"):
+        raise ValueError(
+            f"{option('test', 'globaltest')} finds changes either way, and its unit is the sample already. Drop "
+            f"{option('direction')} and {option('permutations')}."
+        )
+    return GlobalTests(data.ordinary.model, data.ordinary.adjusted, rng=plan.rng, n_jobs=plan.n_jobs)
+
+
+def _rows(
+    data: Fit | pd.DataFrame,
+    space: Namespace,
+    genes: GeneValues,
+    method: Algorithm,
+    others: list[Algorithm],
+    whole: GlobalTests | None,
+) -> Rows:
     values, sets, shown = genes.values[space.universe], space.sets, space.shown
     nothing: np.ndarray = np.zeros(0)
     statistic = classic = pvals = effect = hits = expected = nothing
+    beside = {f"pval_{other.name}": nothing for other in others}
     if len(sets):
-        test = TESTS[method.test](space.members, values[None])
+        if whole is None:
+            test = TESTS[method.test](space.members, values[None])
+        else:
+            test = SetTest(space.members, replace(whole, x=whole.x[:, space.universe]))
+        for name, other in zip(beside, others, strict=True):
+            beside[name] = np.maximum(other.pvals(space.graph, test)[0, shown], TINY)
         statistic, classic, pvals = (column[shown] for column in (*test.classic, method.pvals(space.graph, test)[0]))
         if method.test == "fisher":
             hits, expected = statistic, sets.sizes * values.mean()
@@ -199,7 +241,9 @@ def _rows(data: Fit | pd.DataFrame, space: Namespace, genes: GeneValues, method:
         level=space.graph.level[shown],
         hits=hits,
         expected=expected,
+        fold_enrichment=hits / np.maximum(expected, TINY),
         pval_classic=np.maximum(classic, TINY),
         pval_genes=np.maximum(pvals, TINY),
+        **beside,
         at_floor=False,
     )

@@ -1,25 +1,38 @@
 # topGO on any graph of terms. Terms and genes come as positions, counted from 1.
 
 # child and parent are the edges, term and gene the direct annotations. values has one number per gene: 1 or 0 for
-# picked or not when picks is TRUE, and otherwise a score for which small is best.
-# mended runs topGO's algorithm with one of the tests below in place of its own.
-topgo <- function(terms, child, parent, term, gene, values, picks, node_size, algorithm, statistic, options = list(),
-                  mended = FALSE) {
-  data <- topgo_data(terms, child, parent, term, gene, values, picks, node_size)
-  result <- if (mended) {
-    test <- list(paste0(algorithm, "Score"), testStatistic = switch(statistic, ks = ks_with_ties, t = t_of_one_outside))
-    topGO::getSigGroups(data, do.call(methods::new, c(test, name = statistic, options)))
-  } else {
-    do.call(topGO::runTest, c(list(data, algorithm = algorithm, statistic = statistic), options))
+# picked or not when picks is TRUE, and otherwise a score for which small is best. algorithms holds the options of
+# each, by its name. mended runs them with one of the tests below in place of topGO's own.
+# Uses: term_effects
+topgo <- function(terms, child, parent, term, gene, values, picks, node_size, algorithms, statistic, mended = FALSE) {
+  # topGO's sum test takes large scores for best, whatever it is told, and keeps its draws in the workspace.
+  data <- topgo_data(terms, child, parent, term, gene, if (statistic == "sum") -values else values, picks, node_size)
+  if (statistic == "sum") {
+    on.exit(rm(".PERMSUM.MAT", ".PERMSUM.LOOKUP", envir = globalenv()))
+    topGO::permSumStats.all(data, 5000)
   }
+  own_test <- if (mended) switch(statistic, t = t_of_one_outside, ks = ks_with_ties, sum = sum_by_sampling)
+  topgo_results(data, terms, values, algorithms, statistic, own_test)
+}
+
+topgo_results <- function(data, terms, values, algorithms, statistic, own_test) {
   used <- sort(topGO::usedGO(data))
+  pvals <- Map(function(algorithm, options) {
+    result <- if (is.null(own_test)) {
+      do.call(topGO::runTest, c(list(data, algorithm = algorithm, statistic = statistic), options))
+    } else {
+      test <- c(list(paste0(algorithm, "Score"), testStatistic = own_test, name = statistic), options)
+      topGO::getSigGroups(data, do.call(methods::new, test))
+    }
+    topGO::score(result)[used]
+  }, names(algorithms), algorithms)
   levels <- topGO::buildLevels(topGO::graph(data))$nodes2level
-  list(
+  members <- lapply(topGO::genesInTerm(data, used), match, topGO::genes(data))
+  c(pvals, term_effects(members, values[data@feasible], statistic), list(
     term = match(used, ids_of("T", terms)),
     size = topGO::countGenesInTerm(data, used),
-    level = unlist(mget(used, envir = levels)),
-    pval = topGO::score(result)[used]
-  )
+    level = unlist(mget(used, envir = levels))
+  ))
 }
 
 # Members come last among their ties, so that a tie is one step.
@@ -28,6 +41,14 @@ ks_with_ties <- function(group) {
   if (all(inside) || !any(inside)) return(1)
   place <- order(order(topGO::allScore(group), inside))
   stats::ks.test(place[inside], place[!inside], alternative = "greater")$p.value
+}
+
+# Random sets come from the genes that have not been removed.
+sum_by_sampling <- function(group) {
+  scores <- topGO::allScore(group)
+  own <- scores[topGO::allMembers(group) %in% topGO::members(group)]
+  sums <- vapply(seq_len(5000), function(draw) sum(scores[sample.int(length(scores), length(own))]), 0)
+  mean(c(TRUE, sums >= sum(own) - 1e-9))
 }
 
 t_of_one_outside <- function(group) {

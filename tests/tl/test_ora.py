@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pygsa import tl
+from pygsa.r._referee import Referee
 from pygsa.stats.per_set.counts import hypergeometric
+from pygsa.stats.per_set.selection_bias import wallenius
 from tests.simulate import GROUPS, gene_names
+from tests.with_r import needs_r
 
 TABLE = pd.DataFrame(
     {"statistic": [5, -4, 3, -2, 1, 0.5], "effect": [0.5, -2, 3, -0.1, 2, 0], "padj": [0.01, 0.02, 0.04, 0.2, 0.5, 1]},
@@ -150,3 +153,58 @@ def test_a_column_of_numeric_ids_is_a_list_of_genes():
     assert tl.ora(picked, sets, universe=ids, min_size=1)["statistic"].item() == 3
     with pytest.raises(ValueError, match=r"tl\.ora"):
         tl.camera(picked, sets)
+
+
+def test_depletion_is_the_lower_tail():
+    genes = gene_names(40)
+    row = tl.ora(genes[:20], {"avoided": genes[28:]}, universe=genes, depletion=True, min_size=3).iloc[0]
+    assert row["pval"] == pytest.approx(math.comb(28, 20) / math.comb(40, 20))
+    assert (row["expected"], row["fold_enrichment"]) == (6, 0)
+
+
+def test_the_annotated_universe_counts_sets_of_any_size():
+    genes = gene_names(100)
+    sets = {"tested": genes[:10], "too large": genes[:40]}
+    table = tl.ora([*genes[:5], "g99"], sets, universe=genes, annotated_only=True, min_size=3, max_size=20)
+    assert table["pval"].tolist() == pytest.approx([exact_tail(5, 10, 5, 40)])
+
+
+def test_wallenius_without_bias_is_the_hypergeometric_far_into_the_tail():
+    rng = np.random.default_rng(0)
+    for picked, universe in ((1, 50), (12, 30), (400, 9000), (8000, 9000)):
+        sizes = rng.integers(1, min(universe, 300) + 1, 300)
+        hits = rng.integers(
+            np.maximum(sizes + picked - universe, 0),
+            np.minimum(np.minimum(sizes, picked), 100 + sizes * picked // universe) + 1,
+        )
+        ours = wallenius(hits, sizes, picked, universe, np.ones(300))
+        np.testing.assert_allclose(ours, hypergeometric(hits, sizes, picked, universe), rtol=1e-6)
+
+
+def long_genes_are_picked():
+    rng, genes = np.random.default_rng(0), np.array(gene_names(4000))
+    lengths = pd.Series(np.sort(rng.lognormal(7.5, 0.7, 4000)), genes)
+    picked = genes[rng.random(4000) < 0.02 + 0.6 * lengths**2 / (lengths**2 + 3000**2)]
+    sets = {
+        f"s{i}": rng.choice(genes[start : start + 1000], 150, replace=False)
+        for i, start in enumerate(range(0, 3000, 15))
+    }
+    return picked, sets, lengths
+
+
+def test_bias_keeps_sets_of_long_genes_from_looking_enriched():
+    picked, sets, lengths = long_genes_are_picked()
+    assert (tl.ora(picked, sets, universe=lengths.index)["pval"] < 0.05).mean() > 0.15
+    table = tl.ora(picked, sets, universe=lengths.index, bias=lengths)
+    assert (table["pval"] < 0.05).mean() < 0.06
+    genes = pd.DataFrame({"padj": 1.0 - lengths.index.isin(picked), "length": lengths})
+    np.testing.assert_allclose(tl.ora(genes, sets, bias="length")["pval"], table["pval"])
+
+
+def test_goseq_with_its_own_curve_finds_much_the_same():
+    needs_r("goseq")
+    picked, sets, lengths = long_genes_are_picked()
+    table = tl.ora(picked, sets, universe=lengths.index, bias=lengths).set_index("gene_set").loc[list(sets)]
+    *members, chosen = (lengths.index.get_indexer(genes) + 1 for genes in (*sets.values(), picked))
+    theirs = Referee()("goseq_wallenius", sets=members, picked=chosen, bias=lengths.to_numpy())
+    assert np.abs(np.log(table["pval"] / theirs["pval"])).max() < np.log(2)

@@ -159,3 +159,26 @@ def test_other_designs_can_be_permuted(adata, design):
 def test_bad_options_name_the_fix(options, message):
     with pytest.raises(ValueError, match=message):
         tl.topgo(**{"data": GENES[:4], "ontology": CHAIN, "universe": GENES} | options)
+
+
+def test_further_algorithms_stand_beside_the_first():
+    given = simulate.study(), ontologies.random(), simulate.GROUPS
+    table = tl.topgo(*given, top=40, also="elim, classic").set_index("gene_set")
+    alone = tl.topgo(*given, top=40, algorithm="elim").set_index("gene_set")
+    np.testing.assert_array_equal(table["pval_elim"], alone["pval"][table.index])
+
+
+def test_the_classic_global_test_of_a_term_is_the_global_test():
+    given = simulate.study(), ontologies.random(), simulate.GROUPS
+    table = tl.topgo(*given, algorithm="classic", test="globaltest")
+    expected = tl.global_test(*given, min_size=5).set_index("gene_set")["pval"][table["gene_set"]]
+    np.testing.assert_allclose(table["pval"], expected, rtol=1e-6)
+    assert set(table["hypothesis"] + " " + table["unit"]) == {"self-contained samples"}
+
+
+@pytest.mark.parametrize("test", [tl.topgo, tl.camera])
+def test_a_run_on_an_ontology_records_the_relations_that_genes_followed(test):
+    adata = simulate.study()
+    test(adata, ontologies.random(), simulate.GROUPS, key_added="kept")
+    steps = adata.uns["kept"]["params"]["record"].values()
+    assert [step["facts"] for step in steps if step["kind"] == "relations"] == [{"relations": ["is_a"]}]

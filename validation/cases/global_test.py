@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from pygsa import Design
-from tests import simulate
+from tests import ontologies, simulate
 from validation import inputs
 from validation.case import Case
 from validation.inputs import CLASSES, SIGNED, SURVIVAL, bundled, bundled_design, bundled_sets
@@ -41,6 +41,7 @@ def rare_group():
 
 
 sets = partial(simulate.sets, 120, random=4)
+terms = partial(ontologies.random, 40, 120, seed=12)
 
 
 def case(name, method, design, data=study, **options):
@@ -71,6 +72,11 @@ CASES = [
     gt("cox_strata", design=Design("weeks", event="relapse", block="sex"), model="cox"),
     gt("cox_options", design=TIED, model="cox", directional=True, scale=True),
     gt("three_against_three", design=Design("group", reference="control", covariates=["age"]), data=partial(study, 6)),
+    gt("comparative", design=ADJUSTED, comparative=300),
+    *(
+        Case(f"global_test_focus_level_{name}", "global_test", study, terms, design, focus_level=atoms, min_size=2)
+        for name, design, atoms in (("two_groups", GROUPS, 4), ("adjusted", Design("dose", covariates=["age"]), 6))
+    ),
     gt("standardized", design=ADJUSTED, scale=True),
     gt("directional_weighted", design=SIGNED["continuous"], directional=0.3, weights=WEIGHTS),
     gt("enumerated", design=GROUPS, data=partial(study, 10), permutations=1000),

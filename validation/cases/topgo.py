@@ -1,5 +1,7 @@
 """Every algorithm and test of topGO, on a simulated graph and on a branch of the Gene Ontology."""
 
+from functools import partial
+
 import pandas as pd
 
 import pygsa
@@ -8,6 +10,7 @@ from tests import ontologies, simulate
 from validation.case import Case
 
 SIMULATED = ("topgo", simulate.study, ontologies.random, simulate.GROUPS)
+WEAK = ("topgo", partial(simulate.study, shift=0.6), partial(ontologies.random, 30), simulate.GROUPS)
 LEUKAEMIA = ("topgo", pygsa.datasets.golub, ontologies.immune_response, pygsa.Design("subtype", reference="ALL"))
 WITH_SCORES = [(name, test) for name in ("classic", "elim", "weight01", "lea") for test in ("ks", "t")]
 
@@ -38,6 +41,12 @@ CASES = [
         Case(f"tied_{name}_ks", "topgo", tied, ontologies.random, algorithm=name, test="ks")
         for name in ("classic", "elim", "weight01", "lea")
     ),
+    *(Case(f"simulated_{name}_sum", *WEAK, algorithm=name, test="sum") for name in ("classic", "weight01")),
+    *(
+        Case(f"{name}_globaltest", *WEAK, algorithm=name, test="globaltest", cutoff=0.1)
+        for name in ("elim", "weight01")
+    ),
+    Case("side_by_side", *SIMULATED, also=["elim", "weight", "parentchild"], top=40),
     Case("leukaemia_elim_ks_up", *LEUKAEMIA, algorithm="elim", test="ks", direction="up"),
     Case("leukaemia_weight01_t", *LEUKAEMIA, test="t"),
     Case("elim_cutoff", *SIMULATED, algorithm="elim", cutoff=0.2, direction="down", max_size=60),

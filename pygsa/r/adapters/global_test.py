@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import option
+from pygsa.analysis.options import pick
 from pygsa.analysis.score_rows import gene_scales, with_set_sums
-from pygsa.r._quantity import OWN_R, Fault, Quantity, monte_carlo_tolerance
-from pygsa.r._referee import Referee, null_matrix, set_indices, study_in_r
+from pygsa.r._quantity import DERIVED, OWN_R, Fault, Quantity, monte_carlo_tolerance
+from pygsa.r._referee import Referee, set_indices, study_in_r
+from pygsa.r.adapters._inside import in_globaltest, question
 from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_definition, by_route, effect_ratio, testable
 from pygsa.sets.matched import MatchedSets
+from pygsa.sets.ontology import Ontology
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.draws import sample_permutations
 from pygsa.stats.fits import Fit
@@ -29,7 +32,9 @@ _STRATA = (
     "With strata, globaltest fits a Cox model's covariates without them, and its standard deviation is larger than the "
     "statistic's in simulation. pygsa's is checked against that simulation, and against the definition in base R."
 )
+_OFF_FOCUS = "globaltest may not reject a term with its descendants, unless one of them is at the focus level."
 DIFFERENCES = (
+    f"{_OFF_FOCUS} pygsa does. It also chooses the focus level itself, and gives that to R.",
     'With few samples for each coefficient, under separation and above 400 samples, `model="auto"` is the linear '
     "model, where globaltest keeps the outcome's own. R is asked for the model that pygsa used.",
     "Where a few samples stand out both in the outcome and in expression, globaltest's asymptotic p-values are too "
@@ -50,9 +55,46 @@ _TOLERANCES = {"linear": 1e-10, "cox": 1e-7, "multinomial": 1e-7, "logistic": 1e
 def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
+    if options.get("offset") is not None:
+        raise ValueError(f"validate has no route for {option('offset')}. The tests check it against globaltest.")
     for part in by_route(sets, table, options):
         yield from _compare(r, fit, *part)
     yield effect_ratio(table)
+    if options.get("comparative") or options.get("focus_level"):
+        fit = replace(fit, x=fit.x * gene_scales(fit, sets.genes, options["scale"], options["weights"]))
+        yield from _comparative(r, fit, sets, table, options["comparative"]) if options["comparative"] else ()
+        yield from _focus_level(r, fit, sets, table, options) if options["focus_level"] else ()
+
+
+def _comparative(r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, draws: int) -> Iterator[Quantity]:
+    asked = in_globaltest(fit, "linear")
+    theirs = r(
+        "globaltest_comparative", x=fit.x, sets=set_indices(sets), **pick(asked, ("outcome", "null")), draws=draws
+    )
+    atol = monte_carlo_tolerance(np.maximum(table["comparative"], 1 / draws), theirs, draws, draws)
+    yield Quantity("comparative", sets.names, table["comparative"], theirs, by="globaltest", atol=atol)
+
+
+def _focus_level(
+    r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
+) -> Iterator[Quantity]:
+    assert isinstance(sets.collection, Ontology)
+    graph, focus, ours = sets.collection.graph(sets.names), table["focus"].to_numpy(), table["fwer"].to_numpy()
+    asked = in_globaltest(fit, options["model"]) | {"directional": options["directional"]}
+    theirs = r("globaltest_focus_level", x=fit.x, **focus_inputs(sets, focus), **asked)
+    fault = Fault(np.where(graph.lineage.T @ focus | graph.lineage @ focus, "", _OFF_FOCUS), "fwer, of its children")
+    yield Quantity("fwer", sets.names, ours, theirs, by="globaltest", rtol=1e-4, atol=1e-8 * focus.sum(), fault=fault)
+    aside = np.flatnonzero(fault.reason != "")
+    least = [ours[graph.children[[term]].indices].min() for term in aside]
+    yield Quantity("fwer, of its children", sets.names[aside], ours[aside], least, by=DERIVED)
+
+
+def focus_inputs(sets: MatchedSets, focus: np.ndarray) -> dict[str, Any]:
+    """An ontology's terms and their focus level, as the R function ``globaltest_focus_level`` takes them."""
+    assert isinstance(sets.collection, Ontology)
+    lineage = sets.collection.graph(sets.names).lineage
+    above = [np.setdiff1d(row, term) + 1 for term, row in enumerate(np.split(lineage.indices, lineage.indptr[1:-1]))]
+    return {"sets": set_indices(sets), "above": above, "focus": np.flatnonzero(focus) + 1}
 
 
 def _compare(
@@ -82,7 +124,7 @@ def _compare(
     if options["weights"] is None and name != "multinomial":
         # R's own standardising changes nothing in standardised genes, unless it means something else by the word.
         given["standardize"] = options["scale"]
-    theirs = r("globaltest_gt", **given, **_question(model, name), model=name, permutations=options["permutations"])
+    theirs = r("globaltest_gt", **given, **question(model, name), model=name, permutations=options["permutations"])
     rtol = _TOLERANCES["linear" if linear else name]
     stratified, ours = name == "cox" and model.block_count > 1, table["pval"].to_numpy()
     moments = ("statistic",) if options["permutations"] else ("statistic", "expected", "std_dev")
@@ -109,14 +151,6 @@ def _compare(
         yield Quantity("pval, log10 in the far tail", sets.names[far], *logs, by="globaltest", rtol=0.05)
         if (rows := np.flatnonzero(rough)).size:
             yield from by_definition(r, fit, summed.take(rows), table.iloc[rows], options, x)
-
-
-def _question(model: Model, name: str) -> dict[str, Any]:
-    if name != "cox":
-        return {"outcome": model.tested[:, 0] if name == "linear" else model.outcome, "null": null_matrix(model)}
-    stratum = model.blocks if model.block_count > 1 else None
-    null = null_matrix(replace(model, blocks=0 * model.blocks))
-    return {"outcome": model.outcome, "event": model.event, "null": null, "stratum": stratum}
 
 
 def _sampling_error(model: Model, ours: Floats, theirs: Mapping[str, Floats], options: Mapping[str, Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.r._quantity import DERIVED, OWN_R, Fault, Quantity, errors_allowed, monte_carlo_tolerance
+from pygsa.r._quantity import OWN_R, Fault, Quantity, errors_allowed, monte_carlo_tolerance
 from pygsa.r._referee import Referee, set_indices
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
@@ -62,9 +62,6 @@ def compare(
     yield fgsea("effect", ours=table["effect"], theirs=theirs["effect"], rtol=0.05, fault=fault)
     fault = Fault(unsampled, "pval, by definition")
     yield fgsea("pval, log2", ours=np.log2(table["pval"]), theirs=np.log2(theirs["pval"]), atol=allowed, fault=fault)
-    stated = table["log2err"].notna().to_numpy()
-    half = _most_error(table["pval"].to_numpy()[stated]) / 2
-    yield Quantity("log2err, in range", sets.names[stated], table["log2err"][stated], half, by=DERIVED, atol=half)
     if (doubtful := np.flatnonzero(unsampled != "")).size:
         yield from _by_definition(r, scores.to_numpy(), sets.take(doubtful), table.iloc[doubtful], options)
 

@@ -7,11 +7,20 @@ import numpy as np
 import pandas as pd
 
 from pygsa import tl
+from pygsa._messages import check_choice, option
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._multivariate import both_blocks, cells, shown, sparse_components, up_to_sign, with_defaults
+from pygsa.r.adapters._multivariate import (
+    both_blocks,
+    cells,
+    paired_inputs,
+    shown,
+    sparse_components,
+    up_to_sign,
+    with_defaults,
+)
 
-REFERENCE = "pls::plsr; sparse and canonical PLS in plain R"
+REFERENCE = "pls::plsr, mixOmics::pls, spls, plsda, splsda; sparse and canonical PLS in plain R"
 DIFFERENCES = (
     "`scale=True` scales the responses too, inside each fold. `plsr` scales only the predictors, so it is given scaled "
     "responses.",
@@ -20,11 +29,23 @@ DIFFERENCES = (
 
 
 def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> Iterator[Quantity]:
-    """The second block stands in the place of the sets, or is given as ``other=``."""
+    """The second block stands in the place of the sets, or is given as ``other=``. ``against="mixOmics"`` asks that."""
+    against = options.pop("against", None)
+    check_choice("reference", against, (None, "mixOmics"))
     other = options.pop("other", sets)
     fit = r.ours(tl.pls, data, other, **options)
     options = with_defaults(tl.pls, options)
     blocks, canonical = both_blocks(fit, data, other, options), options["mode"] == "canonical"
+    if against is not None:
+        if options["algorithm"] == "simpls":
+            raise ValueError(f"mixOmics has no SIMPLS. Leave out {option('against')}.")
+        keeps = {name: fit.params["chosen"][name] for name in ("keep", "other_keep") if fit.params["chosen"].get(name)}
+        given = paired_inputs(fit, blocks) | keeps | {"mode": options["mode"]}
+        if blocks.classes is not None:
+            given |= {"classes": blocks.y.values.argmax(axis=1), "scale": options["scale"]}
+        theirs = r("mixomics_components", **given)
+        yield from up_to_sign(fit, theirs, ["scores", "other_scores", "weights", "other_weights"], against)
+        return
     if canonical or options["keep"] is not None or options["other_keep"] is not None:
         theirs = sparse_components(r, fit, blocks, canonical=canonical)
         yield from up_to_sign(fit, theirs, ["scores", "other_scores", "weights", "other_weights"], OWN_R)

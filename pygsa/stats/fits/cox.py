@@ -90,14 +90,14 @@ class Hazards:
 
 def null_hazards(model: Model) -> Hazards:
     """The model with the covariates alone."""
-    basis = model.covariate_basis
+    basis, offset = model.covariate_basis, 0 if model.offset is None else model.offset
 
     def derivatives(coefficients: Floats) -> tuple[float, Floats, Floats]:
-        fit = Hazards(model, basis @ coefficients)
+        fit = Hazards(model, basis @ coefficients + offset)
         likelihood = fit.log_shares[np.arange(len(fit.failures)), fit.failures].sum()
         return likelihood, basis.T @ fit.residuals, basis.T @ fit.weigh(basis)
 
-    fit = Hazards(model, basis @ maximize(derivatives, basis.shape[1]))
+    fit = Hazards(model, basis @ maximize(derivatives, basis.shape[1]) + offset)
     if np.abs(fit.residuals).max() < 1e-6:
         raise NotTestableError(
             "The covariates and blocks alone fix the order of the events, which leaves nothing for genes to explain. "

@@ -37,7 +37,7 @@ class Algorithm:
 
     def __post_init__(self) -> None:
         check_choice("algorithm", self.name, ALGORITHMS)
-        check_choice("test", self.test, TESTS)
+        check_choice("test", self.test, [*TESTS, "globaltest"])
         check_choice("way to join parents", self.join, ("union", "intersection"))
         check_count("depth", self.depth)
         if not 0 < self.cutoff < 1:

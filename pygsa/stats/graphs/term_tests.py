@@ -1,16 +1,18 @@
-"""Tests of terms from which some members have been removed: Fisher's, Kolmogorov-Smirnov and Welch's t.
+"""Tests of terms from which some members have been removed: Fisher's, Kolmogorov-Smirnov, Welch's t and others.
 
 A test covers several draws of the genes' values at once. A *node* is one term in one draw, numbered
 ``draw * terms + term``. A gene that is removed from a node also leaves that node's universe.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import sparse, special
 
 from pygsa.stats.arrays import Bools, Floats, Ints
+from pygsa.stats.graphs.random_sums import binned, sum_tail
 from pygsa.stats.per_set.counts import hypergeometric
 
 # With fewer pairs of a member and another gene than this, the Kolmogorov-Smirnov tail is exact, as in R.
@@ -139,7 +141,43 @@ class WelchTest(TermTest):
         return t, pvals
 
 
-TESTS: dict[str, type[TermTest]] = {"fisher": FisherTest, "ks": KolmogorovSmirnovTest, "t": WelchTest}
+class SumTest(TermTest):
+    """One-sided: the sum of the members' scores against that of as many random genes."""
+
+    def without(self, nodes: Ints, removed: sparse.csr_array) -> tuple[Floats, Floats]:
+        staying = self.members[nodes % self.terms] > removed
+        sums, sizes = row_sums(self.at_entries(self.values, nodes, staying), staying), np.diff(staying.indptr)
+        pvals = np.ones(len(nodes))
+        for draw in np.unique(nodes // self.terms).tolist():
+            rows, scores = np.flatnonzero(nodes // self.terms == draw), self.values[draw]
+            center, spread = scores.mean(), scores.std() or 1
+            bins, values = binned((scores - center) / spread)
+            in_bin = sparse.csr_array((np.ones(len(bins)), (np.arange(len(bins)), bins)))
+            counts = np.bincount(bins) - (removed[rows] @ in_bin).toarray()
+            # Scores on a lattice, such as counts, reach their own sum from half a step below it.
+            steps = np.diff(np.unique(scores))
+            reached = sums[rows] - sizes[rows] * center - (steps.min() / 2 if steps.size else 0)
+            pvals[rows] = sum_tail(values, counts, sizes[rows], reached / spread)
+            # One gene has only its rank.
+            for row in rows[sizes[rows] == 1].tolist():
+                pvals[row] = np.mean(np.delete(scores, _row(removed, row)) >= sums[row])
+        return sums, pvals
+
+
+class SetTest(TermTest):
+    """Any test of the members themselves, for one draw. It gives a row for each set, from its statistic to its p."""
+
+    def __init__(self, members: sparse.csr_array, test: Callable[[sparse.csr_array], Floats]) -> None:
+        super().__init__(members, np.empty((1, 0)))
+        self._test = test
+
+    def without(self, nodes: Ints, removed: sparse.csr_array) -> tuple[Floats, Floats]:
+        results = self._test(self.members[nodes] > removed)
+        return results[:, 0], results[:, -1]
+
+
+#: The tests that need only a value for each gene.
+TESTS: dict[str, type[TermTest]] = {"fisher": FisherTest, "ks": KolmogorovSmirnovTest, "t": WelchTest, "sum": SumTest}
 
 
 def row_sums(entries: np.ndarray, matrix: sparse.csr_array) -> Floats:

@@ -31,9 +31,12 @@ def fit_glm(model: Model, *, counts: bool) -> GlmFit:
     z, y = model.nuisance, model.outcome
     contrasts = np.ones((1, 1)) if counts else -helmert(len(model.levels)).T
     columns = contrasts.shape[1]
+    # An offset adds to the log of a count's mean, or to the log odds of the second class.
+    offset = np.zeros(model.n) if model.offset is None else model.offset - model.offset.mean()
 
     def evaluate(coefficients: Floats) -> tuple[float, GlmFit]:
         predictor = z @ coefficients.reshape(-1, columns) @ contrasts.T
+        predictor[:, -1] += offset
         if counts:
             predictor = np.minimum(predictor + np.log(y.mean()), 300)
             means = np.exp(predictor)

@@ -188,7 +188,7 @@ def null_model(model: Model, name: str = "auto") -> Null:
         return LinearNull(model)
     own = "cox" if model.kind == "survival" else "logistic" if classes == 2 else "multinomial"
     family = own if name == "auto" else name
-    if family in ("logistic", "poisson") and not model.adjusted:
+    if family in ("logistic", "poisson") and not model.adjusted and model.offset is None:
         # Every sample has the same null variance, and the test is then the linear one.
         return LinearNull(model, family)
     if name == "auto" and not _suits_own_model(model):

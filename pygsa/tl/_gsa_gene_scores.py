@@ -1,0 +1,59 @@
+"""The gene scores behind a set's maxmean statistic."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from pygsa._messages import check_choice
+from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
+from pygsa.analysis.run import begin
+from pygsa.analysis.study import Study
+from pygsa.analysis.table import plain, stack
+from pygsa.design import Design
+from pygsa.sets.matched import MatchedSets
+from pygsa.stats.per_set.maxmean import steadying_constant
+from pygsa.stats.set_sums import used_genes
+
+
+def gsa_gene_scores(
+    adata: AnnData,
+    sets: SetsLike,
+    design: Design,
+    gene_set: str,
+    *,
+    s0_percentile: float | None = None,
+    layer: str | None = None,
+    mask: Mask = None,
+    gene_symbols: str | None = None,
+    normalize: Normalize = "auto",
+    min_size: int = 15,
+    max_size: int | None = 500,
+) -> pd.DataFrame:
+    """The score that :func:`gsa` gives each gene of one set, to see which genes make it significant.
+
+    Parameters
+    ----------
+    sets, s0_percentile, min_size, max_size
+        As they were given to :func:`gsa`, since its constant s0 comes from the genes of all tested sets.
+    gene_set
+        The set to look into.
+
+    Returns
+    -------
+    A row per gene, from the highest ``score`` down: its t statistic with s0 added to the denominator.
+    """
+    if s0_percentile is not None and not 0 <= s0_percentile <= 100:
+        raise ValueError(f"s0_percentile must be from 0 to 100, not {s0_percentile!r}.")
+
+    def scored(study: Study, matched: MatchedSets) -> pd.DataFrame:
+        check_choice("tested gene set", gene_set, matched.names)
+        used, incidence = used_genes(matched.incidence)
+        numerators, errors = (part[0] for part in study.fit.take(used).parts(study.fit.observed))
+        s0 = steadying_constant(numerators[errors > 1e-100], errors[errors > 1e-100], s0_percentile)
+        own = incidence[np.flatnonzero(matched.names == gene_set)].indices
+        table = pd.DataFrame({"gene": matched.genes[used[own]], "score": numerators[own] / (errors[own] + s0)})
+        return table.sort_values(["score", "gene"], ascending=[False, True]).assign(pval=1.0)
+
+    run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize, min_size, max_size))
+    table = stack(run.each_with_sets(scored), run.by)
+    return plain(table.drop(columns=["pval", "padj_global"], errors="ignore").reset_index(drop=True))
