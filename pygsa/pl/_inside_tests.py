@@ -9,13 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa.analysis.background import without_silent_genes
 from pygsa.analysis.findings import analyses, level_columns
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import begin
 from pygsa.analysis.study import Study
-from pygsa.analysis.translated import genes_of
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.pl import _style
@@ -26,6 +25,7 @@ from pygsa.stats.per_gene.gene_scores import gene_scorer
 _MOST_NAMED = 80
 
 
+@documented(PLOTS)
 def gene_tree(
     table: pd.DataFrame,
     *,
@@ -33,7 +33,8 @@ def gene_tree(
     level: str | None = None,
     alpha: float = 0.05,
     zoom: bool = True,
-    ax: Axes | None = None, show: bool = False
+    ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """A set's tree of genes, with its significant branches in black, beside a bar for each tip's p-value.
 
@@ -47,6 +48,8 @@ def gene_tree(
         The family-wise error rate at which a branch is significant.
     zoom
         Draw a cluster as one tip unless something within it is significant. ``False`` draws every gene.
+    show
+        Display the figure at once.
     """
     table = _one_part(table, "parent", "tl.gene_tree", gene_set, level).set_index("node")
     found, rows = table["fwer"] <= alpha, table.to_dict("index")
@@ -94,8 +97,14 @@ def gene_tree(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def sample_influence(
-    table: pd.DataFrame, *, gene_set: str | None = None, level: str | None = None, ax: Axes | None = None, show: bool = False
+    table: pd.DataFrame,
+    *,
+    gene_set: str | None = None,
+    level: str | None = None,
+    ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """A bar for each sample's support of a set's global test. One that points left looks like the other outcome.
 
@@ -105,6 +114,8 @@ def sample_influence(
         From :func:`pygsa.tl.sample_influence`.
     gene_set, level
         Which to draw, if the table holds several sets or analyses.
+    show
+        Display the figure at once.
     """
     table = _one_part(table, "outcome", "tl.sample_influence", gene_set, level)
     table = table.sort_values(["outcome", "z"], ascending=[True, False])
@@ -120,6 +131,7 @@ def sample_influence(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def set_density(
     data: Any,
     sets: SetsLike,
@@ -130,12 +142,13 @@ def set_density(
     level: str | None = None,
     statistic: str = "moderated_t",
     collapse: str | None = None,
-    key: str = "rank_genes_groups",
+    key: str | None = None,
     layer: str | None = None,
     mask: Mask = None,
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
-    ax: Axes | None = None, show: bool = False
+    ax: Axes | None = None,
+    show: bool = False,
 ) -> Axes:
     """The distribution of one set's gene scores beside that of all other genes, with a tick for each member.
 
@@ -147,13 +160,14 @@ def set_density(
         The set to draw, and which analysis, if there are several.
     ranks
         Draw each gene's rank, from the highest score down, in place of its score.
+    show
+        Display the figure at once.
     """
     from scipy.stats import gaussian_kde, rankdata
 
     shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
-    run = begin(data, sets, design, shared, METHODS["camera"])
-    prepared = pick(run.inputs, "level", level)
-    matched, title = _one_set(run, gene_set, genes_of(prepared))
+    tested = as_tested(data, sets, design, shared, level, None)
+    prepared, (matched, title) = tested.given, tested.one_set(gene_set)
     prepared, matched = without_silent_genes(METHODS["camera"], prepared, matched, {})
     if not len(matched):
         raise ValueError(f"No gene of {gene_set!r} varies, so it has no scores. Choose a set that was tested.")
@@ -177,7 +191,10 @@ def set_density(
     return _style.done(ax, show)
 
 
-def fdr_by_direction(table: pd.DataFrame, *, level: str | None = None, ax: Axes | None = None, show: bool = False) -> Axes:
+@documented(PLOTS)
+def fdr_by_direction(
+    table: pd.DataFrame, *, level: str | None = None, ax: Axes | None = None, show: bool = False
+) -> Axes:
     """The false discovery rate that each cut-off on p gives, for the sets that go up and for those that go down.
 
     Parameters
@@ -186,6 +203,8 @@ def fdr_by_direction(table: pd.DataFrame, *, level: str | None = None, ax: Axes 
         From :func:`pygsa.tl.gsa`.
     level
         Which analysis, if there are several.
+    show
+        Display the figure at once.
     """
     table = _one_part(table, "padj_up", "tl.gsa", None, level, of_one_set=False)
     ax, ways = _style.axes(ax, 5.5, 3.6), ("up", "down")

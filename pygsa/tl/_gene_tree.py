@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError
 from pygsa.analysis.global_tests import GlobalTests, z_scores
 from pygsa.analysis.one_set import begin_inside, inside_sets
@@ -20,6 +21,7 @@ from pygsa.stats.graphs.inheritance import inheritance
 from pygsa.stats.model import sum_squares
 
 
+@documented(TESTS)
 def gene_tree(
     adata: AnnData,
     sets: SetsLike | list[str],

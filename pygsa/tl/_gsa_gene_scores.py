@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin
@@ -15,6 +16,7 @@ from pygsa.stats.per_set.maxmean import steadying_constant
 from pygsa.stats.set_sums import used_genes
 
 
+@documented(TESTS)
 def gsa_gene_scores(
     adata: AnnData,
     sets: SetsLike,

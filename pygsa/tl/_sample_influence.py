@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError
 from pygsa.analysis.global_tests import z_scores
 from pygsa.analysis.one_set import begin_inside, inside_sets
@@ -18,6 +19,7 @@ from pygsa.stats.model import sum_squares
 from pygsa.stats.quadratic.score_tests import LinearNull
 
 
+@documented(TESTS)
 def sample_influence(
     adata: AnnData,
     sets: SetsLike | list[str],
