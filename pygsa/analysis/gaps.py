@@ -22,14 +22,15 @@ def gap_notes(fit: Fit, genes: pd.Index, tested: Bools) -> np.ndarray:
         levels = model.levels[:2] if model.signed else model.levels
         counts = np.array([seen[model.outcome == code].sum(axis=0) for code in range(len(levels))])
         for level, own in zip(levels, counts, strict=True):
-            alone = (own > 0) & (own == counts.sum(axis=0))
+            alone = (own > 1) & (own == counts.sum(axis=0))
             notes[left_out[alone]] = f"seen only in {level}"
             if alone.any():
                 names = genes[left_out[alone][np.argsort(-own[alone], kind="stable")]]
+                others = examples(other for other in levels if other != level)
                 warn(
                     "one_group_only",
-                    f"{len(names):,} genes have values only in {level!r}, which may be a real difference but gives no "
-                    f"fold change to test: {examples(names)}.",
+                    f"{len(names):,} genes have values in {level!r} but none in {others}, which may be "
+                    f"a real difference but gives no fold change to test: {examples(names)}.",
                     group=level,
                     count=len(names),
                     genes=list(map(str, names[:_MOST_NAMED])),
