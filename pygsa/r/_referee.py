@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pygsa.methods import FITS
 from pygsa.r import _session
 from pygsa.r._plain import as_python, as_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.draws import sample_permutations
-from pygsa.stats.fits import Fit
+from pygsa.stats.fits import Fit, Generalized
 from pygsa.stats.model import Model
 
 Result = TypeVar("Result")
@@ -68,8 +69,18 @@ def design_matrix(model: Model) -> Floats:
     return np.hstack([null_matrix(model), model.tested])
 
 
+def no_counterpart(fit: Fit) -> ValueError:
+    """The refusal of a check that R cannot make with this kind of fit."""
+    what = FITS[fit.features[0]] if fit.features else "several comparisons"
+    return ValueError(
+        f"R has no counterpart to this test with {what}. Validate the moderated t of gene_stats, on which it rests."
+    )
+
+
 def study_in_r(fit: Fit) -> dict[str, Any]:
     """The list that the R function ``gene_statistic`` takes as ``study``."""
+    if isinstance(fit, Generalized):
+        raise no_counterpart(fit)
     model = fit.model
     columns = {"null": null_matrix(model), "tested": model.tested, "outcome": model.outcome, "event": model.event}
     return {"x": fit.x.T, **columns, "blocks": model.block_count, "signed": model.signed, "trend": fit.trend}

@@ -105,7 +105,7 @@ def _set_test(
         options["max_permutations"] = options["permutations"]
     table = referee.ours(Entry(method, options).run, run := Run(data), sets, design)
     by, parts = run.by, [pd.DataFrame()]
-    for level, rows in [(None, table)] if by is None else table.groupby(by):
+    for level, rows in run.parts_of(table).items():
         with recording(run.record, level):
             prepared, matched = input_of(method, run.inputs[level], run.matched(level), options)
         if len(rows):

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pygsa._messages import examples, option
-from pygsa.r._referee import design_matrix, set_indices
+from pygsa.r._referee import design_matrix, no_counterpart, set_indices
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
-from pygsa.stats.fits import Fit
+from pygsa.stats.fits import Fit, Generalized
 
 CONSTANT_GENES = "Constant genes are left out of the variance prior. In limma they pull it down for every other gene."
 
@@ -23,7 +23,20 @@ def limma_inputs(fit: Fit, sets: MatchedSets) -> dict[str, Any]:
     design = design_matrix(fit.model)
     # An intercept in place of the first block, as model.matrix has it: fry's results depend on the coding.
     design[:, 0] = 1
-    return {"x": fit.x.T, "sets": set_indices(sets), "design": design, "trend": fit.trend}
+    x = fit.x
+    if isinstance(fit, Generalized) and fit.features:
+        x, design = _whitened(fit, design)
+    return {"x": x.T, "sets": set_indices(sets), "design": design, "trend": fit.trend}
+
+
+def _whitened(fit: Generalized, design: Floats) -> tuple[Floats, Floats]:
+    """Independent samples of equal weight that stand for the fit's. ``gene_stats``' check covers this step."""
+    regression = fit.regression
+    if regression.by_gene or (fit.model.subjects is not None and not fit.pooled):
+        raise no_counterpart(fit)
+    x, design = regression.whiten_only(fit.x), regression.whiten_only(design)
+    # Adding a multiple of the intercept changes no test, and gives back the means that the variance trend follows.
+    return x + np.outer(design[:, 0] / design[:, 0].mean(), regression.means - x.mean(axis=0)), design
 
 
 def member_weights(sets: MatchedSets) -> list[Floats]:

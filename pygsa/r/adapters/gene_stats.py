@@ -12,12 +12,15 @@ from pygsa.analysis.run import Run
 from pygsa.design import Design
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, study_in_r
+from pygsa.r.adapters import _generalized
+from pygsa.stats.fits import Generalized
 
 REFERENCE = "limma::eBayes, stats::t.test, wilcox.test, p.adjust, survival::coxph.fit"
 DIFFERENCES = (
     "A constant gene has statistic 0 and p-value 1, and is left out of the variance prior. R's tests stop or report "
     "rounding error for it, and limma lets it pull the prior down, so R is given only the genes that vary.",
     "Wilcoxon's test is always the normal approximation, corrected for ties, with no continuity correction.",
+    *_generalized.DIFFERENCES,
 )
 _ADJUSTMENTS = {"bh": "BH", "by": "BY", "bonferroni": "bonferroni", "holm": "holm", "max_t": None}
 
@@ -30,8 +33,12 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
         raise ValueError(
             f"R has no counterpart to {option('adjust', options['adjust'])}. Validate with {option('adjust', 'bh')}."
         )
-    for level, ours in [(None, table)] if design.by is None else table.groupby(design.by):
+    for level, ours in run.parts_of(table).items():
         study = run.inputs[level]
+        labels = study.genes if level is None else f"{level}: " + study.genes
+        if isinstance(study.fit, Generalized) and (options["statistic"], options["adjust"]) == ("moderated_t", "bh"):
+            yield from _generalized.compare_genes(r, study, design, ours, labels)
+            continue
         theirs = r(
             "adjusted_gene_statistic",
             study=study_in_r(study.fit),
@@ -39,7 +46,6 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
             adjust=_ADJUSTMENTS[options["adjust"]],
             orders=replayed_orders(study.model, options) if options["adjust"] == "max_t" else None,
         )
-        labels = study.genes if level is None else f"{level}: " + study.genes
         for name, values in theirs.items():
             by = _referee(name, study.model.kind, options)
             yield Quantity(

@@ -55,6 +55,10 @@ class Regression:
         """From samples × genes to independent rows of equal variance, which are 0 where a value is missing."""
         return self._shrunk(self.roots * values)
 
+    def whiten_only(self, values: Floats) -> Floats:
+        """Likewise, without taking out the blocks' means."""
+        return self.roots * values if self.model.subjects is None else self.whiten(values)
+
     @cached_property
     def means(self) -> Floats:
         """Each gene's plain mean."""
@@ -87,8 +91,7 @@ class Regression:
     @cached_property
     def noise(self) -> Noise:
         """What the whole model leaves."""
-        model, common = self.model, self.common
-        whiten = common.whiten if model.subjects is not None else lambda columns: common.roots * columns
+        model, whiten = self.model, self.common.whiten_only
         return self.noise_in(
             self.residuals, model.residual_df, self.gene_df, lambda rows: model.residual_effects(rows, whiten)
         )
