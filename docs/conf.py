@@ -51,7 +51,7 @@ def table_of_tests(headings, cells):
 
 def designs_of(method):
     fits = ["✓" if kind in method.kinds else "" for kind, _ in zip(KINDS, HEADINGS, strict=True)]
-    return [*fits, ", ".join(method.takes)]
+    return [*fits, "✓" * method.any_fit, ", ".join(method.takes)]
 
 
 def reference_page(title, package, names):
@@ -77,7 +77,7 @@ def keep_as_prose(app, what, name, obj, options, lines):
 def setup(app):
     app.connect("autodoc-process-docstring", keep_as_prose, priority=400)
     files = {f"{page}.rst": reference_page(*contents) for page, contents in PAGES.items()}
-    files["tests-by-design.md"] = table_of_tests([*HEADINGS, "No design"], designs_of)
+    files["tests-by-design.md"] = table_of_tests([*HEADINGS, "Subjects, weights, gaps", "No design"], designs_of)
     files["tests-by-null.md"] = table_of_tests(["Method", "Null", "Unit"], attrgetter("title", "hypothesis", "unit"))
     GENERATED.mkdir(exist_ok=True)
     for name, text in files.items():

@@ -73,6 +73,11 @@ class Run:
         """Those in front of its table. An analysis is named by its values in them, joined by ", "."""
         return columns_of(self.by)
 
+    @property
+    def needs_any_fit(self) -> bool:
+        """Whether some analysis has repeated measures, weights or missing values, which not every test takes."""
+        return any(isinstance(given, Study) and given.fit.features for given in self.inputs.values())
+
     def parts_of(self, table: pd.DataFrame) -> dict[Level, pd.DataFrame]:
         """The rows of each analysis in its table."""
         if self.by is None:

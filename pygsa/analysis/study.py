@@ -25,6 +25,7 @@ from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.fits import Fit, Generalized, fit_model
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.normalization import detected
+from pygsa.stats.per_gene.precision import quality_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Study:
     as_given: bool = False
     #: Where the design lists comparisons, this is the whole model's study, and a run tests each of these.
     contrasts: Contrasts = field(default_factory=dict)
+    #: Whether the samples' weights were estimated from their residuals.
+    weighs_quality: bool = False
 
     @property
     def x(self) -> Floats:
@@ -59,9 +62,13 @@ class Study:
         return ~detected(x, self.model.smallest_group) & x.any(axis=0) & (self.x == 0).any(axis=0)
 
     def with_model(self, model: Model) -> "Study":
-        """The same samples and weights, asked another question."""
-        weights = self.fit.regression.weights if isinstance(self.fit, Generalized) else None
-        return replace(self, fit=fit_model(self.x, model, trend=self.fit.trend, weights=weights))
+        """The same samples, asked another question. What adapts to the question is estimated again."""
+        fit, weights, correlation = self.fit, None, None
+        if isinstance(fit, Generalized):
+            weights, correlation = fit.regression.weights, fit.regression.correlation if fit.pooled else None
+        if self.weighs_quality and weights is not None:
+            weights = weights * quality_weights(self.x, replace(model, subjects=None), weights)
+        return replace(self, fit=fit_model(self.x, model, trend=fit.trend, weights=weights, correlation=correlation))
 
     def comparison(self, name: str) -> "Study":
         """One of its contrasts, which shares its fit."""
@@ -126,7 +133,7 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
                 f"correlation of {correlation:.2f}.",
                 correlation=correlation,
             )
-        return Study(fit, values.genes, own, values.as_given, contrasts)
+        return Study(fit, values.genes, own, values.as_given, contrasts, weights is not None and weights.of_quality)
 
     if design.by is None:
         return {None: partial(prepare, np.arange(len(obs)))}

@@ -15,6 +15,7 @@ from pygsa.matrix.access import dense_rows, get_matrix
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import Model
+from pygsa.stats.per_gene.precision import quality_weights, voom_values, voom_weights
 
 ESTIMATED = ("voom", "quality", "voom_quality")
 # A sample with under this share of the typical weight is worth a look.
@@ -29,6 +30,10 @@ class Weights:
     source: str
     layer: Any = None
     rows: Ints | None = None
+
+    @property
+    def of_quality(self) -> bool:
+        return self.source == "estimate" and self.name != "voom"
 
 
 def weights_of(adata: AnnData, design: Design, rows: Ints, layer: str | None) -> Weights | None:
@@ -72,8 +77,6 @@ def weighed(weights: Weights, values: Scaled, obs: pd.DataFrame, members: Ints, 
 
 
 def _estimated(name: str, values: Scaled, samples: pd.Index, model: Model) -> tuple[Scaled, Floats]:
-    from pygsa.stats.per_gene.precision import quality_weights, voom_values, voom_weights
-
     if name == "quality":
         weights = quality = quality_weights(values.x, model)
     elif values.counts is None or values.libraries is None:

@@ -13,8 +13,8 @@ from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_se
 from pygsa.analysis.run import Run, begin
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
-from pygsa.stats.arrays import Bools, Floats
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.arrays import Bools, Floats, Ints
+from pygsa.stats.draws import renumber, sample_permutations
 from pygsa.stats.model import Model
 from pygsa.stats.threads import map_blocks
 from pygsa.tl.lineup import Entry, Methods, lineup
@@ -78,7 +78,8 @@ def calibrate(
     if not len(matched):
         raise ValueError("No set has a size within the limits, so there is no rate. Change min_size or max_size.")
     shared = {"permutations": permutations, "max_permutations": permutations, "n_jobs": 1}
-    entries, models = lineup(methods, study.model.kind, shared, run.sets), _shuffled_models(study.model, rounds, seed)
+    entries = lineup(methods, study.model.kind, shared, run.sets, run.needs_any_fit)
+    models = _shuffled_models(study.model, rounds, seed)
 
     def one_round(number: int) -> list[tuple[pd.Series, str]]:
         shuffled = run.of_one(study.with_model(models[number]), matched)
@@ -110,12 +111,31 @@ def rate_interval(rejected: Bools, seed: int) -> tuple[float, float, float]:
 
 
 def _shuffled_models(model: Model, rounds: int, seed: int) -> list[Model]:
-    orders = sample_permutations(replace(model, covariates=model.covariates[:, :0]), seed).first(2 * rounds)
+    orders = _orders(replace(model, covariates=model.covariates[:, :0]), 2 * rounds, seed)
     shuffled = (model.reorder(order) for order in orders)
     usable = [other for other in shuffled if _asks_something_else(other, model)][:rounds]
     if len(usable) < 2:
         raise ValueError("Too few samples: the outcome cannot be shuffled in two other ways. Calibration needs more.")
     return usable
+
+
+def _orders(model: Model, count: int, seed: int) -> Ints:
+    """An outcome that belongs to the subject moves between subjects, and any other within them."""
+    if model.subjects is None:
+        return sample_permutations(model, seed).first(count)
+    firsts = np.unique(model.subjects, return_index=True)[1]
+    if not np.allclose(model.tested, model.tested[firsts[model.subjects]]):
+        return sample_permutations(replace(model, blocks=renumber(np.c_[model.blocks, model.subjects])), seed).first(
+            count
+        )
+    one_each = Model(
+        model.kind,
+        model.outcome[firsts],
+        model.tested[firsts],
+        model.covariates[firsts],
+        renumber(model.blocks[firsts]),
+    )
+    return firsts[sample_permutations(one_each, seed).first(count)][:, model.subjects]
 
 
 def _asks_something_else(shuffled: Model, model: Model) -> bool:

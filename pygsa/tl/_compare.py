@@ -51,7 +51,7 @@ def compare(
     plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
     run = begin(adata, sets, design, shared)
     columns = list(COLUMNS) if run.by is None else [*run.columns, *COLUMNS, "padj_global"]
-    entries = lineup(methods, next(iter(run.inputs.values())).model.kind, plan, run.sets)
+    entries = lineup(methods, next(iter(run.inputs.values())).model.kind, plan, run.sets, run.needs_any_fit)
     tables = [entry.run(run, sets, design)[columns].assign(method=label) for label, entry in entries.items()]
     # Labels are the user's text, which may hold a "/" and so cannot be keys in a file.
     return run.keep(plain(pd.concat(tables, ignore_index=True)), "compare", shared, plan | {"methods": repr(methods)})

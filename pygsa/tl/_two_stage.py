@@ -64,7 +64,7 @@ def two_stage(
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
     run = begin(adata, sets, design, shared)
-    screen = screen or ("fry" if run.sets is not None and run.sets.signed else "global_test")
+    screen = screen or ("fry" if run.needs_any_fit or (run.sets is not None and run.sets.signed) else "global_test")
 
     def both(study: Study, matched: MatchedSets) -> pd.DataFrame:
         def stage(option: str, choice: str | Mapping[str, Any], hypothesis: str) -> pd.DataFrame:

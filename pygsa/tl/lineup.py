@@ -48,10 +48,15 @@ class Entry:
         return getattr(pygsa.tl, self.method.name)(data, sets, *[design] * bool(self.method.kinds), **self.options)
 
 
-def lineup(methods: Methods, kind: str, shared: Mapping[str, Any], sets: GeneSets | None = None) -> dict[str, Entry]:
-    """Each label's method and options. ``shared`` options go to every method that has them."""
+def lineup(
+    methods: Methods, kind: str, shared: Mapping[str, Any], sets: GeneSets | None = None, any_fit: bool = False
+) -> dict[str, Entry]:
+    """Each label's method and options. ``shared`` options go to every method that has them.
+
+    The usual methods are those that take this kind of question and these sets and, if ``any_fit`` says so, any fit.
+    """
     if methods is None:
-        methods = [name for name in _USUAL if kind in METHODS[name].kinds]
+        methods = [name for name in _USUAL if kind in METHODS[name].kinds and METHODS[name].any_fit >= any_fit]
         if sets is not None and sets.signed:
             methods = [name for name in methods if METHODS[name].set_weights != "none"]
     if not isinstance(methods, Mapping):

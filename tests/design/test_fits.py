@@ -9,6 +9,7 @@ from scipy import stats
 
 from pygsa import Design, tl
 from pygsa.methods import METHODS
+from pygsa.tl._calibrate import _shuffled_models
 from tests import simulate, simulate_cells
 from tests.simulate import GROUPS, visits, with_gaps, with_weights
 
@@ -206,3 +207,23 @@ def test_survival_refuses_what_it_cannot_fit():
         tl.gene_stats(with_gaps(), Design("days", event="relapse"))
     with pytest.raises(ValueError, match="drop subject= and weights="):
         Design("days", event="relapse", subject="pair")
+
+
+@pytest.mark.parametrize("design", [ARMS, Design("visit", subject="patient")])
+def test_calibration_shuffles_with_the_subjects(sets, design):
+    adata = visits(shift=0)
+    adata.X += np.random.default_rng(0).normal(size=(10, 1))[adata.obs["patient"].factorize()[0]]
+    (rate,) = tl.calibrate(adata, sets, design, ["fry"], rounds=40, alpha=0.3, n_jobs=1).summary["rate"]
+    assert 0.15 < rate < 0.45
+    model = simulate.one_study(adata, design).model
+    for shuffled in _shuffled_models(model, 5, 0):
+        before, after = (
+            pd.Series(each.outcome).groupby(model.subjects).agg(["nunique", "mean"]) for each in (model, shuffled)
+        )
+        assert before["nunique"].equals(after["nunique"]) and sorted(before["mean"]) == sorted(after["mean"])
+
+
+def test_tools_that_choose_their_tests_choose_those_that_fit(sets):
+    adata = with_gaps()
+    assert "global_test" not in set(tl.compare(adata, sets, GROUPS, **QUICK)["method"])
+    assert set(tl.two_stage(adata, sets, GROUPS, **QUICK)["gene_set"][:2]) == {"up", "down"}
