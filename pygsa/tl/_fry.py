@@ -11,6 +11,7 @@ from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
+from pygsa.sets.weights import with_values
 from pygsa.stats.arrays import TINY
 from pygsa.stats.fits.least_squares import LeastSquares, residual_variance
 from pygsa.stats.model import sum_squares
@@ -18,7 +19,6 @@ from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.mixed import evenly_scaled, mixed_pvals
 from pygsa.stats.per_set.rotation import Effects
 from pygsa.stats.quadratic.grams import map_sets
-from pygsa.stats.set_sums import set_sums
 
 
 def fry(
@@ -60,18 +60,20 @@ def fry(
 
 def _compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
     effects = Effects(fit)
-    scaled = effects.standardized()
-    means = set_sums(sets.weighted, scaled) / sets.sizes
-    total = sum_squares(means)
-    t = means[0] / np.sqrt(residual_variance(total, means[0] ** 2, effects.df))
+    scales, weights = effects.robust_scales(), sets.weighted
+    scaled = effects.contrast * scales
+    means = weights @ scaled / sets.sizes
+    noise = with_values(weights, weights.data * scales[weights.indices]) @ effects.residuals
+    total = means**2 + sum_squares(noise.T) / sets.sizes**2
+    t = means / np.sqrt(residual_variance(total, means**2, effects.df))
     mixed = np.maximum(map_sets(mixed_pvals, evenly_scaled(fit), sets.weighted, n_jobs), TINY)
     return rows(
         sets,
         statistic=t,
-        effect=sets.weighted @ (scaled[0] * fit.effect_scale) / sets.sizes,
+        effect=sets.weighted @ (scaled * fit.effect_scale) / sets.sizes,
         sign=t,
         pval=2 * special.stdtr(effects.df, -np.abs(t)),
-        genes=sets.drivers(scaled[0], t),
+        genes=sets.drivers(scaled, t),
         note=note_where(total == 0, "the set's mean has no variance"),
         pval_mixed=mixed,
         padj_mixed=benjamini_hochberg(mixed),

@@ -48,7 +48,7 @@ def two_stage(
     ----------
     screen
         A self-contained method: its name, or its options with the name under ``"method"``. By default
-        ``global_test``, or ``fry`` for signed sets.
+        ``global_test``, or ``fry`` for signed sets and for designs that ``global_test`` does not take.
     test
         A competitive method, likewise. By default ``moderated_test``, or ``gsa`` where the outcome has no direction.
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pygsa.r._quantity import OWN_R, Quantity
-from pygsa.r._referee import Referee
+from pygsa.r._referee import Referee, no_counterpart
 from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
+from pygsa.stats.model import Contrast
 
 REFERENCE = "limma::fry"
 DIFFERENCES = (
@@ -25,6 +26,8 @@ DIFFERENCES = (
 def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
+    if isinstance(fit.model, Contrast):
+        raise no_counterpart(fit)  # limma's result depends on how the other groups are coded
     inputs = limma_inputs(fit, sets)
     reference = "limma_fry" if sets.weights is None else "limma_weighted"
     inputs |= {} if sets.weights is None else {"weights": member_weights(sets)}

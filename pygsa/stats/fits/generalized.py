@@ -81,6 +81,10 @@ class Generalized(LeastSquares):
         return np.vstack([self._contrast[0], self.noise.effects])
 
     @property
+    def compared_effects(self) -> Floats:
+        return self._rotated if self._stratum is None else self.effects
+
+    @property
     def effect_scale(self) -> float | Floats:
         errors = self._contrast[1]
         return self.model.effect_scale * (errors if self.regression.by_gene else errors.item())
@@ -133,18 +137,27 @@ class Generalized(LeastSquares):
     def _contrast(self) -> tuple[Floats, Floats, Bools]:
         return self.regression.contrast(self.model.tested_basis)
 
+    @property
+    def _matrix(self) -> Floats:
+        model = self.regression.model
+        return self.from_residuals("model matrix", model, lambda: model.matrix)
+
     @cached_property
     def _stratum(self) -> Stratum | None:
         return None if self.regression.model.subjects is None else stratum(self.regression, self.model.tested_basis)
 
-    @cached_property
+    @property
     def _rotated(self) -> Floats:
+        # Kept only until the next contrast asks, since a screen's would fill the memory.
+        return self.from_residuals("rotated rows", self.model, self._rows_to_rotate)
+
+    def _rows_to_rotate(self) -> Floats:
         """The rows that draws mix: only those of the subjects, or of the groups, that the contrast compares."""
         noise = self.noise if self._stratum is None else self._stratum.noise
         compared = self.model.compared if isinstance(self.model, Contrast) and self._stratum is None else None
         if compared is not None and not compared.all():
             # Other groups may differ in their spread or their correlations, and would then distort the null.
-            own = linalg.null_space((self.regression.common.roots * self.regression.model.matrix)[compared].T, 1e-9)
+            own = linalg.null_space((self.regression.common.roots[compared] * self._matrix[compared]).T, 1e-9)
             if own.size:
                 return np.vstack([self._contrast[0], own.T @ noise.residuals[compared]])
         return np.vstack([self._contrast[0], noise.effects])

@@ -36,6 +36,11 @@ class LeastSquares(Fit):
         return np.vstack([self.model.tested_basis.T @ self.adjusted, self.model.residual_effects(self.adjusted)])
 
     @property
+    def compared_effects(self) -> Floats:
+        """Likewise, but for one of several comparisons with only the residuals of the groups that it compares."""
+        return self.effects
+
+    @property
     def effect_scale(self) -> float | Floats:
         """What turns the first of ``effects`` into a coefficient, such as a log fold change, for a signed model."""
         return self.model.effect_scale

@@ -16,8 +16,9 @@ def evenly_scaled(fit: LeastSquares) -> Floats:
     No rotation changes that deviation. One that omits the largest effect would favour the real contrast's direction.
     """
     prior_df, prior = fit.prior(fit.project(fit.observed)[1])
-    count = len(fit.effects)
-    return fit.effects / np.sqrt(posterior(sum_squares(fit.effects)[None] / count, count, prior_df, prior) + TINY)
+    effects = fit.compared_effects
+    count = len(effects)
+    return effects / np.sqrt(posterior(sum_squares(effects)[None] / count, count, prior_df, prior) + TINY)
 
 
 def mixed_pvals(stack: Floats) -> Floats:

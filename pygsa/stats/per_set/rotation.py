@@ -23,9 +23,10 @@ class Effects:
     """Each gene's effects, the contrast's first, and the prior of its variance."""
 
     def __init__(self, fit: LeastSquares) -> None:
-        self.values, self.df = fit.effects, fit.df
+        self._fit, self.df = fit, fit.df
         self._totals = fit.totals
-        self._prior_df, prior = fit.prior(fit.project(fit.observed)[1])
+        (self.contrast,), variance = fit.project(fit.observed)
+        self._prior_df, prior = fit.prior(variance)
         self._prior = np.broadcast_to(prior[0], self._totals.shape)
         self._total_df = fit.total_df(self._prior_df).item()
 
@@ -33,7 +34,7 @@ class Effects:
         """A function from unit vectors, each taken for the contrast, to these genes' moderated t as z scores."""
         # In units of each gene's length, so that single precision has the range for any data.
         totals = np.where(self._totals > 0, self._totals, 1)[genes]
-        values: Floats = (self.values[:, genes] / np.sqrt(totals)).astype(dtype)
+        values: Floats = (self._fit.effects[:, genes] / np.sqrt(totals)).astype(dtype)
         # The moderated variance falls in a straight line with the squared effect, from its value at none.
         slope = 1 / (self.df + self._prior_df.item())
         prior = np.minimum(self._prior[genes] / totals, 1e30)[None]
@@ -50,12 +51,18 @@ class Effects:
 
         return z_scores
 
-    def standardized(self) -> Floats:
-        """The effects over a deviation that treats all alike, yet omits the largest, which may be a real change."""
-        largest = _mean_largest_chi_square(self.df + 1)
-        variance = np.maximum(self._totals - np.square(self.values).max(axis=0), 0) / (self.df + 1 - largest)
-        variance = posterior(variance[None], _ROBUST_DF_SHARE * self.df, self._prior_df, self._prior)
-        return self.values / np.sqrt(variance + 1e-26 * self._totals + TINY)
+    @property
+    def residuals(self) -> Floats:
+        """Genes × residual effects."""
+        return self._fit.from_residuals("effects by gene", None, lambda: np.ascontiguousarray(self._fit.effects[1:].T))
+
+    def robust_scales(self) -> Floats:
+        """One over a deviation that treats all effects alike, yet omits the largest, which may be a real change."""
+        largest = self._fit.from_residuals("largest effect", None, lambda: np.square(self.residuals).max(axis=1))
+        left = np.maximum(self._totals - np.maximum(largest, np.square(self.contrast)), 0)
+        variance = left / (self.df + 1 - _mean_largest_chi_square(self.df + 1))
+        variance = posterior(variance[None], _ROBUST_DF_SHARE * self.df, self._prior_df, self._prior)[0]
+        return 1 / np.sqrt(variance + 1e-26 * self._totals + TINY)
 
 
 @cache
