@@ -1,8 +1,8 @@
 """What to pool, and what to pair, when one donor's rows come from several conditions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from pygsa._messages import examples, option
@@ -21,33 +21,63 @@ _MOST_UNPAIRED = 0.25
 def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Design, pd.DataFrame]:
     """The design with a sample for each donor and condition, paired by donor, and ``obs`` with any column it needs.
 
-    Nothing changes unless the conditions vary within what ``sample`` names, among these rows.
+    Nothing changes unless ``sample`` names donors who, among these rows, give several samples each.
     """
-    donor = design.sample_columns
-    asked = [column for column in question_columns(design, obs) if column not in donor]
-    if not (donor and asked) or design.event is not None:
+    donor = list(design.sample_columns)
+    if not donor or design.event is not None:
         return design, obs
-    cells = obs[[*donor, *asked]].iloc[rows].reset_index(drop=True)
-    counts = cells.groupby(list(donor), observed=True).nunique()
-    most = {column: MOST_VISITS if is_numeric(cells[column]) else np.inf for column in asked}
-    within = [column for column in asked if 1 < counts[column].max() <= most[column]]
-    if not within:
-        return design, obs
+    question, by = question_columns(design, obs), [design.by] if design.by else []
+    cells = obs[list(dict.fromkeys([*donor, *question, *design.covariates, *by]))].iloc[rows].reset_index(drop=True)
+    within = _varying(cells, donor, question)
+    # A covariate that still varies tells visits or libraries apart, which are no replicates of the donor.
+    repeats = _varying(cells, [*donor, *within, *by], design.covariates)
+    if not within and not repeats:
+        return _with_nested_subjects(design, cells, question), obs
     name, role = "+".join(donor), None
     if len(donor) > 1:
-        obs = obs.assign(**{name: obs.reset_index(drop=True).groupby(list(donor), observed=True).ngroup().array})
-    if design.subject is None and design.block != name:
-        all_within = ((counts[asked] == 1).mean() <= _MOST_UNPAIRED).all()
+        obs = obs.assign(**{name: obs.reset_index(drop=True).groupby(donor, observed=True).ngroup().array})
+    if design.subject is None and (design.block != name or repeats):
+        counts = cells.groupby(donor, observed=True)[[column for column in question if column not in donor]].nunique()
+        all_within = ((counts == 1).mean() <= _MOST_UNPAIRED).all() and not repeats
         role = "block" if all_within and design.block is None else "subject"
     warn(
         "paired_samples",
-        f"{examples(within)} varies within {name!r}, so there is a sample for each combination"
+        f"{examples(within + repeats)} varies within {name!r}, so there is a sample for each combination"
         + (f", and they are paired as with {option(role, name)}." if role else "."),
         donor=name,
-        within=within,
+        within=within + repeats,
         role=role or "",
     )
-    design = replace(design, sample=(*donor, *within))
+    design = replace(design, sample=(*donor, *within, *repeats))
     if role is None:
         return design, obs
     return replace(design, block=name) if role == "block" else replace(design, subject=name), obs
+
+
+def _varying(cells: pd.DataFrame, keys: list[str], columns: Sequence[str]) -> list[str]:
+    """Those columns that take several values in some combination of the keys, and do not describe single cells."""
+    groups = cells.groupby(list(dict.fromkeys(keys)), observed=True)
+    most = {column: groups[column].nunique().max() for column in columns if column not in keys}
+    return [
+        column
+        for column, count in most.items()
+        if count > 1 and (count <= MOST_VISITS or not is_numeric(cells[column]))
+    ]
+
+
+def _with_nested_subjects(design: Design, cells: pd.DataFrame, question: list[str]) -> Design:
+    """In ``sample=["donor", "visit"]``, the donors are the replicates of anything that is the same at every visit."""
+    listed = design.sample_columns
+    if len(listed) < 2 or design.subject is not None:
+        return design
+    samples = cells.drop_duplicates(list(listed))
+    for column in sorted(
+        set(listed) - {*question, design.block, design.by}, key=lambda name: (samples[name].nunique(), name)
+    ):
+        levels, groups = samples[column].nunique(), samples.groupby(column, observed=True)
+        nested = (groups[asked].nunique().max() == 1 and 1 < samples[asked].nunique() < levels for asked in question)
+        if levels < len(samples) and any(nested):
+            text = f"Each {column!r} gives several samples, so they are paired as with {option('subject', column)}."
+            warn("paired_samples", text, donor=column, within=[], role="subject")
+            return replace(design, subject=column)
+    return design

@@ -73,7 +73,8 @@ def no_counterpart(fit: Fit) -> ValueError:
     """The refusal of a check that R cannot make with this kind of fit."""
     what = FITS[fit.features[0]] if fit.features else "several comparisons"
     return ValueError(
-        f"R has no counterpart to this test with {what}. Validate the moderated t of gene_stats, on which it rests."
+        f"R has no counterpart to this test with {what}. The moderated t on which it rests can be checked in "
+        "Python, with pygsa.r.validate('gene_stats', adata, design)."
     )
 
 

@@ -227,3 +227,26 @@ def test_tools_that_choose_their_tests_choose_those_that_fit(sets):
     adata = with_gaps()
     assert "global_test" not in set(tl.compare(adata, sets, GROUPS, **QUICK)["method"])
     assert set(tl.two_stage(adata, sets, GROUPS, **QUICK)["gene_set"][:2]) == {"up", "down"}
+
+
+@pytest.mark.parametrize("sample", ["patient", ["patient", "visit"]])
+def test_pooling_by_subject_keeps_visits_apart_and_subjects_as_the_replicates(sample):
+    adata = visits()
+    pd.testing.assert_frame_equal(
+        tl.gene_stats(adata, replace(ARMS, subject=None, sample=sample)), tl.gene_stats(adata, ARMS)
+    )
+
+
+def test_replicates_that_are_numbered_within_groups_stay_independent(adata):
+    adata.obs["number"] = np.arange(adata.n_obs) // 2
+    pooled = tl.gene_stats(adata, replace(GROUPS, sample=["group", "number"]))
+    pd.testing.assert_frame_equal(pooled, tl.gene_stats(adata, GROUPS))
+
+
+def test_contrasts_combine_with_subjects_weights_and_gaps(sets):
+    adata = with_gaps(with_weights(visits(subjects=12)))
+    fields = {"subject": "patient", "weights": "weights"}
+    together = tl.moderated_test(adata, sets, Design("visit", reference=0, covariates=["arm"], **fields))
+    alone = tl.moderated_test(adata, sets, Design.formula("~ C(visit) + arm", test="C(visit)[T.2.0]", **fields))
+    ours = together[together["contrast"] == "2"].reset_index(drop=True)
+    pd.testing.assert_frame_equal(ours[alone.columns], alone, rtol=1e-6)

@@ -164,6 +164,8 @@ class Regression:
             if weights is not None and weights.shape[1] > 1:
                 weights = weights.take(genes, axis=1)
             some = Regression(self.x.take(genes, axis=1), self.model, weights, self.correlation, self.trend)
+            if self.by_gene and some.by_gene:
+                vars(some)["_typical"] = self.common  # so that the same draws serve both
             taken = self._taken = genes.tobytes(), some
         return taken[1]
 
