@@ -154,10 +154,7 @@ def fold_changes(table: pd.DataFrame, picked: Bools) -> Floats:
 def _adjusted(table: Columns) -> Floats:
     if "padj" in table:
         return np.asarray(table["padj"], dtype=float)
-    pvals = _column(table, ("pval",), f"{option('padj')}, the default,")
-    adjusted = np.full(len(pvals), np.nan)
-    adjusted[~np.isnan(pvals)] = benjamini_hochberg(pvals[~np.isnan(pvals)])
-    return adjusted
+    return benjamini_hochberg(_column(table, ("pval",), f"{option('padj')}, the default,"))
 
 
 def _column(table: Columns, names: tuple[str, ...], rule: str) -> Floats:

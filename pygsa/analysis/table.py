@@ -19,7 +19,7 @@ COLUMNS = (
 )
 # pandas 3 has one; in pandas 2, str names NumPy's type, and text is held as objects.
 _HAS_TEXT_TYPE = isinstance(pd.api.types.pandas_dtype(str), pd.StringDtype)
-#: A test's columns, as arrays: on a small job, each step in pandas costs as much as the test itself.
+#: A test's columns.
 Rows = dict[str, np.ndarray]
 
 
@@ -80,43 +80,25 @@ def notes(*columns: Any) -> np.ndarray:
 def finish(method: Method, parts: Mapping[Level, Rows | pd.DataFrame], by: Split) -> pd.DataFrame:
     """One sorted table from the rows of each analysis."""
     labels = {"method": method.name, "hypothesis": method.hypothesis, "unit": method.unit}
-    tables = {}
-    for level, part in parts.items():
-        columns = {name: _column(values, len(part["pval"])) for name, values in (labels | dict(part.items())).items()}
-        columns["padj"] = benjamini_hochberg(columns["pval"])
-        tables[level] = {name: columns[name] for name in dict.fromkeys([*COLUMNS, *columns])}
-    table = tables[None] if by is None else _stacked(tables, by)
-    codes, distinct = pd.factorize(table["gene_set"])
-    names = distinct.tolist()
-    ranks = np.argsort(np.array(sorted(range(len(names)), key=names.__getitem__), dtype=np.intp))
-    order = np.lexsort((ranks[codes], table["pval"]))
-    return pd.DataFrame({name: _plain_column(table.pop(name)[order]) for name in list(table)}, copy=False)
+    tables = {
+        level: pd.DataFrame(labels | dict(part.items()) | {"padj": benjamini_hochberg(np.asarray(part["pval"]))})
+        for level, part in parts.items()
+    }
+    table = stack(tables, by).sort_values(["pval", "gene_set"], kind="stable", ignore_index=True)
+    return plain(table[list(dict.fromkeys([*columns_of(by), *COLUMNS, *table]))])
 
 
 def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
     """Each analysis's table under the last, with its name in front and the FDR over all of them behind."""
     if by is None:
         return tables[None]
-    first, *others = (table.index for table in tables.values())
-    columns = {level: {name: column.to_numpy() for name, column in table.items()} for level, table in tables.items()}
-    return pd.DataFrame(_stacked(columns, by), first.append(others), copy=False)
-
-
-def _stacked(tables: Mapping[Level, Rows], by: Split) -> Rows:
-    names = dict.fromkeys(name for table in tables.values() for name in table)
-    front, lengths = columns_of(by), [len(next(iter(table.values()))) for table in tables.values()]
-    if front[0] in names or front[0] in front[1:]:
+    stacked, front = pd.concat(tables.values()), columns_of(by)
+    if front[0] in stacked or front[0] in front[1:]:
         raise ValueError(f"{option('by', front[0])} is also a column of the result. Rename it in adata.obs.")
     values = np.array([values_of(by, level) for level in tables], dtype=object)
-    stacked = {name: np.repeat(column, lengths) for name, column in zip(front, values.T, strict=True)}
-    for name in names:
-        parts = zip(tables.values(), lengths, strict=True)
-        stacked[name] = np.concatenate(
-            [part[name] if name in part else np.full(length, np.nan) for part, length in parts]
-        )
-    tested, adjusted = ~np.isnan(stacked["pval"]), np.full(sum(lengths), np.nan)
-    adjusted[tested] = benjamini_hochberg(stacked["pval"][tested])
-    return stacked | {"padj_global": adjusted}
+    for place, name in enumerate(front):
+        stacked.insert(place, name, values[:, place].repeat([len(table) for table in tables.values()]))
+    return stacked.assign(padj_global=benjamini_hochberg(stacked["pval"].to_numpy()))
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,10 +6,10 @@ from pygsa.stats.arrays import Floats
 
 
 def benjamini_hochberg(pvals: Floats) -> Floats:
-    """False discovery rate."""
-    order = np.argsort(pvals)[::-1]
-    scaled = pvals[order] * len(pvals) / np.arange(len(pvals), 0, -1)
-    return _in_input_order(np.minimum.accumulate(scaled), order)
+    """False discovery rate, among the p-values that are not missing."""
+    order = np.argsort(pvals)[: np.count_nonzero(~np.isnan(pvals))][::-1]
+    scaled = pvals[order] * len(order) / np.arange(len(order), 0, -1)
+    return _in_input_order(np.minimum.accumulate(scaled), order, len(pvals))
 
 
 def benjamini_yekutieli(pvals: Floats) -> Floats:
@@ -25,11 +25,11 @@ def bonferroni(pvals: Floats) -> Floats:
 def holm(pvals: Floats) -> Floats:
     """Family-wise error rate, stepping down."""
     order = np.argsort(pvals)
-    return _in_input_order(np.maximum.accumulate(pvals[order] * np.arange(len(pvals), 0, -1)), order)
+    return _in_input_order(np.maximum.accumulate(pvals[order] * np.arange(len(pvals), 0, -1)), order, len(pvals))
 
 
-def _in_input_order(adjusted: Floats, order: np.ndarray) -> Floats:
-    result = np.empty(len(adjusted))
+def _in_input_order(adjusted: Floats, order: np.ndarray, count: int) -> Floats:
+    result = np.full(count, np.nan)
     result[order] = np.minimum(1, adjusted)
     return result
 
