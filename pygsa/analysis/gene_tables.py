@@ -24,7 +24,6 @@ from pygsa.io.gene_table import ROLE_NAMES
 from pygsa.methods import Method
 from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers
-from pygsa.stats.arrays import Ints
 from pygsa.stats.multiple_testing import benjamini_hochberg
 
 _SCORES = ("statistic", "pval", "effect", "padj", "selected")
@@ -118,27 +117,20 @@ def _as_table(
 
 
 def _picked_from(universe: pd.Index, genes: pd.Index) -> pd.DataFrame:
-    selected = np.zeros(len(universe), dtype=bool)
-    selected[_places_in(universe, genes)] = True
-    return pd.DataFrame({"selected": selected}, index=universe, copy=False)
+    _report_outside(universe, genes)
+    return pd.DataFrame({"selected": universe.isin(genes)}, index=universe)
 
 
-def _places_in(universe: pd.Index, genes: pd.Index) -> Ints:
-    """Where the genes stand in the universe. Those outside it are reported."""
-    places = universe.get_indexer(genes)
-    if (places < 0).any():
-        outside = genes[places < 0].dropna().unique()
-        if len(outside) and (places < 0).all():
-            raise ValueError(
-                f"No gene is in the universe. The genes are like {examples(outside)}; the universe has "
-                f"{examples(universe)}. Use the same kind of identifier for both."
-            )
-        if len(outside):
-            warn(
-                "outside_universe",
-                f"Left out {len(outside):,} genes that are not in the universe: {examples(outside)}.",
-            )
-    return places[places >= 0]
+def _report_outside(universe: pd.Index, genes: pd.Index) -> None:
+    inside = genes.isin(universe)
+    outside = genes[~inside].dropna().unique()
+    if len(outside) and not inside.any():
+        raise ValueError(
+            f"No gene is in the universe. The genes are like {examples(outside)}; the universe has "
+            f"{examples(universe)}. Use the same kind of identifier for both."
+        )
+    if len(outside):
+        warn("outside_universe", f"Left out {len(outside):,} genes that are not in the universe: {examples(outside)}.")
 
 
 def _is_column_of_ids(numbers: pd.Series) -> bool:
@@ -183,7 +175,7 @@ def _clean(table: pd.DataFrame, universe: pd.Index | None, collapse: str | None)
     report_ties(table)
     if universe is None:
         return table
-    _places_in(universe, table.index)
+    _report_outside(universe, table.index)
     table = table.reindex(universe, fill_value=False if "selected" in table else np.nan)
     if "pval" in table and "padj" not in table:
         # The genes that the table does not list were tested too.

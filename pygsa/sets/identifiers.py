@@ -32,11 +32,6 @@ _DATE = re.compile(
 
 def as_identifiers(values: Iterable[Any]) -> pd.Index:
     """Identifiers as text, so that 7157, 7157.0 and "7157" are one gene. Missing and empty ones become ``None``."""
-    if isinstance(values, pd.Index):
-        index = values if values.dtype == object else values.astype(object)
-        if _are_unspaced_text(values := index.to_numpy().tolist()) and "" not in index:
-            # A view keeps the hash table that pandas has built for the caller's index.
-            return index.rename(None)
     names = [value.strip() or None if isinstance(value, str) else _text(value) for value in values]
     return pd.Index(np.array(names, dtype=object), dtype=object, copy=False)
 
@@ -97,14 +92,6 @@ def report_damaged(genes: Iterable[str], source: object) -> None:
             f"{source}: {len(dates):,} gene names were turned into dates or numbers by a spreadsheet: "
             f"{examples(dates)}. They are not repaired, since 1-Mar is MARCH1 or MARC1. Use the original file.",
         )
-
-
-def _are_unspaced_text(values: list[Any]) -> bool:
-    try:
-        text = "".join(values)
-    except TypeError:
-        return False
-    return text.split(maxsplit=1) == [text]
 
 
 def _text(value: Any) -> str | None:

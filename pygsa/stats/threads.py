@@ -69,17 +69,10 @@ def map_blocks(
     """
     threads = min(thread_count(n_jobs), len(items))
     results = _on_threads(work, items, threads) if threads > 1 else (work(item) for item in items)
-    with serial_blas():
-        yield from _with_progress(results, len(items), label) if len(items) > 1 else results
-
-
-def _with_progress(results: Iterator[Result], total: int, label: str) -> Iterator[Result]:
     # tqdm's own choice, None, shows the bar only on a terminal, which a notebook is not.
-    hidden = False if "ipykernel" in sys.modules else None
-    with tqdm(total=total, desc=label, unit="block", delay=1, leave=False, disable=hidden) as bar:
-        for result in results:
-            bar.update()
-            yield result
+    hidden = len(items) < 2 or (False if "ipykernel" in sys.modules else None)
+    with serial_blas():
+        yield from tqdm(results, label, len(items), unit="block", delay=1, leave=False, disable=hidden)
 
 
 def _on_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:

@@ -5,14 +5,9 @@ from pathlib import Path
 
 import psutil
 
-# Asking the system takes longer than work of this size.
-_ALWAYS_FITS = 50_000_000
-
 
 def check_memory(needed: int, work: str, way_out: str, limit_gb: float | None = None) -> None:
     """Refuse work that would not fit, before it starts."""
-    if limit_gb is None and needed < _ALWAYS_FITS:
-        return
     free = _free_memory() if limit_gb is None else limit_gb * 1e9
     if needed > free:
         need, have = (f"{size / 1e9:,.0f}" if size >= 1e10 else f"{size / 1e9:.2g}" for size in (needed, free))

@@ -22,9 +22,7 @@ class Scaling(NamedTuple):
     unit: Floats
 
     def apply(self, values: Floats) -> Floats:
-        centred = values - self.mean
-        centred /= self.unit
-        return centred
+        return (values - self.mean) / self.unit
 
 
 def standardize(values: Floats, scale: bool, rows: Ints | None = None, *, copy: bool = True) -> tuple[Floats, Scaling]:

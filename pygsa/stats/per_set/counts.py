@@ -59,17 +59,9 @@ def _tail(k: Ints, m: Ints, n: Ints, total: Ints) -> Floats:
     margins = logs[m] + logs[total - m] + logs[n] + logs[total - n] - logs[total]
     first = np.exp(margins - logs[k] - logs[m - k] - logs[n - k] - logs[neither])
     term, terms = np.ones(len(k)), np.ones(len(k))
-    # Few tables take several steps at once, since each call to NumPy costs more than its arithmetic.
-    steps = np.arange(1.0 + min(2000 // max(len(k), 1), 31))[:, None]
     while term.max(initial=0) > 1e-17:
-        ratios = (m - k - steps) * (n - k - steps) / ((k + steps + 1) * (neither + steps + 1))
-        # Strictly one step after another: equal tables must give equal bits whatever they are computed with, since
-        # the weight algorithm asks whether two p-values tie.
-        ratios[0] *= term
-        following = np.cumprod(ratios, axis=0) if len(steps) > 1 else ratios
-        term = following[-1].copy()
-        following[0] += terms
-        terms, steps = np.cumsum(following, axis=0)[-1] if len(steps) > 1 else following[0], steps + len(steps)
+        term = term * ((m - k) * (n - k) / ((k + 1) * (neither + 1)))
+        terms, k, neither = terms + term, k + 1, neither + 1
     return (first * terms).astype(float)
 
 
