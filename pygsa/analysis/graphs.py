@@ -6,7 +6,7 @@ from pygsa._messages import tool
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Graph, Pathways
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.graphs.topology import heaviest_parts
+from pygsa.stats.graphs.topology import heaviest_part
 
 
 def graphs_of(sets: MatchedSets, method: str) -> list[tuple[Graph, Ints]]:
@@ -23,7 +23,7 @@ def graphs_of(sets: MatchedSets, method: str) -> list[tuple[Graph, Ints]]:
 
 def components(graphs: list[tuple[Graph, Ints]], changes: list[Floats]) -> np.ndarray:
     """The ``component`` column: the connected part of each graph where most of the change lies."""
-    parts = heaviest_parts([graph.links for graph, _ in graphs], changes)
+    parts = [heaviest_part(graph.links, change) for (graph, _), change in zip(graphs, changes, strict=True)]
     return listed_genes(graphs, changes, parts)
 
 

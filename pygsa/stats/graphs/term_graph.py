@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from pygsa.stats.arrays import Bools, Ints
 
@@ -38,12 +39,9 @@ class TermGraph:
 
 
 def on_cycles(parents: sparse.csr_array) -> Bools:
-    """Which terms are their own ancestors, or lie between such terms."""
-    left, children = np.ones(parents.shape[0], dtype=bool), parents.T
-    # Peeling off roots and leaves uses up any graph without a cycle.
-    while (inner := left & (parents @ left) & (children @ left)).sum() < left.sum():
-        left = inner
-    return left
+    """Which terms are their own ancestors."""
+    groups = csgraph.connected_components(parents, connection="strong")[1]
+    return (np.bincount(groups)[groups] > 1) | parents.diagonal()
 
 
 def _levels(parents: sparse.csr_array) -> Ints:

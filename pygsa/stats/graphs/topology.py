@@ -21,18 +21,14 @@ def accumulation_weights(signs: sparse.csr_array) -> Floats | None:
     A gene passes its perturbation to those downstream in equal signed parts. The total is linear in the changes, so
     one solve serves every resample. ``None`` means that a loop passes on all that it gets, and there is no solution.
     """
-    downstream, nodes = np.diff(signs.indptr), np.arange(signs.shape[0] + 1, dtype=np.int32)
-    # The identity less what is passed on, read by column and so transposed. SciPy's own subtraction costs more than
-    # the solve.
-    values = np.insert(-signs.data / np.repeat(downstream, downstream), signs.indptr[:-1], 1)
-    parts = values, np.insert(signs.indices, signs.indptr[:-1], nodes[:-1]), signs.indptr + nodes
+    shares = sparse.diags_array(1 / np.maximum(np.diff(signs.indptr), 1)) @ signs
     try:
-        system = splu(sparse.csc_array(parts, signs.shape))
+        system = splu(sparse.csc_array(sparse.eye_array(signs.shape[0]) - shares.T))
     except RuntimeError:
         return None
     if np.abs(system.U.diagonal()).min() < 1e-10:
         return None
-    return np.round(system.solve(np.ones(len(downstream)), trans="T") - 1, 13)
+    return np.round(system.solve(np.ones(signs.shape[0]), trans="T") - 1, 13)
 
 
 def pair_weights(links: sparse.csr_array, measured: Bools) -> Floats:
@@ -66,20 +62,13 @@ class PairSums:
         return sums.T
 
 
-def heaviest_parts(links: Sequence[sparse.csr_array], changes: Sequence[Floats]) -> list[Bools]:
-    """In each graph, the connected part with the most change, made of changed genes and those that link two of them."""
-    if not links:
-        return []
-    # All the graphs as one, because SciPy's checks of a small graph cost far more than searching it.
-    change, bounds = np.concatenate(changes), np.cumsum([0, *map(len, changes)])
-    sources = np.repeat(np.arange(len(change)), np.concatenate([np.diff(own.indptr) for own in links]))
-    targets = np.concatenate([own.indices + start for own, start in zip(links, bounds, strict=False)])
-    inside = (change > 0) | (np.bincount(sources[change[targets] > 0], minlength=len(change)) >= 2)
-    ends = np.stack([sources, targets]).astype(np.int32)[:, inside[sources] & inside[targets]]
-    kept = sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (len(change), len(change)))
-    parts = np.split(csgraph.connected_components(kept, directed=False)[1], bounds[1:-1])
-    totals = np.bincount(np.concatenate(parts), weights=change)
-    return [(own == own[np.argmax(totals[own])]) & (totals[own] > 0) for own in parts]
+def heaviest_part(links: sparse.csr_array, change: Floats) -> Bools:
+    """The connected part with the most change, made of changed genes and those that link two of them."""
+    inside = (change > 0) | (links @ (change > 0).astype(int) >= 2)
+    parts = np.full(len(change), -1)
+    parts[inside] = csgraph.connected_components(links[inside][:, inside], directed=False)[1]
+    totals = np.bincount(parts + 1, weights=change)[parts + 1]
+    return (parts == parts[np.argmax(totals)]) & (totals > 0)
 
 
 def _distances(links: sparse.csr_array, among: Bools) -> Ints:
