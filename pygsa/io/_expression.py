@@ -202,7 +202,5 @@ def _annotated(adata: AnnData, columns: pd.DataFrame) -> AnnData:
     if replaced := [column for column in own if adata.obs[column].tolist() != columns[column].tolist()]:
         warn("columns_replaced", f"The sample sheet replaces the data's own {examples(replaced, 10)}.")
     for column, values in columns.items():
-        adata.obs[column] = (
-            values.array if isinstance(values.dtype, pd.api.extensions.ExtensionDtype) else values.to_numpy()
-        )
+        adata.obs[column] = values.array
     return adata

@@ -130,12 +130,9 @@ def _homologues(table: Table, source: Column, target: Column) -> Iterator[_Pair]
     )
     check_choice("source species", source, choices)
     check_choice("target species", target, choices)
-    genes = list(zip(table.columns[0], species, table.named("Symbol"), strict=True))
-    targets: dict[str, list[str]] = {}
-    for key, organism, symbol in genes:
-        if organism == target:
-            targets.setdefault(key, []).append(symbol)
-    return ((symbol, new) for key, organism, symbol in genes if organism == source for new in targets.get(key, ()))
+    genes = pd.DataFrame({"key": table.columns[0], "species": species, "symbol": table.named("Symbol")})
+    pairs = genes[genes["species"] == source].merge(genes[genes["species"] == target], on="key")
+    return zip(pairs["symbol_x"], pairs["symbol_y"], strict=True)
 
 
 def _gene_info(table: Table, source: Column, target: Column) -> Iterator[_Pair]:

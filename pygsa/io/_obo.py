@@ -84,9 +84,7 @@ def _values_by_tag(path: FilePath) -> dict[str, list[tuple[str, str]]]:
 
 
 def _text(value: str) -> str:
-    if "!" in value or "{" in value or "\\" in value:
-        value = _NOT_TEXT.sub(lambda found: " " if found[2] in ("n", "t", "W") else found[2] or "", value)
-    return value.strip()
+    return _NOT_TEXT.sub(lambda found: " " if found[2] in ("n", "t", "W") else found[2] or "", value).strip()
 
 
 def _successors(steps: list[tuple[str, str]], current: dict[str, None]) -> dict[str, list[str]]:

@@ -4,11 +4,9 @@ import gzip
 import math
 import re
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
 import pandas as pd
 
 from pygsa._docstrings import FILES, documented
@@ -86,17 +84,14 @@ def write_gmt(sets: Mapping[Any, Iterable[Any]], path: FilePath, *, inputs: Iter
         raise ValueError(
             f"A GMT file cannot hold empty names, tabs or line breaks, as in {examples(unfit)}. Rename them."
         )
-    incidence, genes = collection.incidence, np.array(list(map(_quoted, collection.genes)), dtype=object)
     # A name such as NAD+ would be read back as a marked gene, unless it has a weight.
     weighted = collection.weighted or any(gene.endswith(("+", "-")) for gene in collection.genes)
     with whole_file(path, inputs) as draft, _create(draft) as file:
-        for (name, text), (start, stop) in zip(
-            collection.descriptions.items(), pairwise(incidence.indptr), strict=True
-        ):
-            members = genes[incidence.indices[start:stop]].tolist()
-            if weighted:
-                members = [_quoted(f"{gene},{weight!r}") for gene, weight in collection.weights_of(name).items()]
-            file.write("\t".join([_quoted(name), _quoted(" ".join(text.split()) or "na"), *members]) + "\n")
+        for name, text in collection.descriptions.items():
+            members = (
+                f"{gene},{weight!r}" if weighted else gene for gene, weight in collection.weights_of(name).items()
+            )
+            file.write("\t".join(map(_quoted, [name, " ".join(text.split()) or "na", *members])) + "\n")
 
 
 def _create(path: Path) -> TextIO:
@@ -115,9 +110,7 @@ def _defused(value: Any) -> Any:
         return value
     # Before Python 3.13, the csv module leaves a lone carriage return unquoted, where it would end the row.
     text = value.replace("\r\n", "\n").replace("\r", "\n")
-    # Lists of genes are long and seldom hold these, and looking for them is far quicker than the pattern.
-    if "=" in text or "(" in text or "|" in text or "!" in text:
-        text = _FORMULA_INSIDE.sub(r"\1'", text)
+    text = _FORMULA_INSIDE.sub(r"\1'", text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "@", "-")) or text.startswith("\t") else text
 
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -37,20 +37,16 @@ def open_text(path: FilePath, *, most_bytes: int = MOST_BYTES) -> Iterator[TextI
     Damaged or truncated compression, another encoding, and anything past a limit raise ``ValueError`` on reading.
     """
     try:
-        with _open(path, most_bytes, lines=True) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
-            yield text
+        with open_bytes(path, most_bytes=most_bytes, lines=True) as stream:
+            yield io.TextIOWrapper(stream, encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 20]
         raise _not_text(path, f"near {near!r}") from None
 
 
-def open_bytes(path: FilePath, *, most_bytes: int = MOST_BYTES) -> AbstractContextManager[IO[bytes]]:
-    """Like :func:`open_text`, for formats such as XML and JSON whose parser decodes them and needs no lines."""
-    return _open(path, most_bytes, lines=False)
-
-
 @contextmanager
-def _open(path: FilePath, most_bytes: int, *, lines: bool) -> Iterator[IO[bytes]]:
+def open_bytes(path: FilePath, *, most_bytes: int = MOST_BYTES, lines: bool = False) -> Iterator[IO[bytes]]:
+    """Like :func:`open_text`, for formats such as XML and JSON whose parser decodes them and needs no ``lines``."""
     with Path(path).expanduser().open("rb") as file:
         if packed := file.peek(2).startswith(b"\x1f\x8b"):
             # Unpacking the start by itself exposes a bomb before a parser has spent time and memory on it.
