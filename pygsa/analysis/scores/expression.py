@@ -28,7 +28,7 @@ from pygsa.matrix.streaming import Totals, accumulate, rows_per_block
 from pygsa.record import mention, warn
 from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.scores.sparse_rows import Rows, deviation_sums, mean_and_deviation, pack
+from pygsa.stats.scores.sparse_rows import Rows, add_deviations, mean_and_deviation, pack
 
 # Bulk and pooled samples have hundreds of counts per gene, and droplet cells about one or less.
 _LEAST_DEEP_COUNT = 5
@@ -108,7 +108,7 @@ class Expression:
     def moments(self) -> Moments:
         """The genes' moments, in one pass."""
         origin = self.read(read_rows(self.matrix, slice(0, 1))).dense(len(self.read.genes))[0]
-        sums = self.total((len(origin), 4), lambda rows, sums: deviation_sums(rows, origin, sums), "Measuring genes")
+        sums = self.total((len(origin), 4), partial(add_deviations, origin), "Measuring genes")
         return Moments(*mean_and_deviation(sums, origin, self.n), sums[:, 0])
 
     def varying(self) -> tuple["Expression", Moments]:

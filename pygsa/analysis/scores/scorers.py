@@ -246,7 +246,7 @@ def _streamed_components(data: Expression, sets: MatchedSets, moments: Moments) 
     weights = []
     for batch in score_weights.batches(sets.sizes, _MOST_PRODUCTS):
         some = sets.take(batch)
-        add = partial(_add_products, unsigned_indices(some.incidence), origin)
+        add = partial(add_products, *unsigned_indices(some.incidence), origin)
         squares = some.sizes**2
         products = data.total((squares.sum(),), add, "Finding components")
         for i, square in enumerate(np.split(products, np.cumsum(squares))[:-1]):
@@ -255,10 +255,6 @@ def _streamed_components(data: Expression, sets: MatchedSets, moments: Moments) 
             centered = square.reshape(len(genes), -1) - data.n * np.outer(offsets, offsets)
             weights.append(score_weights.first_component(centered / np.outer(deviations, deviations)))
     return weights
-
-
-def _add_products(by_set: tuple[Ints, Ints], origin: Floats, rows: Rows, products: Floats) -> None:
-    add_products(rows, by_set, origin, products)
 
 
 def _standardized(data: Expression, sets: MatchedSets, weights: Floats, moments: Moments) -> Scorer:

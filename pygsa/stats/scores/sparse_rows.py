@@ -47,11 +47,6 @@ def pack(block: Any, places: Ints) -> tuple[Rows, Floats]:
     return Rows(ends, genes[: ends[-1]], values[: ends[-1]]), totals
 
 
-def deviation_sums(rows: Rows, origin: Floats, sums: Floats) -> None:
-    """Add to genes × 4 sums: the count and the sum of non-zeros, and their distances from ``origin`` and squares."""
-    _add_deviations(rows.genes, rows.values, origin, sums)
-
-
 def mean_and_deviation(sums: Floats, origin: Floats, n: int) -> tuple[Floats, Floats]:
     """Each gene's mean and standard deviation. With one of the rows as origin, a constant gene has exactly 0."""
     zeros = n - sums[:, 0]
@@ -64,11 +59,6 @@ def weighted_sums(rows: Rows, by_gene: tuple[Ints, Ints], weights: Floats, offse
     sums = np.tile(-offsets, (rows.height, 1))
     _add_weighted(*rows, *by_gene, weights, sums)
     return sums
-
-
-def add_products(rows: Rows, by_set: tuple[Ints, Ints], origin: Floats, products: Floats) -> None:
-    """Add each set's lower triangle of gene × gene products about ``origin``. Sets' squares lie end to end."""
-    _add_products(*rows, *by_set, origin, products)
 
 
 @kernel
@@ -92,9 +82,10 @@ def _pack(
 
 
 @kernel
-def _add_deviations(genes: Ints, values: Floats, origin: Floats, sums: Floats) -> None:
-    for at in range(len(genes)):
-        gene, value = genes[at], values[at]
+def add_deviations(origin: Floats, rows: Rows, sums: Floats) -> None:
+    """Add to genes × 4 sums: the count and the sum of non-zeros, and their distances from ``origin`` and squares."""
+    for at in range(len(rows.genes)):
+        gene, value = rows.genes[at], rows.values[at]
         distance = value - origin[gene]
         sums[gene, 0] += 1
         sums[gene, 1] += value
@@ -115,9 +106,9 @@ def _add_weighted(
 
 
 @kernel
-def _add_products(
-    indptr: Ints, genes: Ints, values: Floats, starts: Ints, members: Ints, origin: Floats, products: Floats
-) -> None:
+def add_products(starts: Ints, members: Ints, origin: Floats, rows: Rows, products: Floats) -> None:
+    """Add each set's lower triangle of gene × gene products about ``origin``. Sets' squares lie end to end."""
+    indptr, genes, values = rows
     places, found = np.empty(len(origin) + 1, np.uint32), np.empty(len(origin) + 1)
     # A few rows at a time, so that a set's square stays in the cache for all of them.
     tile = np.empty((16, len(origin)))
