@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from pygsa._messages import check_choice, check_count
-from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
+from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import Clusters, Tree
 from pygsa.analysis.multivariate.memory import check_memory
 from pygsa.analysis.options import Mask, Normalize
@@ -95,7 +95,7 @@ def clustered_heatmap(
     check_choice("linkage", linkage, trees.LINKAGES)
     if top is not None:
         check_count("top", top, minimum=2)
-    block = read_block(source, block_options(layer, mask, gene_symbols, normalize))
+    block = read_block(source, {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize})
     varying = np.count_nonzero(np.ptp(block.values, axis=0))
     block = block.only(
         columns=np.sort(np.argsort(-block.values.var(axis=0), kind="stable")[: min(top or varying, varying)])

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_choice, check_count
-from pygsa.analysis.multivariate.blocks import Block, Data, block_options
+from pygsa.analysis.multivariate.blocks import Block, Data
 from pygsa.analysis.multivariate.fits import PairedComponents, paired_tables, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
 from pygsa.analysis.multivariate.tuning import check_tunable, found_count, keep_candidates
@@ -97,7 +97,7 @@ def cca(
            correlation  cv_correlation   pval
     comp1        0.857           0.746  0.001
     """
-    options = block_options(layer, mask, gene_symbols, normalize)
+    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
     options |= {"method": method, "n_components": n_components, "ridge": ridge, "other_ridge": other_ridge}
     options |= {"keep": keep, "other_keep": other_keep, "scale": scale, "folds": folds, "block": block}
     options |= {"independent": independent, "modality": modality, "other_layer": other_layer}

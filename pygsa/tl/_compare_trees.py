@@ -1,7 +1,7 @@
 """Several hierarchical clusterings of the same data, side by side."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 
 from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_count
-from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options
+from pygsa.analysis.multivariate.blocks import Data, as_adata
 from pygsa.analysis.multivariate.fits import Tree
 from pygsa.analysis.multivariate.trees import grow, items_for_trees
 from pygsa.analysis.options import Mask, Normalize
@@ -76,7 +76,7 @@ def compare_trees(
     euclidean, average        0.18         1      -0.03
     euclidean, ward           0.11        13      -0.03
     """
-    options = block_options(layer, mask, gene_symbols, normalize)
+    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
     options |= {"k": k, "axis": axis, "distances": distances, "linkages": linkages, "scale": scale}
     options |= {"influence": influence, "max_memory": max_memory, "modality": modality, "n_jobs": n_jobs}
     check_count("k", k, minimum=2)

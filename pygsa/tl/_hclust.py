@@ -1,7 +1,9 @@
 """Hierarchical clustering."""
 
+from typing import Any
+
 from pygsa._docstrings import BLOCKS, documented
-from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options
+from pygsa.analysis.multivariate.blocks import Data, as_adata
 from pygsa.analysis.multivariate.fits import Tree
 from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
 from pygsa.analysis.multivariate.trees import grow, items_for_trees
@@ -69,7 +71,7 @@ def hclust(
     1         25    0
     2          2   11
     """
-    options = block_options(layer, mask, gene_symbols, normalize)
+    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
     options |= {"axis": axis, "distance": distance, "linkage": linkage, "k": k, "scale": scale, "influence": influence}
     options |= {"max_memory": max_memory, "modality": modality, "n_jobs": n_jobs, "key_added": key_added}
     source = as_adata(adata, modality)

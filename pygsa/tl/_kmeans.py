@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_choice, check_count, examples, log
-from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
+from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import AXES, Clusters, check_k, cluster_labels, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
 from pygsa.analysis.multivariate.trees import oriented
@@ -77,7 +77,7 @@ def kmeans(
     >>> clusters.labels.value_counts(sort=False).to_dict()
     {'1': 18, '2': 8, '3': 12}
     """
-    options = block_options(layer, mask, gene_symbols, normalize)
+    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
     options |= {"k": k, "axis": axis, "max_k": max_k, "restarts": restarts, "start": start, "scale": scale}
     options |= {"modality": modality, "rng": as_seed(rng), "n_jobs": n_jobs, "key_added": key_added}
     source = as_adata(adata, modality)
@@ -132,25 +132,15 @@ def _partitions(
                 f"start must name k different {options['axis']}, such as {examples(names, 3)}, with k given."
             )
         return [numerics.lloyd(points, points[names.get_indexer_for(list(dict.fromkeys(start)))])], {}, 0
+    distinct = len({row.tobytes() for row in centred})
     if not isinstance(k, str):
-        check_count("k", k)
-        check_k(k, _distinct(centred, k))
+        check_k(k, distinct)
         return [best_of_restarts(k)], {}, 0
     check_choice("rule for k", k, RULES)
-    most = _distinct(centred, max(min(options["max_k"], len(centred) // 2), 1))
+    most = max(min(options["max_k"], len(centred) // 2, distinct), 1)
     if k == "gmeans":
         partitions, statistics = zip(*numerics.g_means(points, most), strict=True)
         return list(partitions), {"anderson_darling": [values.max() for values in statistics]}, len(partitions) - 1
     threads = threads_for(points.size, options["n_jobs"])
     tried = list(map_blocks(best_of_restarts, range(1, most + 1), threads, "Trying each k"))
     return tried, {}, numerics.elbow(np.array([partition.within_ss for partition in tried]))
-
-
-def _distinct(items: Floats, most: int) -> int:
-    """The number of different rows, counted no further than ``most``."""
-    seen = set()
-    for row in items:
-        seen.add(row.tobytes())
-        if len(seen) == most:
-            break
-    return len(seen)

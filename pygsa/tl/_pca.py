@@ -1,6 +1,7 @@
 """Principal component analysis."""
 
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy.sparse.linalg import svds
 
 from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import log
-from pygsa.analysis.multivariate.blocks import Data, as_adata, block_options, read_block
+from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import Components, by_component, component_names, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
 from pygsa.analysis.options import Mask, Normalize
@@ -63,7 +64,7 @@ def pca(
     comp2     65.67            0.09
     comp3     58.56            0.08
     """
-    options = block_options(layer, mask, gene_symbols, normalize)
+    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
     options |= {"n_components": n_components, "scale": scale, "modality": modality, "key_added": key_added}
     source = as_adata(adata, modality)
     key = "pca" if key_added == "X_pca" else key_added

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_choice, check_count
-from pygsa.analysis.multivariate.blocks import Data, block_options
+from pygsa.analysis.multivariate.blocks import Data
 from pygsa.analysis.multivariate.fits import by_component, paired_tables, params_of
 from pygsa.analysis.multivariate.pls_fit import PLSFit
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
@@ -86,7 +86,7 @@ def pls(
     >>> fit.selected().index[:3].tolist()
     ['ZYX', 'CD33', 'ELANE']
     """
-    options = block_options(layer, mask, gene_symbols, normalize)
+    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
     options |= {"n_components": n_components, "keep": keep, "other_keep": other_keep, "mode": mode}
     options |= {"algorithm": algorithm, "scale": scale, "folds": folds, "block": block, "independent": independent}
     options |= {"modality": modality, "other_layer": other_layer, "other_normalize": other_normalize}

@@ -11,7 +11,6 @@ from anndata import AnnData
 from pygsa._messages import check_choice, examples
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.multivariate.memory import check_memory
-from pygsa.analysis.options import Mask, Normalize
 from pygsa.matrix.access import as_frame, dense_rows
 from pygsa.matrix.contents import UNKNOWN, are_sparse_cells, cannot_tell, recognize
 from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
@@ -21,8 +20,6 @@ from pygsa.stats.per_gene import normalization
 
 #: An AnnData, a frame of samples × variables, or a MuData together with ``modality=``.
 Data = Any
-
-BLOCK_OPTIONS = ("layer", "mask", "gene_symbols", "normalize")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +37,6 @@ class Block:
     def only(self, rows: Ints | slice = slice(None), columns: np.ndarray | slice = slice(None)) -> "Block":
         values, names, positions = self.values[rows][:, columns], self.names[columns], self.positions[columns]
         return replace(self, values=values, samples=self.samples[rows], names=names, positions=positions)
-
-
-def block_options(layer: str | None, mask: Mask, gene_symbols: str | None, normalize: Normalize) -> dict[str, Any]:
-    """The options that :func:`read_block` takes, to which a tool adds its own."""
-    return dict(zip(BLOCK_OPTIONS, (layer, mask, gene_symbols, normalize), strict=True))
 
 
 def is_mudata(data: Data) -> bool:
@@ -74,8 +66,8 @@ def as_adata(data: Data, modality: str | None = None) -> AnnData:
 
 
 def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = None, *, second: bool = False) -> Block:
-    """The chosen genes of these rising rows, on a log scale. ``options`` holds ``BLOCK_OPTIONS``."""
-    layer, mask, gene_symbols, normalize = (options.get(name) for name in BLOCK_OPTIONS)
+    """The chosen genes of these rising rows, on a log scale. ``options`` are a tool's keywords."""
+    layer, mask, gene_symbols, normalize = map(options.get, ("layer", "mask", "gene_symbols", "normalize"))
     subject, name = ("The second block", "other_normalize") if second else ("The matrix", "normalize")
     held = recognize(adata, layer, options["normalize"])
     if held.kind == "unknown":

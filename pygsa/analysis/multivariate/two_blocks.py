@@ -10,17 +10,7 @@ from anndata import AnnData
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from pygsa._messages import check_choice, check_count, examples, log
-from pygsa.analysis.multivariate.blocks import (
-    BLOCK_OPTIONS,
-    Block,
-    Data,
-    as_adata,
-    check_finite,
-    is_mudata,
-    read_block,
-    text_index,
-)
-from pygsa.analysis.options import pick
+from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, check_finite, is_mudata, read_block, text_index
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
 from pygsa.stats.arrays import Ints
 from pygsa.stats.multivariate.latent import assign_folds
@@ -93,7 +83,7 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
             f"The data has {adata.n_obs:,} rows, which look like cells, and cells of one subject are not replicates. "
             "Name the subjects with block=, or say that every row is its own subject with independent=True."
         )
-    x = read_block(adata, pick(options, BLOCK_OPTIONS), np.flatnonzero(usable))
+    x = read_block(adata, options, np.flatnonzero(usable))
     rows, classes = second_names.get_indexer(x.samples), None
     if isinstance(second, AnnData):
         normalize = (
