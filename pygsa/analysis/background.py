@@ -79,6 +79,9 @@ def _can_change(prepared: Study | pd.DataFrame) -> Bools:
     kept = np.ones(len(prepared), dtype=bool)
     if "statistic" in prepared and "pval" in prepared:
         kept = (prepared["statistic"].to_numpy() != 0) | (prepared["pval"].to_numpy() != 1)
+    if "effect" in prepared:
+        # An exact test, such as edgeR's, also gives p = 1 to genes that vary. Their fold change shows that they do.
+        kept |= np.abs(prepared["effect"].to_numpy(dtype=float)) > 1e-9
     return kept & (prepared["seldom_detected"].to_numpy() != 1) if "seldom_detected" in prepared else kept
 
 

@@ -52,6 +52,13 @@ def test_a_table_of_gene_stats_leaves_out_the_same_seldom_detected_genes(adata, 
         pd.testing.assert_frame_equal(tl.ora(table, sets, top=20)[background], direct[background])
 
 
+def test_a_gene_with_p_of_1_competes_if_its_fold_change_shows_that_it_varies():
+    changes = np.r_[np.linspace(-2, 2, 40), np.full(10, 0.05), np.zeros(50)]
+    table = pd.DataFrame({"logFC": changes, "PValue": np.r_[np.linspace(1e-4, 0.9, 40), np.ones(60)]}, gene_names(100))
+    found = tl.ora(table, {"first": gene_names(20)}, top=10)
+    assert found["expected"].item() == pytest.approx(20 * 10 / 50)
+
+
 def test_a_gene_that_only_one_group_expresses_is_kept_and_normalize_false_keeps_rarer_ones(adata):
     treated = (adata.obs[GROUPS.outcome] != GROUPS.reference).to_numpy()
     adata.X[:, 0] *= treated
