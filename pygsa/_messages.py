@@ -41,6 +41,11 @@ def option(name: str, *value: object) -> str:
     return spelling.get().option(name, *value)
 
 
+def keyword(name: str) -> str:
+    """The option as the subject of a sentence: ``min_size`` or ``--min-size``."""
+    return option(name).removesuffix("=")
+
+
 def design_field(name: str, value: object) -> str:
     """Likewise for a field of the design."""
     return spelling.get().design_field(name, value)
@@ -71,10 +76,10 @@ def check_numbers(types: Mapping[str, object], values: Mapping[str, object]) -> 
     """Refuse text for an option whose type is a number."""
     for name, value in values.items():
         if isinstance(value, str) and types.get(name) in (int, float, int | None, float | None):
-            raise ValueError(f"{name} must be a number, not {value!r}.")
+            raise ValueError(f"{keyword(name)} must be a number, not {value!r}.")
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> None:
     """Refuse anything but a whole number of at least ``minimum``."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+        raise ValueError(f"{keyword(name)} must be a whole number of at least {minimum}, not {value!r}.")

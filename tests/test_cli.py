@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from pygsa import Design, GeneSets, io, tl
+from pygsa._messages import spelling
 from pygsa.cli import main
 from pygsa.cli._spelling import Flags
 from pygsa.methods import METHODS
@@ -154,6 +155,20 @@ def test_the_record_has_the_command_the_subset_and_the_skipped_levels(pygsa, fol
     assert params["command"] == f"pygsa {line}" and params["skipped"]["level"] == ["tiny"]
     page = (folder / "out/report.html").read_text(encoding="utf-8")
     assert "tiny was not tested" in page and "Only samples with sex=F, sex=M" in page
+
+
+def test_size_limits_are_named_as_flags(caplog):
+    sets, genes = GeneSets({"one": ["a"]}), pd.Index(["a", "b"])
+    token = spelling.set(Flags({"min_size", "max_size"}))
+    try:
+        sets.match(genes, 2)
+        with pytest.raises(ValueError, match=r"^--min-size must be a whole number"):
+            sets.match(genes, -1)
+        with pytest.raises(ValueError, match="both --min-size 9 and --max-size 3"):
+            sets.match(genes, 9, 3)
+    finally:
+        spelling.reset(token)
+    assert "Change --min-size or --max-size" in caplog.text
 
 
 def test_messages_name_flags_in_place_of_keywords():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pygsa._messages import check_choice, check_count, examples, option
+from pygsa._messages import check_choice, check_count, examples, keyword, option
 from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers
@@ -52,7 +52,8 @@ def check_permutations(plan: Resampling) -> None:
     check_count("permutations", plan.permutations, minimum=0)
     if plan.max_permutations and not plan.permutations:
         raise ValueError(
-            f"max_permutations has no effect on the asymptotic test. Set {option('permutations')} too, or drop it."
+            f"{keyword('max_permutations')} has no effect on the asymptotic test. "
+            f"Set {option('permutations')} too, or drop it."
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, check_choice, check_count, check_numbers, option, tool
+from pygsa._messages import NotTestableError, check_choice, check_count, check_numbers, keyword, option, tool
 from pygsa.analysis.gene_results import gene_table
 from pygsa.record import mention
 from pygsa.stats.arrays import Bools, Floats
@@ -40,10 +40,11 @@ class Selection:
                 )
         for name, share in (("fraction", self.fraction), ("padj", self.padj)):
             if share is not None and not 0 < share <= 1:
-                raise ValueError(f"{name} must be above 0 and at most 1, such as 0.05, not {share!r}.")
+                raise ValueError(f"{keyword(name)} must be above 0 and at most 1, such as 0.05, not {share!r}.")
         if self.lfc is not None and not self.lfc >= 0:
             raise ValueError(
-                f"lfc is a size and cannot be {self.lfc!r}. For falling genes, add {option('direction', 'down')}."
+                f"{keyword('lfc')} is a size and cannot be {self.lfc!r}. For falling genes, add "
+                f"{option('direction', 'down')}."
             )
 
     @property
@@ -78,12 +79,12 @@ class Selection:
         strength = gene_strength(table)
         picked = strength > (0 if "statistic" in table else -np.inf)
         if self.direction != "both":
-            signed = _column(table, ("effect", "statistic"), f"direction={self.direction!r}")
+            signed = _column(table, ("effect", "statistic"), option("direction", self.direction))
             picked &= signed > 0 if self.direction == "up" else signed < 0
         if self.padj is not None or self.is_default:
             picked &= _adjusted(table) <= (self.padj or 0.05)
         if self.lfc is not None:
-            picked &= np.abs(_column(table, ("effect",), "lfc=")) >= self.lfc
+            picked &= np.abs(_column(table, ("effect",), option("lfc"))) >= self.lfc
         count = self.top if self.fraction is None else max(1, round(self.fraction * len(picked)))
         if count is not None and count < picked.sum():
             cut = np.partition(strength[picked], -count)[-count]

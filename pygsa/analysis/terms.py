@@ -71,7 +71,10 @@ def namespaces(sets: MatchedSets, namespace: str) -> list[Namespace]:
     wanted = present if namespace == "all" else [namespace]
     spaces = [_namespace(ontology, name, sets.take(np.flatnonzero(homes == name))) for name in wanted]
     if len(sets) and not any(len(space.sets) for space in spaces):
-        warn("no_sets", f"No term of {namespace} is within the size limits. Change min_size or namespace.")
+        warn(
+            "no_sets",
+            f"No term of {namespace} is within the size limits. Change {option('min_size')} or {option('namespace')}.",
+        )
     return spaces
 
 

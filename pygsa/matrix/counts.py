@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, examples, option
+from pygsa._messages import NotTestableError, design_field, examples, option
 from pygsa.record import warn
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.per_gene import normalization
@@ -22,7 +22,7 @@ def normalize_counts(counts: Floats, samples: pd.Index, smallest_group: float | 
         if not kept.any():
             raise NotTestableError(
                 f"The matrix holds counts, but no gene has about 10 of them in {smallest_group:.0f} samples. If rows "
-                "are cells, pool them with Design(sample=...); to take the values as they are, pass "
+                f"are cells, pool them with {design_field('sample', 'COLUMN')}; to take the values as they are, pass "
                 f"{option('normalize', False)}."
             )
         counts = np.ascontiguousarray(counts[:, kept])

@@ -469,7 +469,12 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         """
         check_count("min_size", min_size, minimum=0)
         if max_size is not None:
-            check_count(f"max_size (with {option('min_size', min_size)})", max_size, minimum=max(min_size, 1))
+            check_count("max_size", max_size)
+            if max_size < min_size:
+                raise ValueError(
+                    f"No set can meet both {option('min_size', min_size)} and {option('max_size', max_size)}. "
+                    "Change one of them."
+                )
         positions = genes.get_indexer(self._genes).astype(np.int32)
         columns = positions.take(self._incidence.indices)
         measured = np.flatnonzero(columns >= 0)
@@ -489,7 +494,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         if len(kept):
             mention("matched", summary, genes=shared, tested=len(kept))
         else:
-            warn("no_sets", f"{summary} Change min_size or max_size to test them.")
+            warn("no_sets", f"{summary} Change {option('min_size')} or {option('max_size')} to test them.")
         weights = None if self._weights is None else with_values(everything, self._weights.data.take(measured))
         matched = MatchedSets(
             self._names.to_numpy(), self._descriptions, genes, everything, self, unless_plain(weights)

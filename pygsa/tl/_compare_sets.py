@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, check_choice
+from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import begin, check_design_fits
 from pygsa.analysis.set_weights import usable_weights
@@ -88,7 +88,10 @@ def compare_sets(
         matched = usable_weights(_METHOD.name, _METHOD.set_weights, matched)
         is_base = matched.names == against
         if not is_base.any():
-            raise NotTestableError(f"{against!r} has too few or too many measured genes. Change min_size or max_size.")
+            raise NotTestableError(
+                f"{against!r} has too few or too many measured genes. "
+                f"Change {option('min_size')} or {option('max_size')}."
+            )
         scores = normalized(run.of_one(study, matched), sets).set_index("gene_set")["effect"][matched.names].to_numpy()
         means = set_sums(matched.incidence, study.x) / matched.sizes
         differences = means[:, ~is_base] - means[:, is_base]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, check_count
+from pygsa._messages import check_choice, check_count, keyword
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.leading_edges import leading_edges
 from pygsa.analysis.options import Rng, SetsLike, Shared, as_seed
@@ -133,7 +133,7 @@ def _compute(
     check_choice("direction", direction, ("both", "up", "down"))
     check_count("permutations", permutations)
     if not 1e-250 <= min_pval <= 1e-5:
-        raise ValueError(f"min_pval must be between 1e-250 and 1e-5, not {min_pval!r}.")
+        raise ValueError(f"{keyword('min_pval')} must be between 1e-250 and 1e-5, not {min_pval!r}.")
     scores, groups = scores_of(table), walks(sets)
     options = weight, direction, min_pval, permutations, rng, n_jobs
     parts = [_plain_sets(group.scores(scores), group.sets, *options) for group in groups]
