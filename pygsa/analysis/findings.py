@@ -10,13 +10,14 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice, check_count, examples, log, option, tool
+from pygsa._messages import check_choice, check_count, examples, option, tool
 from pygsa.analysis.set_names import titles_of
 from pygsa.analysis.splits import CONTRAST
 from pygsa.analysis.table import COLUMNS
 from pygsa.design import Design
 from pygsa.matrix.access import as_frame
 from pygsa.methods import KNOWN_METHODS, MEDIATION
+from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.graphs.set_similarity import links
@@ -180,9 +181,10 @@ def significant(table: pd.DataFrame, alpha: float, column: str, top: int | None)
         check_count("top", top)
     chosen = table[passing(table, alpha, column)]
     if chosen.empty and len(table):
-        log.warning(
+        warn(
+            "none_significant",
             f"No set has {column} of at most {alpha:g}. To explore the strongest anyway, use {option('alpha', 1)}, "
-            f"{option('top', 50)}."
+            f"{option('top', 50)}.",
         )
     return chosen.iloc[:top].reset_index(drop=True)
 

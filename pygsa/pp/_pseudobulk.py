@@ -9,7 +9,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, check_count, examples, log
+from pygsa._messages import check_choice, check_count, examples
 from pygsa.matrix.access import (
     as_frame,
     check_anndata,
@@ -83,12 +83,18 @@ def pseudobulk(
         check_choice("obs column", key, obs.columns)
     groups = group_codes(obs, keys)
     if (unlabelled := groups < 0).any():
-        log.warning(f"Left out {unlabelled.sum():,} of {len(obs):,} cells with a missing value in {examples(keys)}.")
+        warn(
+            "unlabelled_cells",
+            f"Left out {unlabelled.sum():,} of {len(obs):,} cells with a missing value in {examples(keys)}.",
+        )
     enough = np.bincount(groups[~unlabelled]) >= min_cells
     if not enough.any():
         raise ValueError(f"No sample has {min_cells} or more cells. Lower min_cells, or check {examples(keys)}.")
     if not enough.all():
-        log.warning(f"Left out {(~enough).sum():,} of {len(enough):,} samples, with fewer than {min_cells} cells each.")
+        warn(
+            "small_samples",
+            f"Left out {(~enough).sum():,} of {len(enough):,} samples, with fewer than {min_cells} cells each.",
+        )
         groups = np.append(np.where(enough, np.cumsum(enough) - 1, -1), -1)[groups]
     uns = {}
     if how == "auto":
@@ -109,7 +115,7 @@ def _sample_table(obs: pd.DataFrame, groups: Ints, keys: list[str], sizes: Ints)
     for name in samples.select_dtypes("category"):
         samples[name] = samples[name].cat.remove_unused_categories()
     if "n_cells" in samples:
-        log.warning("obs already has 'n_cells', which is kept as 'n_cells_before_pooling'.")
+        warn("column_renamed", "obs already has 'n_cells', which is kept as 'n_cells_before_pooling'.")
         samples["n_cells_before_pooling"] = samples["n_cells"]
     labels = ["_".join(map(str, row)) for row in samples[keys].itertuples(index=False)]
     return samples.assign(n_cells=sizes).set_axis(make_index_unique(pd.Index(labels)))

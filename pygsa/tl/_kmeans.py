@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from pygsa._docstrings import BLOCKS, documented
-from pygsa._messages import check_choice, check_count, examples, log
+from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import AXES, Clusters, check_k, cluster_labels, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
 from pygsa.analysis.multivariate.trees import oriented
 from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.draws import renumber
 from pygsa.stats.model import sum_squares
@@ -102,8 +103,9 @@ def kmeans(
     if k in ("aic", "bic"):
         best = int(diagnostics[k].argmin())
     if isinstance(k, str) and diagnostics["k"][best] == max_k:
-        log.warning(
-            f"The rule {k!r} chose the most clusters that it may, {max_k}. Raise max_k to see whether it goes on."
+        warn(
+            "most_clusters",
+            f"The rule {k!r} chose the most clusters that it may, {max_k}. Raise max_k to see whether it goes on.",
         )
     codes = renumber(partitions[best].labels)
     labels, centers = cluster_labels(codes), cluster_sums(items, codes) / np.bincount(codes)[:, None]

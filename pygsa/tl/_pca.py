@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.sparse.linalg import svds
 
 from pygsa._docstrings import BLOCKS, documented
-from pygsa._messages import log
 from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import Components, by_component, component_names, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
 from pygsa.analysis.options import Mask, Normalize
+from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate.latent import principal_axes, signs, standardize
@@ -80,7 +80,7 @@ def pca(
     # A count is met even by components too small for the rules to look at.
     count = min(int(rule), len(values)) if isinstance(rule, Integral) else component_count(variances, len(x), rule)
     if isinstance(n_components, Integral) and count < n_components:
-        log.warning(f"The data has only {count} components, not {n_components}.")
+        warn("few_components", f"The data has only {count} components, not {n_components}.")
     flip = signs(axes[:, :count])
     loadings, scores = axes[:, :count] * flip, left[:, :count] * (flip * values[:count])
     correlations = loadings * values[:count] / np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]

@@ -9,10 +9,11 @@ import pandas as pd
 from anndata import AnnData
 from scipy.cluster import hierarchy
 
-from pygsa._messages import check_choice, examples, log
+from pygsa._messages import check_choice, examples
 from pygsa.analysis.multivariate.blocks import Block, read_block
 from pygsa.analysis.multivariate.fits import AXES, Tree, check_k, params_of
 from pygsa.analysis.multivariate.memory import check_memory
+from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.multivariate import trees
 from pygsa.stats.multivariate.distances import DISTANCES
@@ -54,7 +55,7 @@ def items_for_trees(
     if not (varies := (block.values != block.values[0]).any(axis=0)).any():
         raise ValueError("Every gene is constant, so there is nothing to cluster by.")
     if axis == "genes" and "correlation" in measures and not varies.all():
-        log.warning(f"Left out {(~varies).sum():,} constant genes, which have no correlation.")
+        warn("silent_genes", f"Left out {(~varies).sum():,} constant genes, which have no correlation.")
         block = block.only(columns=varies)
     items = oriented(block, options)
     if len(items) < 2:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pygsa._messages import check_choice, check_count, log
+from pygsa._messages import check_choice, check_count
 from pygsa.analysis.multivariate.two_blocks import FEWEST_SAMPLES, Blocks
+from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.multivariate.latent import splits
 
@@ -35,7 +36,10 @@ def found_count(weights: Floats, asked: object, converged: bool) -> int:
     if count == 0:
         raise ValueError("The blocks have no covariance at all, so there is no component to find.")
     if isinstance(asked, Integral) and count < int(asked):
-        log.warning(f"These blocks have room for only {count} of the {asked} components.")
+        warn("few_components", f"These blocks have room for only {count} of the {asked} components.")
     if not converged:
-        log.warning("The choice of variables did not settle, because some are about equally good. Try another keep=.")
+        warn(
+            "unsettled",
+            "The choice of variables did not settle, because some are about equally good. Try another keep=.",
+        )
     return count

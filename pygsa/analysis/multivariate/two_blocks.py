@@ -9,9 +9,10 @@ import pandas as pd
 from anndata import AnnData
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from pygsa._messages import check_choice, check_count, examples, log
+from pygsa._messages import check_choice, check_count, examples
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, check_finite, is_mudata, read_block, text_index
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
+from pygsa.record import warn
 from pygsa.stats.arrays import Ints
 from pygsa.stats.multivariate.latent import assign_folds
 from pygsa.stats.threads import threads_for
@@ -68,8 +69,9 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
     if isinstance(second, pd.DataFrame):
         usable &= adata.obs_names.isin(second_names[~second.isna().to_numpy(dtype=bool).any(axis=1)])
     if len(left_out := adata.obs_names[~usable].union(second_names.difference(adata.obs_names))):
-        log.warning(
-            f"Left out {len(left_out):,} samples that one block lacks, or with a missing value: {examples(left_out)}."
+        warn(
+            "incomplete_samples",
+            f"Left out {len(left_out):,} samples that one block lacks, or with a missing value: {examples(left_out)}.",
         )
     if usable.sum() < FEWEST_SAMPLES:
         raise ValueError(f"Only {usable.sum()} samples are complete in both blocks, and {FEWEST_SAMPLES} are needed.")
