@@ -183,6 +183,7 @@ class Run:
         ]
         if pairs:
             assert self.design is not None
+            self.inputs = {}  # if none can be tested, the run stays unprepared
             self.by, names = crossed(self.design.by, pairs)
             named: dict[Level, tuple[Level, str]] = dict(zip(names, pairs, strict=True))
             self._within = {name: level for name, (level, _) in named.items()}

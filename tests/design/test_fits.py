@@ -1,5 +1,6 @@
 """Repeated measures, weights and missing values. Agreement with limma is in validation/cases/designs.py."""
 
+import contextlib
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from scipy import stats
 
 from pygsa import Design, tl
+from pygsa._messages import NotTestableError
 from pygsa.methods import METHODS
 from pygsa.tl._calibrate import _shuffled_models
 from tests import simulate, simulate_cells
@@ -250,3 +252,19 @@ def test_contrasts_combine_with_subjects_weights_and_gaps(sets):
     alone = tl.moderated_test(adata, sets, Design.formula("~ C(visit) + arm", test="C(visit)[T.2.0]", **fields))
     ours = together[together["contrast"] == "2"].reset_index(drop=True)
     pd.testing.assert_frame_equal(ours[alone.columns], alone, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(30))
+def test_tiny_and_awkward_studies_give_finite_results_or_say_why_not(seed):
+    rng = np.random.default_rng(seed)
+    adata = with_weights(with_gaps(simulate.study(rng.integers(6, 14), 40, seed=seed), seed), seed)
+    adata.obs["person"], adata.X[:, 0] = rng.integers(0, 6, adata.n_obs), 5
+    adata.obs["stage"] = rng.choice(["early", "middle", "late"], adata.n_obs)
+    fields = {"subject": [None, "person"], "block": [None, None, "sex"], "weights": [None, "weights", "quality"]}
+    design = Design("stage", reference="rest", **{name: each[rng.integers(len(each))] for name, each in fields.items()})
+    sets = {"two": ["g0", "g1"], "many": simulate.gene_names(20)}
+    for method, options in (("moderated_test", {}), ("fry", {}), ("gsea", QUICK)):
+        with contextlib.suppress(NotTestableError):
+            table = getattr(tl, method)(adata, sets, design, min_size=1, **options)
+            assert np.isfinite(table[["statistic", "effect", "pval"]]).all(axis=None)

@@ -58,7 +58,7 @@ def _information(common: Regression, expected: Floats) -> Floats:
     whitened = common.whiten(np.diag(1 / common.roots[:, 0]))
     left = whitened - common.basis @ common.basis.T
     spare = np.diag(left)
-    genes = np.sqrt(expected / np.maximum(spare, 1e-8))
+    genes = np.sqrt(np.maximum(expected, 0) / np.maximum(spare, 1e-8))
     return (np.square(left) - np.outer(spare, spare) / spare.sum()) * np.outer(genes, genes) + _PRIOR_GENES * np.eye(
         len(spare)
     )
