@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_choice, check_count
 from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import Clusters, Tree
@@ -23,6 +24,7 @@ from pygsa.stats.multivariate.kmeans import CRITICAL
 from pygsa.stats.multivariate.latent import standardize
 
 
+@documented(PLOTS)
 def dendrogram(
     tree: Tree | AnnData,
     *,
@@ -31,9 +33,24 @@ def dendrogram(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """A tree from :func:`pygsa.tl.hclust`, with its clusters in colour and a ring on each item that sways it.
+    """Draw a tree of samples or genes, with its clusters in colour and a ring on each item that sways it.
 
-    ``color`` marks the leaves with a category, such as ``adata.obs["genotype"]``.
+    Parameters
+    ----------
+    tree
+        The result of :func:`pygsa.tl.hclust`, or an AnnData together with ``key``.
+    color
+        A category to mark the leaves with, such as ``adata.obs["genotype"]``. With an AnnData, the column's name is
+        enough.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> ax = pygsa.pl.dendrogram(pygsa.tl.hclust(adata, linkage="ward"), color=adata.obs["subtype"])
     """
     source, tree = tree, as_fit(tree, key, Tree, "tl.hclust")
     color = column_of(source, color, "obs" if tree.params["axis"] == "samples" else "var")
@@ -68,6 +85,7 @@ def dendrogram(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def clustered_heatmap(
     adata: Data,
     *,
@@ -85,10 +103,30 @@ def clustered_heatmap(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """Genes × samples, each ordered by its own tree.
+    """Draw a heatmap of the most variable genes, with genes and samples each ordered by their own tree.
 
-    The ``top`` most variable genes of ``mask`` are shown (``None`` for all), centred and with ``scale`` standardised.
-    ``color`` is a categorical ``obs`` column for a bar over the samples.
+    Parameters
+    ----------
+    adata
+        An AnnData, a table of samples × variables, or a MuData together with ``modality``.
+    color
+        A category to show as a bar over the samples: a column of ``obs``, or a Series.
+    top
+        How many of the most variable genes to show, or ``None`` for all.
+    distance, linkage
+        How to build the trees, as in :func:`pygsa.tl.hclust`.
+    scale
+        Show each gene in its own standard deviations. Otherwise it is only centred.
+    modality
+        The modality to draw, if the data is a MuData.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> ax = pygsa.pl.clustered_heatmap(pygsa.datasets.golub(), color="subtype", top=20)
     """
     source = as_adata(adata, modality)
     check_choice("distance", distance, DISTANCES)
@@ -114,6 +152,7 @@ def clustered_heatmap(
     return _style.done(ax, show)
 
 
+@documented(PLOTS)
 def choice_of_k(
     clusters: Clusters | AnnData,
     *,
@@ -122,7 +161,23 @@ def choice_of_k(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The measure by which :func:`pygsa.tl.kmeans` chose k, or any other column of its ``diagnostics``."""
+    """Draw how well each number of clusters fits, and ring the one that :func:`pygsa.tl.kmeans` chose.
+
+    Parameters
+    ----------
+    clusters
+        The result of :func:`pygsa.tl.kmeans` with a rule for k, or an AnnData together with ``key``.
+    measure
+        The column of its ``diagnostics`` to draw. By default, the one that the rule used.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> ax = pygsa.pl.choice_of_k(pygsa.tl.kmeans(pygsa.datasets.golub(), "elbow"))
+    """
     clusters = as_fit(clusters, key, Clusters, "tl.kmeans")
     if (table := clusters.diagnostics) is None or not isinstance(rule := clusters.params["k"], str):
         raise ValueError("No choice of k was made. Run tl.kmeans with k='bic', 'aic', 'elbow' or 'gmeans'.")

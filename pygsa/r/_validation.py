@@ -20,7 +20,11 @@ _OWN_R_MEANS = "Our own R was written for pygsa from the definition. It can find
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """What :func:`validate` returns. Printing it gives the verdict and a summary."""
+    """How pygsa and R compare on one question, as :func:`validate` returns it.
+
+    Print it for the verdict and a summary. ``passed`` says whether they agree, ``failures`` lists the values that
+    differ, and ``table`` has every value that was compared.
+    """
 
     method: str
     #: A row per set (or gene, or sample) and quantity: ``name``, ``quantity``, ``referee``, ``ours``, ``r``,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pygsa._docstrings import FILES, documented
 from pygsa._messages import check_choice, examples, option
 from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
@@ -31,25 +32,35 @@ Names = str | Iterable[str]
 
 
 class Ontology(GeneSets):
-    """Terms on an acyclic graph, each holding the genes that are annotated to it or to a term below it.
+    """Terms that run from the general to the specific, such as those of the Gene Ontology, with their genes.
 
-    It is a :class:`GeneSets` from term id to genes, with the terms' names as descriptions, so every test takes it.
-    Terms without a gene are left out. :func:`pygsa.io.read_ontology` and :func:`pygsa.datasets.go` make one.
+    A term holds the genes that are annotated to it or to any term below it, and terms without a gene are left out. An
+    ontology is also a :class:`GeneSets` from each term's id to its genes, with the terms' names as descriptions, so
+    every test takes it. :func:`pygsa.datasets.go` and :func:`pygsa.io.read_ontology` make one.
 
     Parameters
     ----------
     terms
-        Indexed by term id, with the optional columns ``name`` and ``namespace``.
+        A table indexed by term id, with the optional columns ``name`` and ``namespace``.
     edges
-        The columns ``child``, ``parent`` and, unless all are ``is_a``, ``relation``.
+        A table with the columns ``child`` and ``parent``, and ``relation`` unless all are ``is_a``. It must have no
+        cycle.
     annotations
-        The columns ``gene``, ``term`` and optionally ``evidence``; or a dict from gene to terms.
+        A table with the columns ``gene``, ``term`` and optionally ``evidence``, or a dict from each gene to its terms.
     relations
-        The kinds of edge that genes follow upwards. Edges between namespaces are never followed.
+        The kinds of edge along which a term passes its genes up. Edges between namespaces are never followed.
     evidence, exclude_evidence
         Use only the annotations with these evidence codes, or all but them.
     source
         Where the ontology comes from. Stored results and reports quote it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> terms = pd.DataFrame(index=["death", "apoptosis"])
+    >>> edges = pd.DataFrame({"child": ["apoptosis"], "parent": ["death"]})
+    >>> dict(pygsa.Ontology(terms, edges, {"CASP3": ["apoptosis"], "RIPK3": ["death"]}))
+    {'death': ('CASP3', 'RIPK3'), 'apoptosis': ('CASP3',)}
     """
 
     def __init__(
@@ -114,12 +125,22 @@ class Ontology(GeneSets):
         """The separate graphs that it holds. GO's are ``BP``, ``CC`` and ``MF``."""
         return tuple(sorted(self._terms["namespace"].unique()))
 
+    @documented(FILES)
     def select(
         self, namespace: str | None = None, *, evidence: Names | None = None, exclude_evidence: Names | None = None
     ) -> "Ontology":
-        """One namespace, or the annotations with some evidence codes, as an ontology of its own.
+        """Keep one branch of the ontology, or only the annotations with some kinds of evidence.
 
-        ``go.select("BP", exclude_evidence="IEA")`` is biological process without electronic annotations.
+        Returns
+        -------
+        An ontology of its own.
+
+        Examples
+        --------
+        Molecular functions, without the annotations that no curator has reviewed:
+
+        >>> pygsa.datasets.go().select("MF", exclude_evidence="IEA").namespaces
+        ('MF',)
         """
         chosen = self if namespace is None else self._namespace(SHORT_NAMESPACES.get(namespace, namespace))
         if evidence is None and exclude_evidence is None:
@@ -131,7 +152,26 @@ class Ontology(GeneSets):
         return chosen._narrowed(chosen._terms, annotations, ", ".join(notes))
 
     def over(self, genes: Iterable[str], links: Any) -> "Ontology":
-        """The same graph with other gene identifiers. ``links`` is :attr:`genes` × the new genes."""
+        """Rename the genes by a matrix, as :meth:`GeneSets.over` does.
+
+        Parameters
+        ----------
+        genes
+            The new names.
+        links
+            A matrix of the old :attr:`~GeneSets.genes` × the new, which is not 0 where they correspond.
+
+        Returns
+        -------
+        The same terms, with their genes under the new names.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> ontology = pygsa.io.read_ontology(annotations={"INS": ["GO:0005179"]})
+        >>> ontology.over(["Ins1", "Ins2"], np.array([[1, 1]]))["GO:0005179"]
+        ('Ins1', 'Ins2')
+        """
         links, genes = sparse.csr_array(links) != 0, pd.Index(genes, dtype=object)
         moved = links[self._annotations["gene"].cat.codes.to_numpy()].tocoo()
         annotations = self._annotations.iloc[moved.row].assign(gene=pd.Categorical.from_codes(moved.col, genes))
@@ -153,24 +193,83 @@ class Ontology(GeneSets):
         return super().match(genes, *limits, **named)
 
     def ancestors(self, terms: Names) -> pd.Index:
-        """These terms and every term above them."""
+        """Find the more general terms above some terms.
+
+        Parameters
+        ----------
+        terms
+            A term's id, or several.
+
+        Returns
+        -------
+        The ids of these terms and of every term above them.
+
+        Examples
+        --------
+        >>> go = pygsa.datasets.go("BP")
+        >>> sorted(go.descriptions[term] for term in go.ancestors("GO:0008219"))
+        ['biological_process', 'cell death', 'cellular process']
+        """
         wanted = np.bincount(self._rows(terms), minlength=len(self)) > 0
         return self._names[self._graph.lineage.T @ wanted]
 
     def graph(self, terms: Names) -> TermGraph:
-        """The graph among these terms, in their order, as sparse matrices."""
+        """The graph among some terms as sparse matrices, for writing a method of your own.
+
+        Parameters
+        ----------
+        terms
+            The terms' ids, in the order that the rows and columns should have.
+
+        Returns
+        -------
+        An object with two matrices of terms × terms. A row of ``parents`` marks the term's direct parents, and a row of
+        ``lineage`` the term itself and all its ancestors. ``level`` is each term's depth.
+
+        Examples
+        --------
+        >>> pygsa.datasets.go("BP").graph(["GO:0008219", "GO:0012501"]).parents.toarray().tolist()
+        [[False, False], [True, False]]
+        """
         return self._graph.take(self._rows(terms))
 
     def annotated(self, namespace: str) -> pd.Index:
-        """The genes that have an annotation in this namespace."""
+        """The genes that have an annotation in one branch, from which :func:`pygsa.tl.topgo` takes its background.
+
+        Parameters
+        ----------
+        namespace
+            One of the :attr:`namespaces`, such as ``"BP"``.
+
+        Returns
+        -------
+        The genes.
+
+        Examples
+        --------
+        >>> len(pygsa.datasets.go().annotated("BP"))
+        18903
+        """
         roots = (self._graph.level == 1) & (self._terms["namespace"] == namespace).to_numpy()
         return self._genes[self._incidence[roots].sum(axis=0) > 0]
 
     def evidence_summary(self) -> pd.DataFrame:
-        """How much rests on each evidence code.
+        """See how much of the annotation rests on each kind of evidence.
 
-        ``annotations`` and ``genes`` count the gene–term pairs and the genes that have the code, and ``share`` is the
-        former's part of all pairs. ``annotations_only`` and ``genes_only`` would be lost without the code.
+        Returns
+        -------
+        A table with a row for each evidence code. ``annotations`` counts the pairs of gene and term that have the code,
+        and ``share`` is their part of all pairs. ``genes`` counts the genes that have it. ``annotations_only`` and
+        ``genes_only`` count those that would be lost without the code.
+
+        Examples
+        --------
+        >>> pygsa.datasets.go("BP").evidence_summary()[["annotations", "share"]].head(3).round(2)
+                  annotations  share
+        evidence
+        IEA             43489   0.31
+        IBA             28649   0.20
+        IDA             26326   0.19
         """
         counts = {}
         for unit, keys in (("annotations", ["gene", "term"]), ("genes", ["gene"])):

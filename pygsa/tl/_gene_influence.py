@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from pygsa._docstrings import TESTS, documented
 from pygsa.analysis.global_tests import GlobalTests, z_scores
 from pygsa.analysis.one_set import begin_inside, inside_sets
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
@@ -18,6 +19,7 @@ from pygsa.stats.model import sum_squares
 from pygsa.stats.set_sums import used_genes
 
 
+@documented(TESTS)
 def gene_influence(
     adata: AnnData,
     sets: SetsLike | list[str],
@@ -34,25 +36,40 @@ def gene_influence(
     rng: Rng = 0,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
-    """Split the global test of a set into its genes.
+    """Show which genes carry a set's result in the :func:`global_test`.
+
+    :func:`pygsa.pl.gene_influence` draws the table.
 
     Parameters
     ----------
-    sets, gene_set
-        Gene sets, and the name of the one to look into; without a name, all of them. ``sets`` may be a list of genes.
+    sets
+        Gene sets, in any form that a test takes, or one list of genes.
+    gene_set
+        The name of the set to look into. By default, all of them.
     model, scale, weights
         As in :func:`global_test`.
 
     Returns
     -------
-    A row per set and gene, the most influential first.
+    A table with a row for each set and gene, the most influential first.
 
-    - ``influence`` is (xᵀr)²/μ₂ for the adjusted gene x and the null residuals r of variance μ₂. Its mean over a set is
-      Goeman's Q. ``expected_influence`` is its mean under the null hypothesis, the gene's adjusted sum of squares.
-    - ``direction`` is up when the gene rises with the outcome, or the hazard.
-    - ``statistic``, ``expected``, ``std_dev``, ``z`` and ``pval`` are the global test of the gene alone.
-    - ``weight`` is the gene's sum of squares over the set's largest. In the linear model, the set's statistic is the
+    - ``influence`` is the gene's part in the set's test, whose statistic (Goeman's Q) is the mean influence of its
+      genes. ``expected_influence`` is what chance would give the gene.
+    - ``direction`` is up if the gene rises with the outcome, or with the hazard.
+    - ``statistic``, ``expected``, ``std_dev``, ``z`` and ``pval`` are the global test of that gene alone.
+    - ``weight`` is the gene's variance over the largest in the set. In the linear model, the set's ``statistic`` is the
       mean of its genes' statistics under these weights.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> genes = pygsa.tl.gene_influence(adata, "hallmark", design, "HALLMARK_COMPLEMENT")
+    >>> genes[["gene", "direction", "z"]].head(3).round(1)
+         gene direction     z
+    0  LGALS3        up   9.7
+    1    PLEK        up  14.3
+    2  FCER1G        up  10.6
     """
     shared = Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs)
     run, seed = begin_inside(adata, sets, design, gene_set, shared), as_seed(rng)

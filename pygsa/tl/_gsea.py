@@ -49,9 +49,9 @@ def gsea(
 ) -> pd.DataFrame:
     """Find the gene sets whose genes gather at the top or the bottom of the ranking of all genes.
 
-    This is gene set enrichment analysis (GSEA) as it was published. Genes are ranked by differential expression, and a
-    running sum down the ranking rises at each member of the set and falls at each other gene. Its furthest point from 0
-    is the enrichment score, and the members up to that point are the leading edge.
+    This is gene set enrichment analysis (GSEA). Genes are ranked by differential expression, and a running sum down the
+    ranking rises at each member of the set and falls at each other gene. Its furthest point from 0 is the enrichment
+    score. The members between that point and its end of the ranking are the leading edge.
 
     The score is competitive, since it compares the set with other genes. Its p-value comes from shuffling the samples,
     which keeps the correlation between genes: the null hypothesis is that expression is unrelated to the outcome, and
@@ -68,8 +68,8 @@ def gsea(
     weight
         A member raises the running sum in proportion to ``|statistic| ** weight``. With 0, all count the same.
     score
-        ``"subramanian"``, or ``"mootha"`` for the original: unweighted, scaled by √(m(N − m)), and one-sided, so
-        that it finds only sets that are up.
+        ``"subramanian"`` is the usual enrichment score. ``"mootha"`` is its forerunner, in which all members count the
+        same. That one is one-sided, and finds only sets that are up.
 
     Returns
     -------

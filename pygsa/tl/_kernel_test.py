@@ -65,7 +65,7 @@ def kernel_test(
 ) -> pd.DataFrame:
     """Find the gene sets that are related to the outcome in any smooth way, even one that is not a straight line.
 
-    It can see a set that responds most to a middle dose, or that varies more in one group. It is the
+    It can see a set of which too much and too little both raise a risk, or one that varies more in one group. It is the
     :func:`global_test` with another measure, called a kernel, of how alike two samples are.
 
     The null hypothesis is self-contained: the set is not associated with the outcome, given the covariates and blocks.

@@ -15,7 +15,11 @@ from pygsa.stats.graphs.set_similarity import similarity
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeadingEdge:
-    """What :func:`leading_edge` returns."""
+    """The genes that drive significant sets, as :func:`leading_edge` returns them.
+
+    ``genes`` counts the sets that each gene drives, and ``table`` has those sets. ``matrix`` says which gene drives
+    which set, and ``similarity`` how alike each two sets are.
+    """
 
     #: A row per gene: how many ``sets`` it drives, how many of those are ``up`` and ``down``, and the ``gene_sets``.
     genes: pd.DataFrame

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.analysis.counted_genes import Bias, bias_by_gene, pick_chances, universe_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
@@ -21,6 +22,7 @@ from pygsa.stats.per_set import counts
 from pygsa.stats.per_set.selection_bias import wallenius
 
 
+@documented(TESTS)
 def ora(
     data: Any,
     sets: SetsLike,
@@ -48,53 +50,67 @@ def ora(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set holds more of the picked genes than chance would give it.
+    """Find the gene sets that hold more of your differentially expressed genes than chance would give them.
 
-    The null hypothesis is competitive, and its unit is the gene: the picked genes are a random draw from the
-    universe. Correlated genes break that assumption and make p-values too small; :func:`camera` and :func:`gsea`
-    allow for them. The test is one-sided.
+    This is over-representation analysis. It needs only a list of genes and the background that they were picked from.
+    Given expression or a table of results, it picks the genes itself.
+
+    The null hypothesis is competitive: the picked genes are a random draw from the background. The test is one-sided.
+    Its unit is the gene, so it takes genes to be independent, and correlated genes make its p-values too small. If you
+    have the samples, :func:`moderated_test` allows for that.
 
     Parameters
     ----------
     data
-        An AnnData with a design; a gene table or ranking; an AnnData that holds scanpy's ``rank_genes_groups``;
-        or a list of genes, with ``universe``.
-    universe
-        The genes that could have been picked, whether or not they are in any set. By default, all that were tested,
-        less those that are constant or seldom detected, which could hardly have been picked.
-    top, fraction
-        Pick this many genes, or this share of the universe, with the largest statistics.
-    padj, lfc
-        Pick genes with at most this FDR, or at least this absolute effect. They combine with each other and with
-        ``top`` or ``fraction``. With no rule at all, ``padj`` is 0.05.
+        A list of genes, with ``universe``; a table of differential expression results, or a ranking; an AnnData with a
+        design; or an AnnData that holds scanpy's ``rank_genes_groups``. A dict of several lists or tables tests each.
     direction
-        Pick among ``"up"``, ``"down"`` or ``"both"``. The default is both, except for scanpy's and Seurat's markers
-        of one cluster against the rest: only the genes that are up describe that cluster.
+        Pick among the genes that go ``"up"``, ``"down"`` or ``"both"`` ways. The default is both, except for scanpy's
+        and Seurat's markers of one cluster against the rest, where only the genes that are up describe the cluster.
     test
         ``"fisher"`` and ``"hypergeometric"`` are the same exact test. ``"binomial"`` draws genes with replacement,
         ``"z"`` is its normal approximation, and ``"chi_square"`` is Pearson's test.
     depletion
         Ask instead whether each set holds fewer picked genes than chance would give it.
     bias
-        Allow for long or strongly expressed genes being easier to pick, as goseq does: ``"expression"``, the name of a
-        column of ``var`` or of the gene table, or a Series by gene, such as the genes' lengths. The chance of being
-        picked is fitted as a monotone curve in it, and p comes from Wallenius's distribution.
+        Allow for long or strongly expressed genes being easier to pick, as goseq does. Give ``"expression"``, the name
+        of a column of ``var`` or of the gene table, or a Series by gene, such as the genes' lengths. A gene's chance of
+        being picked is fitted as a curve in that value, and p comes from Wallenius's distribution.
     annotated_only
-        Keep in the universe only the genes that are in some set of the collection, as clusterProfiler and goseq do.
-    statistic
-        The gene statistic, as in :func:`gene_stats`, for an AnnData with a design.
+        Keep in the background only the genes that are in some set of the collection, as clusterProfiler and goseq do.
 
     Returns
     -------
-    The result table. ``statistic`` is the count of picked genes in the set, ``effect`` the natural log odds ratio
-    with a half added to each cell, ``expected`` the count that chance would give, and ``fold_enrichment`` the count
-    over that. With ``bias``, ``effect`` and ``expected`` allow for it. ``direction`` is ``mixed`` unless all of the
-    set's picked genes moved the same way.
+    {result_table}
+
+    ``statistic`` is the number of picked genes in the set, ``expected`` the number that chance would give, and
+    ``fold_enrichment`` their ratio. ``effect`` is the natural log of the odds ratio, with a half added to each count.
+    With ``bias``, ``effect`` and ``expected`` allow for it. ``direction`` is ``mixed`` unless all of the set's picked
+    genes moved the same way.
 
     References
     ----------
     Drăghici et al. (2003), Global functional profiling of gene expression, Genomics 81. Young et al. (2010), Gene
     ontology analysis for RNA-seq: accounting for selection bias, Genome Biology 11, R14.
+
+    Examples
+    --------
+    From a list of genes and its background:
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> genes = pygsa.tl.gene_stats(adata, design)
+    >>> picked = genes.query("padj < 0.01 and effect > 0").index
+    >>> table = pygsa.tl.ora(picked, "hallmark", universe=genes.index)
+    >>> table[["gene_set", "statistic", "expected", "padj"]].head(3)
+                               gene_set  statistic  expected          padj
+    0  HALLMARK_TNFA_SIGNALING_VIA_NFKB       28.0  5.264844  4.618551e-13
+    1           HALLMARK_UV_RESPONSE_UP       17.0  4.136664  5.051299e-06
+    2          HALLMARK_HEME_METABOLISM       14.0  3.572573  7.915470e-05
+
+    Or straight from the expression:
+
+    >>> table = pygsa.tl.ora(adata, "hallmark", design, padj=0.01, direction="up")
     """
     shared = Shared(
         layer,

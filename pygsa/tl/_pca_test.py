@@ -72,9 +72,10 @@ def pca_test(
     n_components
         How many components to test. 1 is Tomfohr's t test, and anything else is Kong's T² test. Give a count, a share
         of the variance such as 0.7, or a rule: ``"kaiser"`` keeps the components with more than the average variance,
-        ``"jolliffe"`` those with over 0.7 of it, ``"threshold:1.5"`` those with a variance above 1.5, ``"elbow"`` those
-        before the bend in the scree plot, and ``"bartlett"`` those that pass Bartlett's test. ``"larger:3,0.7"`` is the
-        larger of a count and a share. A set never gets so many that they would fit any outcome.
+        ``"jolliffe"`` those with over 0.7 of it, and ``"threshold:1.5"`` those with a variance above 1.5. ``"elbow"``
+        looks for the bend in the scree plot, and ``"bartlett"`` stops once the remaining variances do not differ
+        significantly. ``"larger:3,0.7"`` is the larger of a count and a share. A set never gets so many that they would
+        fit any outcome.
     test
         ``"f"``, or ``"wilcoxon"`` for one component and two groups without covariates or blocks. ``"auto"`` is the F
         test, but permutes a set if a few samples stand out both in the outcome and in its components.

@@ -24,7 +24,10 @@ _THEME_GENES = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SetNetwork:
-    """What :func:`set_network` returns."""
+    """Significant sets grouped into themes, as :func:`set_network` returns them.
+
+    ``themes`` has a row for each theme, ``nodes`` for each set, and ``edges`` for each link between two sets.
+    """
 
     #: The rows that were used, strongest first and indexed by name, with ``label``, ``theme`` and ``representative``.
     nodes: pd.DataFrame

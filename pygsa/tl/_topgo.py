@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa._docstrings import TESTS as SHARED_TEXT
+from pygsa._docstrings import documented
 from pygsa._messages import check_count, option
 from pygsa.analysis.global_tests import GlobalTests
 from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
@@ -29,6 +31,7 @@ from pygsa.stats.resampling import Resampling
 _OF_GLOBAL_TEST = {"hypothesis": "self-contained", "unit": "samples"}
 
 
+@documented(SHARED_TEXT)
 def topgo(
     data: Any,
     ontology: Ontology,
@@ -62,31 +65,34 @@ def topgo(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Find the terms that explain the changed genes, without the relatives that only repeat them.
+    """Find the Gene Ontology terms that best explain the changed genes, without the relatives that only repeat them.
 
-    The null hypothesis is competitive. Its unit is the gene, as in topGO and :func:`ora`, so correlated genes make
-    p-values too small; with ``permutations`` it is the sample. The universe is the supplied genes that have an
-    annotation in the namespace. Terms under ``min_size`` leave the graph. Those over ``max_size`` stay in it, and
-    are only left out of the table.
+    A term shares its genes with all the terms above it, so one finding can fill a page with near copies. These are
+    topGO's algorithms, which give the credit to the most specific terms.
+
+    The null hypothesis is competitive: a term's genes are no more often changed than other genes. Its unit is the gene,
+    as in :func:`ora`, so correlated genes make p-values too small. With ``permutations``, the unit is the sample. The
+    background is those of your genes that have an annotation in the namespace.
 
     Parameters
     ----------
-    data, universe, top, fraction, padj, lfc, direction, statistic
-        The genes, and how to pick among them, as in :func:`ora`.
+    data, direction
+        The genes, and which way they must change to be picked, as in :func:`ora`.
     ontology
         From :func:`pygsa.datasets.go` or :func:`pygsa.io.read_ontology`.
     algorithm
-        ``"classic"`` tests each term alone. ``"elim"`` removes the genes of significant terms from their ancestors.
-        ``"weight"`` weighs down the genes of whichever of a term and its child does worse. ``"weight01"`` removes the
-        genes of a term's children. ``"lea"`` removes those of near descendants that do at least as well.
-        ``"parentchild"`` tests a term among the genes of its parents.
+        ``"classic"`` tests each term on its own. ``"elim"`` removes the genes of significant terms from the terms above
+        them. ``"weight"`` compares a term with its child, and weighs down the genes of whichever does worse.
+        ``"weight01"``, topGO's default, removes the genes of a term's children. ``"lea"`` removes those of near
+        descendants that do at least as well. ``"parentchild"`` tests a term against the genes of its parents.
     also
         Further algorithms to show beside it, as topGO's ``GenTable`` does. Each adds a column, such as ``pval_elim``.
     test
-        ``"fisher"`` counts picked genes. ``"ks"``, ``"t"`` and ``"sum"`` pick none, and compare a term's scores with
-        those of the other genes: the size of the statistic, its value for ``direction="up"`` or ``"down"``, or the
-        p-value in a table without one. ``"globaltest"`` is :func:`global_test`, which needs an AnnData, is
-        self-contained and takes samples for its unit. Only ``"fisher"`` goes with ``"weight"`` and ``"parentchild"``.
+        ``"fisher"`` counts the picked genes. ``"ks"``, ``"t"`` and ``"sum"`` pick none, and compare the scores of a
+        term's genes with those of the others. A gene's score is the size of its statistic, the statistic itself for
+        ``direction="up"`` or ``"down"``, or the p-value in a table that has no statistic. ``"globaltest"`` is
+        :func:`global_test`, which needs an AnnData, is self-contained, and takes samples as the replicates. The
+        algorithms ``"weight"`` and ``"parentchild"`` work only with ``"fisher"``.
     namespace
         ``"BP"``, ``"MF"``, ``"CC"``, or ``"all"``, which tests each on its own and adjusts over all of them.
         An ontology with only one namespace needs no choice.
@@ -96,26 +102,45 @@ def topgo(
         For ``"lea"``: how many edges down it looks.
     join
         For ``"parentchild"``: the ``"union"`` or the ``"intersection"`` of the parents' genes.
+    min_size, max_size
+        Limits on a term's measured genes. Smaller terms are removed from the graph. Larger ones stay in it, and are
+        only left out of the table.
     permutations
-        With an AnnData and a design: score the genes, pick as many as the data gave, and run the whole algorithm
-        again under this many permutations of the samples. ``pval`` then says how often a term did as well.
+        With an AnnData and a design, shuffle the samples this many times, and each time pick as many genes and run the
+        whole algorithm again. ``pval`` then says how often a term did as well. By default, nothing is shuffled.
 
     Returns
     -------
-    The result table. ``statistic`` (hits, or that of the test), ``effect`` (the log odds ratio; for scores, the
-    term's mean in standard deviations of the universe), ``hits``, ``expected`` and their ratio ``fold_enrichment``
-    describe the whole term, before any gene is removed.
-    ``namespace`` names its graph, and ``level`` is its longest path from the root,
-    which has level 1. ``pval_classic`` tests the term alone, and ``pval_genes`` is the algorithm's own p-value, which
-    is ``pval`` unless samples were permuted.
-    After any algorithm but ``"classic"``, a term's test depends on the data of others, so ``padj`` carries no
-    guarantee on the false discovery rate unless samples were permuted.
+    {result_table}
+
+    ``hits`` is the number of picked genes in the term, ``expected`` the number that chance would give, and
+    ``fold_enrichment`` their ratio. ``statistic`` is the hits, or the statistic of the chosen ``test``. ``effect`` is
+    the log odds ratio or, where genes are scored, the term's mean in standard deviations of the background. All of
+    these describe the whole term, before any gene is removed.
+
+    ``namespace`` names the term's graph, and ``level`` is its depth along the longest path from the root, which has
+    level 1. ``pval_classic`` tests the term on its own. ``pval_genes`` is the algorithm's own p-value, which is
+    ``pval`` unless samples were permuted. ``at_floor`` marks a p-value that is the smallest the permutations allow.
+
+    After any algorithm but ``"classic"``, a term's test depends on other terms, so ``padj`` does not guarantee the
+    false discovery rate unless samples were permuted.
 
     References
     ----------
     Alexa, Rahnenführer and Lengauer (2006), Improved scoring of functional groups from gene expression data by
     decorrelating GO graph structure, Bioinformatics 22. Grossmann et al. (2007), Improved detection of
     overrepresentation of Gene-Ontology annotations with parent-child analysis, Bioinformatics 23.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.topgo(adata, pygsa.datasets.go("BP"), design, direction="up")
+    >>> table[["gene_set", "description"]].head(3)
+         gene_set                                        description
+    0  GO:0030593                              neutrophil chemotaxis
+    1  GO:0061844  antimicrobial humoral immune response mediated...
+    2  GO:0006954                              inflammatory response
     """
     shared = Shared(
         layer,

@@ -53,7 +53,12 @@ class Fit:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Clusters(Fit):
-    """Clusters of samples or genes."""
+    """Clusters of samples or genes, as :func:`kmeans` returns them.
+
+    ``labels`` gives each item's cluster and ``k`` the number of clusters. ``items`` has more about each item, and
+    ``params`` the options that were used. For k-means, ``centers`` has each cluster's mean, and ``diagnostics`` how
+    well each k fitted.
+    """
 
     #: A row per sample or gene, with its ``cluster`` and the method's other columns.
     items: pd.DataFrame
@@ -104,7 +109,11 @@ class Clusters(Fit):
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Tree(Clusters):
-    """A hierarchical clustering."""
+    """A hierarchical clustering, as :func:`hclust` returns it.
+
+    ``linkage`` holds the merges in SciPy's format, and ``items`` each item's place in the tree. Once the tree is cut,
+    it has the ``labels`` and everything else that :class:`Clusters` have.
+    """
 
     #: The merges, in the format of :func:`scipy.cluster.hierarchy.linkage`.
     linkage: Floats
@@ -134,7 +143,12 @@ class Tree(Clusters):
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Components(Fit):
-    """Components of one block. Every table but ``summary`` has the columns ``comp1``, ``comp2``, …."""
+    """Components of one block of variables, as :func:`pca` returns them.
+
+    ``summary`` has a row for each component. ``scores`` places the samples on the components, and ``loadings`` and
+    ``correlations`` say how each variable goes with them; their columns are ``comp1``, ``comp2`` and so on. ``params``
+    has the options that were used.
+    """
 
     #: A row per component.
     summary: pd.DataFrame
@@ -154,7 +168,11 @@ class Components(Fit):
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class PairedComponents(Components):
-    """Components of two blocks. Tables that start with ``other_`` are about the second."""
+    """Components of two blocks of variables, as :func:`cca` returns them.
+
+    It has all that :class:`Components` have, and the ``weights`` with which the variables make up each component.
+    Tables whose names start with ``other_`` are about the second block. ``tuning`` lists the models that were tried.
+    """
 
     #: A row per variable: its weight in each component, which is 0 where a sparse fit left it out.
     weights: pd.DataFrame

@@ -20,7 +20,11 @@ from pygsa.stats.per_gene.linear_values import logged_like
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class PLSFit(PairedComponents):
-    """What :func:`pls` returns."""
+    """A model that predicts one block of variables from another, as :func:`pls` returns it.
+
+    It has all that :class:`PairedComponents` have. ``performance`` says how well it predicts held-out samples, ``vip``
+    how important each gene is, and :meth:`predict` applies it to new samples.
+    """
 
     #: A row per gene: its importance in projection with 1, 2, … components. Above 1 is above average.
     vip: pd.DataFrame
