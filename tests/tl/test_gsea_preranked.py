@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import pygsa
+from pygsa.stats.per_set import multilevel
 from pygsa.tl import gsea_preranked
 from tests import simulate
 
@@ -76,6 +77,19 @@ def test_far_tails_match_exact_ones_within_their_stated_error():
     assert errors.abs().max() < 4
     assert abs(errors.mean()) < 0.6
     assert 0.5 < errors.std() < 1.4
+
+
+def test_tilting_agrees_with_splitting_and_is_as_precise(monkeypatch):
+    scores = normal_ranking(4000)
+    sets = {f"{size} {i}": leaning_set(scores, size, 30 / size**0.6, i) for size in (20, 60, 200) for i in range(8)}
+    with monkeypatch.context() as patch:
+        patch.setattr(multilevel, "_TRIES", ())
+        tilted = gsea_preranked(scores, sets).set_index("gene_set")
+    monkeypatch.setattr(multilevel, "_TILTED_BATCHES", ())
+    split = gsea_preranked(scores, sets).set_index("gene_set").loc[tilted.index]
+    assert tilted["pval"].median() < 1e-3 and tilted["pval"].min() < 1e-6
+    errors = np.log2(tilted["pval"] / split["pval"]) / np.hypot(tilted["log2err"], split["log2err"])
+    assert errors.abs().max() < 3.5 and tilted["log2err"].mean() < split["log2err"].mean()
 
 
 @pytest.mark.parametrize("kind", ["normal", "tied", "heavy"])

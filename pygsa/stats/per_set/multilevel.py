@@ -1,7 +1,9 @@
 """How often a random gene set reaches an enrichment score, however rarely.
 
-Common scores are counted among plain random sets. Rare ones are reached by adaptive multilevel splitting (Korotkevich
-et al. 2021): keep the better half of a population, clone it, mix the clones above the level reached, and repeat.
+Common scores are counted among plain random sets. Rare ones are reached by tilted sets or, where those fail, by
+adaptive multilevel splitting (Korotkevich et al. 2021): keep the better half of a population, clone it, mix the clones
+above the level reached, and repeat.
+
 The sets that were dropped along the way, each weighted by its level's probability, stand for all random sets, and
 their first k genes for all random sets of size k. So one run serves every score, and the sizes just below its own.
 
@@ -18,6 +20,7 @@ from scipy import special
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.per_set.random_sets import Ranking, draw_sets, mix, prefix_extremes, set_draws
 from pygsa.stats.per_set.running_sum import BALANCE
+from pygsa.stats.per_set.tilted_sets import Bins
 from pygsa.stats.resampling import tie_slack
 from pygsa.stats.threads import map_blocks
 
@@ -38,6 +41,10 @@ _TURNOVER, _DIGITS_PER_MIX, _MOST_MIXES = 0.2, 10, 30
 _VARIANCE_ALLOWED = 1 / 101
 # Each try's population. Only the first try is shared between sizes.
 _TRIES = (256, 288, 2048)
+# Tilted sets are drawn in these batches, until the variance is within this share of what is allowed.
+_TILTED_BATCHES, _TILTED_SHARE = (96, 96, 192, 384, 768), 0.6
+# Few sets can miss the heaviest weights and understate their error, so there are this many for each unit of -log p.
+_TILTED_PER_DEPTH = 12
 # A step of the levels: far above rounding error, and far below the gap between two scores.
 _STEP = 1e-12
 
@@ -144,6 +151,9 @@ class _Search:
         self.tails.pval[alone] = np.maximum(pval, null.least_pval)
         self.tails.variance[alone] = np.where(pval > null.least_pval, 1 / compared[alone] - 1 / null.draws, np.nan)
         self.pending = np.flatnonzero(~exact & ~alone & (hits < _ENOUGH))
+        # Without weights the peak can lie anywhere, and tilted sets cover the tail less evenly than their error says.
+        if null.weighted:
+            self._tilt(n_jobs)
         # A rough -log p. The deeper the tail, the nearer a run's size must be for its sets to say much about this one.
         depth = np.where(hits > 0, -np.log(self.tails.pval), np.fmax(np.log(null.draws), deviations**2 / 2))
         # Likewise the nearer a score is to 1, where one more gene spoils it: such sets would be lost, and p too small.
@@ -151,6 +161,32 @@ class _Search:
         stride = 2 ** np.floor(np.log2(np.maximum(2.5 * room * sizes / np.maximum(depth, 4), 1))).astype(np.int64)
         rounded = np.minimum(-(-sizes // stride) * stride, null.genes - 1)
         self.run_sizes = np.where(np.isnan(self.share), sizes, rounded)
+
+    def _tilt(self, n_jobs: int | None) -> None:
+        """Settle the pending sets that importance sampling can."""
+        null, bins, rows = self.null, Bins(self.null.ranking), self.pending[~np.isnan(self.share[self.pending])]
+
+        def tail(row: int) -> tuple[float, float]:
+            size, target, share, found = int(self.sizes[row]), self.targets[row], self.share[row], np.empty(0)
+            mixture = bins.mixture(size, target)
+            generator = np.random.default_rng(np.random.SeedSequence(null.seed, spawn_key=(size, 0)))
+            if mixture is None:
+                return np.nan, np.nan
+            for count in _TILTED_BATCHES:
+                sets, weights = bins.draw(mixture, size, count, generator)
+                scores = null.scores(*prefix_extremes(null.ranking, sets, self.sizes[row : row + 1]))[0]
+                found = np.append(found, weights * (scores >= target) / share)
+                if (pval := found.mean()) > 0 and len(found) >= -_TILTED_PER_DEPTH * np.log(pval):
+                    variance = np.square(found / pval - 1).sum() / (len(found) * (len(found) - 1))
+                    if variance <= _TILTED_SHARE * _VARIANCE_ALLOWED * np.minimum(_halvings(pval * share), 20):
+                        return min(pval, 1), variance + (1 / share - 1) / null.draws
+            return np.nan, np.nan
+
+        pval, variance = np.reshape(list(map_blocks(tail, rows.tolist(), n_jobs, "Refining small p-values")), (-1, 2)).T
+        rows, pval, variance = (part[~np.isnan(pval)] for part in (rows, pval, variance))
+        self.tails.pval[rows] = np.maximum(pval, null.least_pval)
+        self.tails.variance[rows] = np.where(pval > null.least_pval, variance, np.nan)
+        self.pending = np.setdiff1d(self.pending, rows)
 
     def runs(self, population: int) -> list["_Run"]:
         wanted = self.run_sizes[self.pending]
@@ -167,9 +203,13 @@ class _Search:
             found = run.tails()
             tails.pval[run.rows], tails.variance[run.rows] = found.pval, found.variance
             tails.mean[run.rows] = np.where(np.isnan(run.share), found.mean, tails.mean[run.rows])
-        halvings = np.floor(1 - np.log2(tails.pval[pending] * np.nan_to_num(self.share[pending], nan=1)))
+        halvings = _halvings(tails.pval[pending] * np.nan_to_num(self.share[pending], nan=1))
         precise = tails.variance[pending] <= _VARIANCE_ALLOWED * halvings
         self.pending, self.run_sizes = pending[~precise & (tails.pval[pending] > self.null.least_pval)], self.sizes
+
+
+def _halvings(probability: Floats) -> Floats:
+    return np.floor(1 - np.log2(probability))
 
 
 def _finish(runs: list["_Run"], n_jobs: int | None) -> None:

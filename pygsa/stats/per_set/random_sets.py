@@ -56,6 +56,19 @@ def draw_sets(genes: int, size: int, count: int, generator: np.random.Generator)
     return sets
 
 
+def draw_by_bin(
+    starts: Ints, sizes: Ints, table: Ints, bounds: Ints, rows: Ints, size: int, generator: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """A set for each row, and how many of its genes fell to each bin of the ranking.
+
+    A gene's bin is a random entry of ``table[bounds[row] : bounds[row + 1]]``. Where it is full, any gene stands in.
+    """
+    sets, counts = np.empty((len(rows), size), dtype=np.uint32), np.zeros((len(rows), len(sizes)), dtype=np.int64)
+    taken_by, seed = np.zeros(sizes.sum(), dtype=np.uint32), generator.integers(2**64, dtype=np.uint64)
+    _draw_by_bin(seed, starts, sizes, table, bounds[rows], bounds[rows + 1], taken_by, sets, counts)
+    return sets, counts
+
+
 def set_draws(genes: int, size: int, seed: int) -> Draws:
     """A repeatable stream of :func:`draw_sets`."""
     return Draws(lambda generator, span: draw_sets(genes, size, len(span), generator), seed)
@@ -122,6 +135,34 @@ def _draw(seeds: Ints, taken_by: Ints, sets: Ints) -> None:
                 taken_by[gene] = row + 1
                 sets[row, filled] = gene
                 filled += 1
+
+
+@kernel
+def _draw_by_bin(
+    state: Any,
+    starts: Ints,
+    sizes: Ints,
+    table: Ints,
+    firsts: Ints,
+    ends: Ints,
+    taken_by: Ints,
+    sets: Ints,
+    counts: Ints,
+) -> None:
+    for row in range(len(sets)):
+        for slot in range(sets.shape[1]):
+            state, bits = _random(state)
+            own = _U(table[_U(firsts[row]) + (((bits & _LOW) * _U(ends[row] - firsts[row])) >> _HALF)])
+            counts[row, own] += 1
+            start, width, tries = _U(starts[own]), _U(sizes[own]), 0  # a stand-in may have filled the bin
+            gene = start + (((bits >> _HALF) * width) >> _HALF)
+            while taken_by[gene] > row:
+                tries += 1
+                if counts[row, own] > sizes[own] or tries > 1000 * sizes[own]:
+                    start, width = _U(0), _U(len(taken_by))
+                state, bits = _random(state)
+                gene = start + (((bits >> _HALF) * width) >> _HALF)
+            taken_by[gene], sets[row, slot] = row + 1, gene
 
 
 @kernel
