@@ -44,6 +44,7 @@ def sections_of(value):
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if "Examples" in sections_of(value)])
 def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")  # pandas fits its tables to the terminal
     examples = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {"pygsa": pygsa}, name, None, None)
     assert examples.examples and not any(example.options for example in examples.examples)
     with skip_without_r():

@@ -36,20 +36,28 @@ def gene_tree(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """A set's tree of genes, with its significant branches in black, beside a bar for each tip's p-value.
+    """Draw a set's tree of genes, with its significant branches in black and a bar for each tip's p-value.
 
     Parameters
     ----------
     table
-        From :func:`pygsa.tl.gene_tree`.
-    gene_set, level
-        Which to draw, if the table holds several sets or analyses.
+        The result of :func:`pygsa.tl.gene_tree`.
+    gene_set
+        The set to draw, if the table has several.
     alpha
         The family-wise error rate at which a branch is significant.
     zoom
         Draw a cluster as one tip unless something within it is significant. ``False`` draws every gene.
-    show
-        Display the figure at once.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.gene_tree(pygsa.tl.gene_tree(adata, "hallmark", design, "HALLMARK_COAGULATION"))
     """
     table = _one_part(table, "parent", "tl.gene_tree", gene_set, level).set_index("node")
     found, rows = table["fwer"] <= alpha, table.to_dict("index")
@@ -106,16 +114,26 @@ def sample_influence(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """A bar for each sample's support of a set's global test. One that points left looks like the other outcome.
+    """Draw a bar for how much each sample supports a set's global test.
+
+    A sample whose bar points left looks like the samples with another outcome.
 
     Parameters
     ----------
     table
-        From :func:`pygsa.tl.sample_influence`.
-    gene_set, level
-        Which to draw, if the table holds several sets or analyses.
-    show
-        Display the figure at once.
+        The result of :func:`pygsa.tl.sample_influence`.
+    gene_set
+        The set to draw, if the table has several.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.sample_influence(pygsa.tl.sample_influence(adata, "hallmark", design, "HALLMARK_COMPLEMENT"))
     """
     table = _one_part(table, "outcome", "tl.sample_influence", gene_set, level)
     table = table.sort_values(["outcome", "z"], ascending=[True, False])
@@ -150,18 +168,27 @@ def set_density(
     ax: Axes | None = None,
     show: bool = False,
 ) -> Axes:
-    """The distribution of one set's gene scores beside that of all other genes, with a tick for each member.
+    """Draw the distribution of one set's gene scores beside that of all other genes, with a tick for each member.
 
     Parameters
     ----------
-    data, sets, design, statistic
-        An AnnData with a design, or a ranking without one, as for a test.
-    gene_set, level
-        The set to draw, and which analysis, if there are several.
+    data
+        An AnnData with a design or, without one, a ranking.
     ranks
         Draw each gene's rank, from the highest score down, in place of its score.
-    show
-        Display the figure at once.
+    key
+        The ``key_added`` of a stored result, which supplies the design and the test's options. Or else the key of
+        scanpy's ``rank_genes_groups``.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.set_density(adata, "hallmark", design, gene_set="HALLMARK_COMPLEMENT")
     """
     from scipy.stats import gaussian_kde, rankdata
 
@@ -195,16 +222,22 @@ def set_density(
 def fdr_by_direction(
     table: pd.DataFrame, *, level: str | None = None, ax: Axes | None = None, show: bool = False
 ) -> Axes:
-    """The false discovery rate that each cut-off on p gives, for the sets that go up and for those that go down.
+    """Draw the false discovery rate at each cut-off on p, for the sets that go up and for those that go down.
 
     Parameters
     ----------
     table
-        From :func:`pygsa.tl.gsa`.
-    level
-        Which analysis, if there are several.
-    show
-        Display the figure at once.
+        The result of :func:`pygsa.tl.gsa`.
+
+    Returns
+    -------
+    The matplotlib axes.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> ax = pygsa.pl.fdr_by_direction(pygsa.tl.gsa(adata, "hallmark", design))
     """
     table = _one_part(table, "padj_up", "tl.gsa", None, level, of_one_set=False)
     ax, ways = _style.axes(ax, 5.5, 3.6), ("up", "down")

@@ -24,7 +24,9 @@ from pygsa.tl.lineup import Entry
 
 
 def validate(method: str, /, data: Any, sets: Any = None, design: Design | None = None, **options: Any) -> Validation:
-    """Put the same question to pygsa and to the R package that is the method's reference.
+    """Check a result on your own data, by putting the same question to pygsa and to the method's R package.
+
+    It needs R, rpy2 and that package.
 
     Parameters
     ----------
@@ -37,8 +39,9 @@ def validate(method: str, /, data: Any, sets: Any = None, design: Design | None 
 
     Returns
     -------
-    Both sides' values with a verdict on each, and who the referee was: a published R package or, where none has the
-    method, R that was written for pygsa. Disagreement does not raise: read ``passed``.
+    A :class:`Validation`, with the values of both sides and a verdict on each. It also says who the referee was: a
+    published R package or, where none has the method, R code that was written for pygsa. A disagreement raises no
+    error, so read ``passed``.
 
     Raises
     ------
@@ -46,6 +49,14 @@ def validate(method: str, /, data: Any, sets: Any = None, design: Design | None 
         R, rpy2 or the reference package is not installed.
     RError
         R stopped with an error.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> check = pygsa.r.validate("camera", adata, "hallmark", design)
+    >>> check.passed, check.referees
+    (True, ('limma',))
     """
     adapter(method)
     _session.interface()
@@ -53,7 +64,17 @@ def validate(method: str, /, data: Any, sets: Any = None, design: Design | None 
 
 
 def references() -> dict[str, str]:
-    """The methods that :func:`validate` can check, each with the R functions that it is checked against."""
+    """List the methods that :func:`validate` can check.
+
+    Returns
+    -------
+    A dict from each method's name to the R functions that it is checked against.
+
+    Examples
+    --------
+    >>> pygsa.r.references()["camera"]
+    'limma::camera, cameraPR'
+    """
     return {name: adapter(name).REFERENCE for name in _adapter_names()}
 
 

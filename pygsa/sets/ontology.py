@@ -185,12 +185,14 @@ class Ontology(GeneSets):
         ontology._annotations, ontology._by_namespace = annotations.reset_index(drop=True), {}
         return ontology._translating(self._translates)
 
-    def match(self, genes: Any, *limits: Any, **named: Any) -> MatchedSets:
-        """As for any gene sets. A run's record also says which kinds of edge the genes followed."""
+    def match(
+        self, genes: pd.Index, min_size: int = 1, max_size: int | None = None, *, var: pd.DataFrame | None = None
+    ) -> MatchedSets:
+        # The docstring is inherited. A run's record also says which kinds of edge the genes followed.
         followed = sorted(map(str, self._edges["relation"].unique()))
         text = f"Genes count for the terms above theirs, along {', '.join(followed) or 'no'} relations."
         mention("relations", text, relations=followed)
-        return super().match(genes, *limits, **named)
+        return super().match(genes, min_size, max_size, var=var)
 
     def ancestors(self, terms: Names) -> pd.Index:
         """Find the more general terms above some terms.

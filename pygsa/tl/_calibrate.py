@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_count
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import Run, begin
@@ -22,7 +23,11 @@ from pygsa.tl.lineup import Entry, Methods, lineup
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """What :func:`calibrate` found."""
+    """How often each method found sets when there was nothing to find, as :func:`calibrate` returns it.
+
+    ``summary`` has the rates of false positives, and marks those that are ``too_high``. ``pvals`` has the p-values
+    behind them.
+    """
 
     #: A row per method and ``alpha``: the ``rate`` of sets with p ≤ alpha, its 95% interval from ``low`` to ``high``,
     #: and ``too_high`` where all of that lies above alpha.
@@ -34,6 +39,7 @@ class Calibration:
         return self.summary.to_string(index=False, float_format="{:.3g}".format)
 
 
+@documented(TESTS)
 def calibrate(
     adata: AnnData,
     sets: SetsLike,
@@ -52,22 +58,37 @@ def calibrate(
     rng: Rng = 0,
     n_jobs: int | None = None,
 ) -> Calibration:
-    """Measure how often each method finds sets once the outcome is shuffled, so that there is nothing to find.
+    """Check whether a method's p-values can be trusted on your own data.
 
-    Outcomes are shuffled within blocks, and expression keeps its correlation and its covariates. A method that can
-    be trusted on this data has rates at or below ``alpha``. ``pl.calibration`` draws the p-values.
+    It shuffles the outcome among the samples, so that there is nothing to find, and counts how often each method finds
+    sets anyway. A valid method gives p ≤ 0.05 to at most 5% of them. Outcomes are shuffled within blocks, and
+    expression keeps its covariates and the correlation between its genes.
 
     Parameters
     ----------
     methods
-        As in :func:`compare`.
+        The tests to check, as in :func:`compare`.
     rounds
         How many shuffled outcomes to test. A small design has fewer, and then all are used. Shuffles that only swap
         the groups' names, or that coincide with a covariate, are left out.
     alpha
-        The levels at which to count.
+        The p-value cut-offs at which to count.
     permutations
-        The fixed count for methods that resample.
+        How many permutations every set gets, in the methods that permute.
+
+    Returns
+    -------
+    A :class:`Calibration`, whose ``summary`` has each method's rate of false positives. :func:`pygsa.pl.calibration`
+    draws it.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> pygsa.tl.calibrate(adata, "hallmark", design, ["moderated_test", "ora"], rounds=40, alpha=0.05)
+            method    unit  alpha   rate   low   high  too_high
+    moderated_test samples   0.05 0.0564 0.032 0.0849     False
+               ora   genes   0.05 0.0558 0.043 0.0709     False
     """
     check_count("rounds", rounds, minimum=2)
     levels = np.atleast_1d(alpha).astype(float)

@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
+from pygsa._docstrings import TESTS, documented
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import run_test
 from pygsa.analysis.table import Rows, note_where, rows
@@ -21,6 +22,7 @@ from pygsa.stats.per_set.rotation import Effects
 from pygsa.stats.quadratic.grams import map_sets
 
 
+@documented(TESTS)
 def fry(
     adata: AnnData,
     sets: SetsLike,
@@ -35,24 +37,40 @@ def fry(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Ask whether each set's genes change together, by a t test on their standardised mean.
+    """Find the gene sets whose genes go up or down together, whatever the other genes do.
 
-    This is what :func:`roast` gives with infinitely many rotations, once each gene is scaled by a robust, moderated
-    standard deviation. The null hypothesis is self-contained, and its unit is the sample. It has no floor on p and no
-    randomness, which makes it the first choice for small studies. As in limma, the robust deviation depends a little
-    on the order of the samples; the test is valid in any order. Members count by their weights, as with limma's
-    ``gene.weights``, so for a signed set up means active.
+    This is limma's fry: a t test on the mean of the set's genes, each scaled by its own standard deviation. It is what
+    :func:`roast` would give with infinitely many rotations, so it is quick, has no randomness, and suits small studies.
+
+    The null hypothesis is self-contained: the set's genes do not change on average. Samples are the replicates. Where a
+    treatment changes much of the genome, most sets will pass; :func:`moderated_test` then shows which stand out.
+
+    Members count by their weights, as with limma's ``gene.weights``, so for a signed set, up means active. As in limma,
+    the result depends a little on the order of the samples, and is valid in any order.
 
     Returns
     -------
-    The result table. ``statistic`` is t, and ``effect`` the members' mean coefficient in their standard deviations.
-    ``pval`` is two-sided. ``pval_mixed`` and ``padj_mixed`` test the sum of squared effects, which finds changes in
-    both directions. That p-value is exact, and so differs from limma's, which is too small in small studies.
+    {result_table}
+
+    ``statistic`` is t, and ``effect`` is the mean change of the set's genes, each in its own standard deviations.
+    ``pval`` is two-sided. ``pval_mixed`` and ``padj_mixed`` also find sets in which some genes rise while others fall.
+    That p-value is exact, and so differs from limma's, which is too small in small studies.
 
     References
     ----------
     Giner and Smyth (2016), FRY: a fast approximation to ROAST gene set test with mean aggregated set statistics,
     F1000Research 5, 2605.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.fry(adata, "hallmark", design)
+    >>> table[["gene_set", "direction", "padj"]].head(3)
+                      gene_set direction          padj
+    0     HALLMARK_COAGULATION        up  5.785744e-07
+    1      HALLMARK_COMPLEMENT        up  1.597038e-06
+    2  HALLMARK_UV_RESPONSE_UP        up  1.328058e-04
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     return run_test(METHODS["fry"], _compute, adata, sets, design, shared, n_jobs=n_jobs)

@@ -39,16 +39,19 @@ def gene_tree(
     rng: Rng = 0,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
-    """Find the genes, and the clusters of correlated genes, that make a set's global test significant.
+    """Find the genes, and the clusters of correlated genes, that make a set's :func:`global_test` significant.
 
-    The set's genes are clustered by average linkage on their absolute correlation, after adjustment. Every cluster
-    gets the global test, from the whole set down to single genes, and the inheritance procedure adjusts those
-    p-values. A cluster can be significant when none of its genes is alone. Genes that do not vary are left out.
+    The set's genes are clustered into a tree by their absolute correlation (average linkage, after adjusting for
+    covariates). Every cluster gets the global test, from the whole set down to single genes, and the p-values are
+    adjusted for all those tests by the inheritance procedure. A cluster can be significant when none of its genes is on
+    its own. Genes that do not vary are left out.
 
     Parameters
     ----------
-    sets, gene_set
-        Gene sets, and the name of the one to look into; without a name, all of them. ``sets`` may be a list of genes.
+    sets
+        Gene sets, in any form that a test takes, or one list of genes.
+    gene_set
+        The name of the set to look into. By default, all of them.
     model, scale, directional, weights
         As in :func:`global_test`. With ``directional``, only genes that are positively correlated count as close.
 
@@ -66,6 +69,14 @@ def gene_tree(
     ----------
     Meinshausen (2008), Hierarchical testing of variable importance, Biometrika 95, 265. Goeman and Finos (2012), The
     inheritance procedure: multiple testing of tree-structured hypotheses, Stat. Appl. Genet. Mol. Biol. 11.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> tree = pygsa.tl.gene_tree(adata, "hallmark", design, "HALLMARK_COAGULATION")
+    >>> sorted(tree.query("size == 1 and fwer < 0.001")["genes"])
+    ['CFD', 'FURIN', 'PLEK']
     """
     shared = Shared(layer, mask, gene_symbols, normalize, 1, None, n_jobs)
     run, seed = begin_inside(adata, sets, design, gene_set, shared), as_seed(rng)

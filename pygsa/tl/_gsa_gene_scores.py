@@ -31,18 +31,30 @@ def gsa_gene_scores(
     min_size: int = 15,
     max_size: int | None = 500,
 ) -> pd.DataFrame:
-    """The score that :func:`gsa` gives each gene of one set, to see which genes make it significant.
+    """Show which genes make a set significant in :func:`gsa`, by the score that it gives each of them.
 
     Parameters
     ----------
     sets, s0_percentile, min_size, max_size
-        As they were given to :func:`gsa`, since its constant s0 comes from the genes of all tested sets.
+        As they were given to :func:`gsa`. They matter because the constant that it adds to each gene's standard error
+        is estimated from the genes of all tested sets.
     gene_set
         The set to look into.
 
     Returns
     -------
-    A row per gene, from the highest ``score`` down: its t statistic with s0 added to the denominator.
+    A table with a row for each ``gene``, highest ``score`` first. The score is a t statistic, with that constant added
+    to its standard error.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> pygsa.tl.gsa_gene_scores(adata, "hallmark", design, "HALLMARK_COMPLEMENT").head(3).round(1)
+       gene  score
+    0  PLEK    5.0
+    1   LYN    4.9
+    2  CD36    4.4
     """
     if s0_percentile is not None and not 0 <= s0_percentile <= 100:
         raise ValueError(f"s0_percentile must be from 0 to 100, not {s0_percentile!r}.")

@@ -33,15 +33,17 @@ def sample_influence(
     gene_symbols: str | None = None,
     normalize: Normalize = "auto",
 ) -> pd.DataFrame:
-    """Split the global test of a set into its samples, to see which fit the pattern and which go against it.
+    """Show which samples fit the pattern that a set's :func:`global_test` found, and which go against it.
 
     A sample supports the test when the samples that resemble it in the set's expression also resemble it in the
     outcome. This uses the linear model, whatever the outcome.
 
     Parameters
     ----------
-    sets, gene_set
-        Gene sets, and the name of the one to look into; without a name, all of them. ``sets`` may be a list of genes.
+    sets
+        Gene sets, in any form that a test takes, or one list of genes.
+    gene_set
+        The name of the set to look into. By default, all of them.
     scale, weights
         As in :func:`global_test`.
 
@@ -57,6 +59,19 @@ def sample_influence(
     References
     ----------
     Goeman, van de Geer and van Houwelingen (2006), Testing against a high dimensional alternative, JRSS B 68, 477.
+
+    Examples
+    --------
+    The samples that fit least:
+
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> samples = pygsa.tl.sample_influence(adata, "hallmark", design, "HALLMARK_COMPLEMENT")
+    >>> samples[["sample", "outcome", "z"]].tail(3).round(1)
+        sample outcome    z
+    35  ALL_06     ALL -0.7
+    36  ALL_02     ALL -3.6
+    37  ALL_12     ALL -4.5
     """
     run = begin_inside(adata, sets, design, gene_set, Shared(layer, mask, gene_symbols, normalize, 1, None))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa._docstrings import TESTS, documented
 from pygsa._messages import examples
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import begin
@@ -19,6 +20,7 @@ from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.tl.lineup import lineup
 
 
+@documented(TESTS)
 def two_stage(
     adata: AnnData,
     sets: SetsLike,
@@ -38,28 +40,42 @@ def two_stage(
     n_jobs: int | None = None,
     key_added: str | None = None,
 ) -> pd.DataFrame:
-    """Find the sets that change at all, and that also change more than other genes.
+    """Find the gene sets that change at all, and that also change more than other genes.
 
-    A set's p-value is the larger of its two, and ``padj`` is over all sets. So a discovery is false if either claim
-    is, and every set that passes an FDR cut passes the screen at the same cut. Adjusting over the screen's survivors
-    alone would not hold the FDR: both stages read the same data, so survivors have small competitive p-values too.
+    It runs a self-contained test for the first claim and a competitive test for the second. A set gets the larger of
+    its two p-values, and ``padj`` is over all sets, so the false discovery rate covers both claims. Adjusting only over
+    the sets that pass the first test would give too many discoveries, since both tests read the same data.
 
     Parameters
     ----------
     screen
-        A self-contained method: its name, or its options with the name under ``"method"``. By default
+        The self-contained test: its name, or a dict of its options with the name under ``"method"``. By default
         ``global_test``, or ``fry`` for signed sets and for designs that ``global_test`` does not take.
     test
-        A competitive method, likewise. By default ``moderated_test``, or ``gsa`` where the outcome has no direction.
+        The competitive test, given in the same way. By default ``moderated_test``, or ``gsa`` if the outcome has no
+        direction.
 
     Returns
     -------
-    The result table, with the competitive test's ``statistic``, ``effect``, ``direction``, ``genes`` and ``unit``.
-    ``pval_screen``, ``padj_screen`` and ``pval_competitive`` are each stage's own.
+    {result_table}
+
+    ``statistic``, ``effect``, ``direction``, ``genes`` and ``unit`` are those of the competitive test. ``pval_screen``,
+    ``padj_screen`` and ``pval_competitive`` are the results of each stage on its own.
 
     References
     ----------
     Goeman and Bühlmann (2007), Bioinformatics 23, 980.
+
+    Examples
+    --------
+    >>> adata = pygsa.datasets.golub()
+    >>> design = pygsa.Design("subtype", reference="ALL")
+    >>> table = pygsa.tl.two_stage(adata, "hallmark", design)
+    >>> table[["gene_set", "pval_screen", "pval_competitive"]].head(3)
+                      gene_set   pval_screen  pval_competitive
+    0      HALLMARK_COMPLEMENT  6.780242e-09      4.581208e-07
+    1  HALLMARK_UV_RESPONSE_UP  1.093818e-11      1.669004e-05
+    2  HALLMARK_MYC_TARGETS_V1  2.602812e-06      2.919453e-05
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = vars(resampling(permutations, max_permutations, rng, n_jobs))
