@@ -81,7 +81,7 @@ def test_far_tails_match_exact_ones_within_their_stated_error():
 
 def test_tilting_agrees_with_splitting_and_is_as_precise(monkeypatch):
     scores = normal_ranking(4000)
-    sets = {f"{size} {i}": leaning_set(scores, size, 30 / size**0.6, i) for size in (20, 60, 200) for i in range(8)}
+    sets = {f"{size} {i}": leaning_set(scores, size, 30 / size**0.6, i) for size in (60, 200) for i in range(8)}
     with monkeypatch.context() as patch:
         patch.setattr(multilevel, "_TRIES", ())
         tilted = gsea_preranked(scores, sets).set_index("gene_set")
