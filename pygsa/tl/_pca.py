@@ -16,7 +16,7 @@ from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate.latent import principal_axes, signs, standardize
-from pygsa.stats.quadratic.components import Rule, check_rule, component_count
+from pygsa.stats.quadratic.components import Rule, check_rule, component_counts
 
 _DEFAULT_COUNT = 50
 # From this many rows and columns on, a few components are found without the rest; and without the matrix of products.
@@ -78,7 +78,7 @@ def pca(
     left, values, axes = _decompose(x, rule)
     variances = values**2 / (len(x) - 1)
     # A count is met even by components too small for the rules to look at.
-    count = min(int(rule), len(values)) if isinstance(rule, Integral) else component_count(variances, len(x), rule)
+    count = min(rule if isinstance(rule, Integral) else component_counts(variances[None], len(x), rule)[0], len(values))
     if isinstance(n_components, Integral) and count < n_components:
         warn("few_components", f"The data has only {count} components, not {n_components}.")
     flip = signs(axes[:, :count])

@@ -1,5 +1,6 @@
 """Significant sets, linked by the genes that they share and grouped into themes."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
@@ -7,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from pygsa._docstrings import RESULTS, documented
 from pygsa._messages import check_choice
@@ -121,9 +121,8 @@ def set_network(
     whole = as_results(table)
     nodes = significant(whole, alpha, column, top)
     names = row_names(nodes)
-    genes, drivers = listed_genes(nodes)
     if sets is None:
-        compared, incidence = genes, drivers
+        compared, incidence = listed_genes(nodes)
     else:
         collection = as_gene_sets(sets).subset(nodes["gene_set"].unique())
         compared, incidence = collection.genes, collection.incidence[collection.names.get_indexer(nodes["gene_set"])]
@@ -144,16 +143,12 @@ def set_network(
     nodes["representative"] = chosen == np.arange(len(nodes))
     edges = pd.DataFrame({"source": names[earlier], "target": names[later], "similarity": values, "shared": shared})
     themes = nodes.iloc[leaders][["gene_set", "label", "direction", "effect", "pval", "padj"]]
-    themes = themes.assign(sets=np.bincount(theme), genes=_recurring(genes, drivers, theme, len(leaders)))
+    themes = themes.assign(sets=np.bincount(theme), genes=nodes.groupby("theme")["genes"].agg(_recurring).to_numpy())
     themes.index = pd.RangeIndex(1, len(leaders) + 1, name="theme")
     return SetNetwork(plain(nodes).set_axis(names), plain(edges), plain(themes))
 
 
-def _recurring(genes: pd.Index, drivers: sparse.csr_array, theme: np.ndarray, count: int) -> np.ndarray:
-    """Each theme's most frequent driving genes; on a tie, those that its stronger sets list first."""
-    pairs = np.repeat(theme, np.diff(drivers.indptr)) * len(genes) + drivers.indices
-    pairs, first, times = np.unique(pairs, return_index=True, return_counts=True)
-    themes, columns = np.divmod(pairs, max(len(genes), 1))
-    ranked = genes.to_numpy()[columns[np.lexsort((first, -times, themes))]]
-    ends = np.searchsorted(themes, np.arange(count + 1))
-    return np.array([";".join(ranked[ends[i] : ends[i + 1]][:_THEME_GENES]) for i in range(count)], dtype=object)
+def _recurring(listed: pd.Series) -> str:
+    """A theme's most frequent driving genes; on a tie, those that its stronger sets list first."""
+    counts = Counter(gene for text in listed if text for gene in text.split(";"))
+    return ";".join(gene for gene, _ in counts.most_common(_THEME_GENES))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pygsa.stats.quadratic.components import RULES, component_count
+from pygsa.stats.quadratic.components import RULES, check_rule, component_counts
 
 VARIANCES = np.array([9, 5, 2.5, 1, 0.9, 0.8, 0])
 
@@ -23,17 +23,16 @@ VARIANCES = np.array([9, 5, 2.5, 1, 0.9, 0.8, 0])
     ],
 )
 def test_each_rule(rule, expected):
-    assert component_count(VARIANCES, 200, rule) == expected
-    assert component_count(VARIANCES[::-1], 200, rule) == expected
+    assert component_counts(VARIANCES[None], 200, rule) == expected
 
 
 @pytest.mark.parametrize("rule", [*RULES, 3, 0.9])
 def test_one_component_and_none(rule):
-    assert component_count(np.array([2.0, 1e-17]), 10, rule) == 1
-    assert component_count(np.zeros(3), 10, rule) == 0
+    assert component_counts(np.array([2.0, 1e-17])[None], 10, rule) == 1
+    assert component_counts(np.zeros(3)[None], 10, rule) == 0
 
 
 @pytest.mark.parametrize("rule", [0, True, 1.5, "scree", "threshold:high", None])
 def test_a_bad_rule_lists_the_good_ones(rule):
     with pytest.raises(ValueError, match="'kaiser'"):
-        component_count(VARIANCES, 20, rule)
+        check_rule(rule)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pygsa import tl
-from pygsa.stats.quadratic.components import RULES, component_count
+from pygsa.stats.quadratic.components import RULES, component_counts
 from pygsa.tl import _pca
 from tests import simulate
 from tests.simulate_blocks import as_adata, linked
@@ -23,7 +23,8 @@ def test_scanpy_reads_it_and_finds_the_same():
 @pytest.mark.parametrize("rule", [3, 0.7, "threshold:5", *RULES])
 def test_the_rules_are_those_of_pca_test(rule):
     adata = linked()
-    assert len(tl.pca(adata, rule).summary) == component_count(np.linalg.eigvalsh(np.cov(adata.X.T)), 40, rule)
+    variances = np.linalg.eigvalsh(np.cov(adata.X.T))[::-1]
+    assert len(tl.pca(adata, rule).summary) == component_counts(variances[None], 40, rule)
 
 
 def test_signs_do_not_depend_on_the_order_of_rows_or_genes():

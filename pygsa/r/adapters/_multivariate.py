@@ -1,7 +1,6 @@
 """What the adapters of the multivariate tools share."""
 
-import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,6 @@ from pygsa.stats.multivariate.latent import standardize
 
 TOLERANCE = 1e-8
 _MOST_SHOWN = 100
-
-
-def with_defaults(tool: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Every keyword of the tool."""
-    parameters = inspect.signature(tool).parameters.values()
-    return {each.name: each.default for each in parameters if each.default is not each.empty} | dict(options)
 
 
 def both_blocks(fit: PairedComponents, data: Any, other: Any, options: Mapping[str, Any]) -> Blocks:

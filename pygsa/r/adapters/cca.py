@@ -9,14 +9,7 @@ from pygsa import tl
 from pygsa._messages import check_choice, option
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._multivariate import (
-    TOLERANCE,
-    both_blocks,
-    paired_inputs,
-    sparse_components,
-    up_to_sign,
-    with_defaults,
-)
+from pygsa.r.adapters._multivariate import TOLERANCE, both_blocks, paired_inputs, sparse_components, up_to_sign
 
 REFERENCE = "stats::cancor, mixOmics::rcc; ridge and sparse CCA in plain R"
 DIFFERENCES = (
@@ -33,7 +26,7 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
     check_choice("reference", against, (None, "mixOmics"))
     other = options.pop("other", sets)
     fit = r.ours(tl.cca, data, other, **{"folds": None, "permutations": 0} | options)
-    blocks, chosen = both_blocks(fit, data, other, with_defaults(tl.cca, options)), fit.params["chosen"]
+    blocks, chosen = both_blocks(fit, data, other, (tl.cca.__kwdefaults__ or {}) | options), fit.params["chosen"]
     by = "stats" if chosen["ridge"] == chosen["other_ridge"] == 0 and fit.params["variant"] != "sparse" else OWN_R
     names = ["scores", "other_scores", "weights", "other_weights"]
     if against is not None:

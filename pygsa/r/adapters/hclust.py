@@ -11,7 +11,7 @@ from pygsa.analysis.multivariate.blocks import as_adata
 from pygsa.analysis.multivariate.trees import items_for_trees
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._multivariate import TOLERANCE, shown, with_defaults
+from pygsa.r.adapters._multivariate import TOLERANCE, shown
 
 REFERENCE = "stats::hclust, cluster::diana"
 DIFFERENCES = (
@@ -22,7 +22,7 @@ DIFFERENCES = (
 
 def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> Iterator[Quantity]:
     tree = r.ours(tl.hclust, data, **options)
-    options = with_defaults(tl.hclust, options)
+    options = (tl.hclust.__kwdefaults__ or {}) | options
     distance, linkage, k = options["distance"], options["linkage"], options["k"] or 2
     items = items_for_trees(as_adata(data, options["modality"]), options, [distance], [linkage])[1]
     cophenetic, heights = hierarchy.cophenet(tree.linkage), np.sort(tree.linkage[:, 2])

@@ -10,7 +10,7 @@ from pygsa.analysis.multivariate.blocks import as_adata, read_block
 from pygsa.analysis.multivariate.trees import oriented
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._multivariate import TOLERANCE, with_defaults
+from pygsa.r.adapters._multivariate import TOLERANCE
 
 REFERENCE = "stats::kmeans"
 DIFFERENCES = (
@@ -24,7 +24,7 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
         start = tl.kmeans(data, **options).items.groupby("cluster", observed=True)["distance"].idxmin()
         options |= {"k": len(start), "start": list(start)}
     fit = r.ours(tl.kmeans, data, **options)
-    options, names = with_defaults(tl.kmeans, options), fit.items.index
+    options, names = (tl.kmeans.__kwdefaults__ or {}) | options, fit.items.index
     items = oriented(read_block(as_adata(data, options["modality"]), options), options)
     theirs = r("stats_kmeans", x=items, start=names.get_indexer(options["start"]) + 1)
     yield Quantity("cluster", names, fit.labels.astype(int), theirs["cluster"], by="stats")

@@ -7,7 +7,7 @@ from pygsa import tl
 from pygsa.analysis.multivariate.blocks import as_adata, read_block
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._multivariate import TOLERANCE, shown, up_to_sign, with_defaults
+from pygsa.r.adapters._multivariate import TOLERANCE, shown, up_to_sign
 
 REFERENCE = "stats::prcomp"
 DIFFERENCES = ("Signs are fixed: each component's largest loading is positive. R's depend on its LAPACK.",)
@@ -15,7 +15,7 @@ DIFFERENCES = ("Signs are fixed: each component's largest loading is positive. R
 
 def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> Iterator[Quantity]:
     fit = r.ours(tl.pca, data, **options)
-    options = with_defaults(tl.pca, options)
+    options = (tl.pca.__kwdefaults__ or {}) | options
     x = read_block(as_adata(data, options["modality"]), options).values
     theirs = r("stats_prcomp", x=x, scale=options["scale"], count=len(fit.summary), shown=shown(x.shape[1]) + 1)
     yield Quantity(

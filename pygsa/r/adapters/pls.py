@@ -10,15 +10,7 @@ from pygsa import tl
 from pygsa._messages import check_choice, option
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._multivariate import (
-    both_blocks,
-    cells,
-    paired_inputs,
-    shown,
-    sparse_components,
-    up_to_sign,
-    with_defaults,
-)
+from pygsa.r.adapters._multivariate import both_blocks, cells, paired_inputs, shown, sparse_components, up_to_sign
 
 REFERENCE = "pls::plsr, mixOmics::pls, spls, plsda, splsda; sparse and canonical PLS in plain R"
 DIFFERENCES = (
@@ -34,7 +26,7 @@ def compare(r: Referee, data: Any, sets: Any, design: None, **options: Any) -> I
     check_choice("reference", against, (None, "mixOmics"))
     other = options.pop("other", sets)
     fit = r.ours(tl.pls, data, other, **options)
-    options = with_defaults(tl.pls, options)
+    options = (tl.pls.__kwdefaults__ or {}) | options
     blocks, canonical = both_blocks(fit, data, other, options), options["mode"] == "canonical"
     if against is not None:
         if options["algorithm"] == "simpls":

@@ -17,17 +17,12 @@ NEGLIGIBLE = 1e-10
 _BARTLETT_LEVEL = 0.05
 
 
-def component_count(eigenvalues: Floats, n: int, rule: Rule) -> int:
-    """The number that the rule keeps, from the components' variances on ``n`` samples.
-
-    It is at least 1 and at most the number of positive eigenvalues; 0 only when there are none.
-    """
-    check_rule(rule)
-    return int(component_counts(np.sort(eigenvalues)[None, ::-1], n, rule)[0]) if len(eigenvalues) else 0
-
-
 def component_counts(eigenvalues: Floats, n: int, rule: Rule) -> Ints:
-    """:func:`component_count` for each row of eigenvalues, which descend and may end in zeros."""
+    """The number that the rule keeps, for each row of the components' variances on ``n`` samples.
+
+    A row descends and may end in zeros. Its count is at least 1 and at most the number of positive eigenvalues; 0 only
+    when there are none.
+    """
     positive = eigenvalues > NEGLIGIBLE * np.maximum(eigenvalues[:, :1], 0)
     values, ranks = eigenvalues * positive, positive.sum(axis=1, keepdims=True)
     totals = values.sum(axis=1, keepdims=True)
