@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pygsa._messages import keyword
 from pygsa.methods import FITS
 from pygsa.r import _session
 from pygsa.r._plain import as_python, as_r
@@ -90,5 +91,8 @@ def study_in_r(fit: Fit) -> dict[str, Any]:
 def replayed_orders(model: Model, options: Mapping[str, Any]) -> Ints:
     """The permutations that pygsa drew, a row each, as R indices: ``x[, order]`` is permuted against a fixed design."""
     if options.get("max_permutations", options["permutations"]) != options["permutations"]:
-        raise ValueError("R replays one fixed count of permutations. Set permutations, and leave out max_permutations.")
+        raise ValueError(
+            "R replays one fixed count of permutations. "
+            f"Set {keyword('permutations')}, and leave out {keyword('max_permutations')}."
+        )
     return np.argsort(sample_permutations(model, options["rng"]).first(options["permutations"]), axis=1) + 1

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 import pygsa
-from pygsa._messages import examples
+from pygsa._messages import examples, option
 from pygsa.analysis.options import as_seed, pick
 from pygsa.analysis.run import Run, input_of
 from pygsa.design import Design
@@ -102,7 +102,9 @@ def validate_with(
     else:
         table = judge(compare(referee, data, sets, design, **options))
     if not len(table) or (table["referee"] == DERIVED).all():
-        raise ValueError("There is nothing to compare: no set was tested. Check min_size and max_size.")
+        raise ValueError(
+            f"There is nothing to compare: no set was tested. Check {option('min_size')} and {option('max_size')}."
+        )
     if unasked := set(table["referee"]) - {OWN_R, DERIVED, "stats", *referee.versions}:
         raise AssertionError(f"The check of {method} credits {examples(sorted(unasked))}, which it did not call.")
     return Validation(method, table, {"pygsa": pygsa.__version__} | referee.versions, referee.seconds, unchecked)

@@ -9,7 +9,7 @@ from anndata import AnnData
 from scipy import special
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, check_count
+from pygsa._messages import NotTestableError, check_count, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import Run, begin
 from pygsa.design import Design
@@ -97,7 +97,10 @@ def calibrate(
     run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs))
     seed, study, matched = as_seed(rng), run.only_study(), run.matched(None)
     if not len(matched):
-        raise ValueError("No set has a size within the limits, so there is no rate. Change min_size or max_size.")
+        raise ValueError(
+            "No set has a size within the limits, so there is no rate. "
+            f"Change {option('min_size')} or {option('max_size')}."
+        )
     shared = {"permutations": permutations, "max_permutations": permutations, "n_jobs": 1}
     entries = lineup(methods, study.model.kind, shared, run.sets, run.needs_any_fit)
     models = _shuffled_models(study.model, rounds, seed)

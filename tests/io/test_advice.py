@@ -67,7 +67,7 @@ CASES = {
     ),
     "an unknown score": (
         "x.tsv",
-        {"x.tsv": text([["gene", "mine", "other"], *zip(GENES, SCORES, SCORES, strict=True)])},
+        {"x.tsv": text([["gene", "mine", "other"], *zip(GENES, SCORES, range(len(GENES)), strict=True)])},
         "mine",
     ),
 }
