@@ -30,7 +30,9 @@ def test_donors_as_replicates_hold_the_level(data, question):
     if question == "guides":
         adata = adata.copy()
         adata.obs["cell_type"] = "T"  # so that every guide has enough cells
-    rates = cell_questions.percentages(adata, *sets, rounds=4, questions=[question]).loc[question, "p < 0.05"]
+    rates = cell_questions.percentages(adata, *sets, rounds=4, questions=[cell_questions.QUESTIONS[question]]).loc[
+        question, "p < 0.05"
+    ]
     if question == "activity":
         assert rates.pop("ULM scores, on cells") > 30
         rates.pop("ULM on the contrast")
