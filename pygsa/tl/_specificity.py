@@ -92,8 +92,12 @@ def specificity(
         gaps = _less_the_others(study, [other for other in run.inputs.values() if other is not study])
         assert run.sets is not None
         own = run.sets.subset(within.index)
+        sides = paired
+        if design.reference is None and design.test is None and study.model.kind == "two_groups":
+            # Such as the thirds of a pseudotime, which are levels by now.
+            sides = replace(paired, reference=study.model.levels[0], group=study.model.levels[1])
         options = Shared(normalize=False, min_size=min_size, max_size=None)
-        found = moderated_test(begin(Run(gaps, Record(quiet=True)), own, paired, options), own, paired)
+        found = moderated_test(begin(Run(gaps, Record(quiet=True)), own, sides, options), own, sides)
         within = within.loc[found["gene_set"]].set_axis(found.index)
         agree = found["effect"] * within["effect"] > 0
         return found[[*(column for column in COLUMNS if column != "method"), "low", "high"]].assign(

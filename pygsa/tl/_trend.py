@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import design_field, option
+from pygsa._messages import design_field, option, tool
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, begin
 from pygsa.analysis.table import COLUMNS, finish
@@ -78,7 +78,8 @@ def trend(
     """
     if not isinstance(design, Design) or design.sample is None or design.test is not None:
         raise ValueError(
-            f"A trend needs a column of numbers as the outcome, and the donors, with {design_field('sample', 'donor')}."
+            f"A trend needs a column of numbers as the outcome, and the donors, with {design_field('sample', 'donor')}. "
+            f"To describe the cells of one sample, give {tool('tl.moderated_test')} {option('independent', True)}."
         )
     if design.group is not None or design.reference is not None:
         raise ValueError(f"A trend compares all three thirds. Drop {option('group')} and {option('reference')}.")

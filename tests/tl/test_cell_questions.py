@@ -103,3 +103,9 @@ def test_a_screen_finds_which_guide_moves_which_set():
 def test_a_covariate_of_cells_points_to_the_test_of_trends(timed):
     with pytest.raises(ValueError, match=r"tl\.trend"):
         tl.fry(timed, SETS, replace(DONORS, covariates=["time"]))
+
+
+def test_a_trend_can_be_specific_too(timed):
+    in_t = timed.obs["time"] * (timed.obs["cell_type"] == "T")
+    table = tl.specificity(with_effect(timed, SETS["s10"], in_t), SETS, replace(ALONG, by="cell_type"))
+    assert table.iloc[0][["cell_type", "gene_set", "direction"]].tolist() == ["T", "s10", "up"]
