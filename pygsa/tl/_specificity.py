@@ -7,7 +7,8 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, design_field, option
+from pygsa._messages import design_field, option
+from pygsa.analysis.cell_types import less_the_others, pooled_counts
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, begin
 from pygsa.analysis.study import Study
@@ -39,7 +40,7 @@ def specificity(
     A set that is significant in one type and not in another need not differ between them. This tests the difference
     itself. In every pseudobulk sample, the other types' log expression is subtracted from this type's, and
     :func:`moderated_test` is run on what is left. A set must also change in the type itself, in the same direction, and
-    gets the larger of the two p-values.
+    gets the larger of the two p-values. Genes that the other types hardly express cannot be compared, and are left out.
 
     The null hypothesis is competitive, and samples are the replicates.
 
@@ -54,8 +55,8 @@ def specificity(
     -------
     {result_table}
 
-    ``effect`` is the set's log2 fold change in this type less that in the others, which count by their numbers of
-    cells. Its confidence interval runs from ``low`` to ``high``. ``effect_within`` is the change in the type itself.
+    ``effect`` is the set's log2 fold change in this type less that in the others, which count by their reads.
+    Its confidence interval runs from ``low`` to ``high``. ``effect_within`` is the change in the type itself.
     ``pval_within`` and ``pval_difference`` are the p-values of the two tests.
 
     Examples
@@ -72,8 +73,8 @@ def specificity(
     >>> cells.X[301::2, :20] *= 2
     >>> design = pygsa.Design("treatment", reference="control", sample="donor", by="type")
     >>> pygsa.tl.specificity(cells, sets, design)[["type", "gene_set", "effect", "padj"]].head(1)
-      type gene_set    effect          padj
-    0    T    first  1.023773  4.250901e-07
+      type gene_set   effect          padj
+    0    T    first  1.02828  4.283005e-07
     """
     if not isinstance(design, Design) or design.by is None or design.sample is None:
         raise ValueError(
@@ -87,9 +88,11 @@ def specificity(
     # The differences are samples already, and on the scale that they are to be tested on.
     paired = replace(design, by=None, min_cells=1, weights=None)
 
+    counts = pooled_counts(run)
+
     def test(study: Study, matched: MatchedSets) -> pd.DataFrame:
         within = moderated_test(run.of_one(study, matched), sets, design).set_index("gene_set")
-        gaps = _less_the_others(study, [other for other in run.inputs.values() if other is not study])
+        gaps = less_the_others(study, list(run.inputs.values()), counts)
         assert run.sets is not None
         own = run.sets.subset(within.index)
         sides = paired
@@ -109,25 +112,3 @@ def specificity(
         )
 
     return run.keep(finish(SPECIFICITY, run.each_with_sets(test), run.by), SPECIFICITY.name, shared, {})
-
-
-def _less_the_others(own: Study, others: list[Study]) -> AnnData:
-    """One type's samples, less the mean of the other types that have the same samples and express the gene.
-
-    Were the mean over other types from sample to sample, their markers would pass for a response.
-    """
-    if not others:
-        raise NotTestableError("No other cell type could be tested, so there is nothing to compare with.")
-    samples = max((own.obs.index.intersection(other.obs.index) for other in others), key=len)
-    if samples.empty:
-        raise NotTestableError(f"No other cell type is in the same samples. Name the donors with {option('sample')}.")
-    sums, weights = np.zeros((len(samples), len(own.genes))), np.zeros(len(own.genes))
-    for other in others:
-        if (rows := other.obs.index.get_indexer(samples)).min() >= 0:
-            genes, cells = other.genes.get_indexer(own.genes), other.obs["n_cells"].iloc[rows].median()
-            sums[:, genes >= 0] += cells * other.x[np.ix_(rows, genes[genes >= 0])]
-            weights[genes >= 0] += cells
-    if not (kept := weights > 0).any():
-        raise NotTestableError("No other cell type expresses its genes.")
-    gaps = own.x[own.obs.index.get_indexer(samples)][:, kept] - sums[:, kept] / weights[kept]
-    return AnnData(gaps, obs=own.obs.loc[samples], var=pd.DataFrame(index=own.genes[kept]))

@@ -78,7 +78,7 @@ def trend(
     """
     if not isinstance(design, Design) or design.sample is None or design.test is not None:
         raise ValueError(
-            f"A trend needs a column of numbers as the outcome, and the donors, with {design_field('sample', 'donor')}. "
+            f"A trend needs a column of numbers to follow, and the donors, with {design_field('sample', 'donor')}. "
             f"To describe the cells of one sample, give {tool('tl.moderated_test')} {option('independent', True)}."
         )
     if design.group is not None or design.reference is not None:

@@ -109,3 +109,14 @@ def test_a_trend_can_be_specific_too(timed):
     in_t = timed.obs["time"] * (timed.obs["cell_type"] == "T")
     table = tl.specificity(with_effect(timed, SETS["s10"], in_t), SETS, replace(ALONG, by="cell_type"))
     assert table.iloc[0][["cell_type", "gene_set", "direction"]].tolist() == ["T", "s10", "up"]
+
+
+def test_a_strong_shared_response_is_not_specific_to_the_deeper_type():
+    adata = simulate_cells.cells(4000, 600)[:, 20:].copy()
+    adata.obs["cell_type"] = np.where(adata.obs["quality"] < 0.08, "rare", "common")
+    for name, size in {"s2": 1, "s3": 2, "s4": 3}.items():
+        adata = with_effect(adata, SETS[name], size * (adata.obs["condition"] == "treated"))
+    table = tl.specificity(adata, SETS, DONORS).query("gene_set in ['s2', 's3', 's4']")
+    # The rare type has too few counts of s4 in the controls to compare.
+    assert set(table.query("cell_type == 'common' and effect_within > 1")["gene_set"]) == {"s2", "s3"}
+    assert table["padj"].min() > 0.2

@@ -13,7 +13,7 @@ def log_ratios(own: Floats, other: Floats) -> tuple[Floats, Floats]:
 
     Logs of small counts shrink a change, so a response that both types share would look larger in the deeper type. For
     such genes this is the ratio's first-order term, whose mean is 0 however small the counts are, so long as the two
-    types keep their shares. The worth is the inverse of a ratio's sampling variance, averaged over the samples.
+    types keep their shares. The worth is the inverse of a ratio's sampling variance, in the gene's weaker samples.
     """
     both, depths = own + other, [np.maximum(side.sum(axis=1, keepdims=True), 1) for side in (own, other)]
     offsets = depths[0] / depths[1]
@@ -24,4 +24,4 @@ def log_ratios(own: Floats, other: Floats) -> tuple[Floats, Floats]:
     linear = np.divide(own - both * shares, worth, out=np.zeros_like(worth), where=worth > 0)
     logs = np.log((own + 0.5) / (other + 0.5) / odds)
     ratios = np.where(worth.min(axis=0) >= _ENOUGH, logs, linear) / np.log(2)
-    return ratios, worth.mean(axis=0)
+    return ratios, np.quantile(worth, 0.25, axis=0)
