@@ -5,7 +5,9 @@ fry_by_definition <- function(x, sets, members, design, trend = FALSE, ...) {
   # A row per gene: the contrast's effect, then the residual ones.
   effects <- limma:::.lmEffects(x, design, ncol(design), ...)
   df <- ncol(effects) - 1
-  largest <- stats::integrate(function(q) 1 - stats::pchisq(q, 1)^(df + 1), 0, Inf, rel.tol = 1e-10)$value
+  # The mean of the largest of df + 1 chi-squares, by quadrature over its quantiles.
+  grid <- statmod::gauss.quad.prob(128)
+  largest <- sum(grid$weights * (df + 1) * grid$nodes^df * stats::qchisq(grid$nodes, 1))
   robust <- (rowSums(effects^2) - apply(effects^2, 1, max)) / (df + 1 - largest)
   own <- 0.92 * df / (0.92 * df + fit$df.prior)
   deviation <- sqrt(own * robust + (1 - own) * fit$s2.prior)

@@ -4,6 +4,9 @@ import pytest
 
 from pygsa import tl
 from pygsa.r._referee import null_matrix, set_indices
+from pygsa.r.adapters._inside import question
+from pygsa.r.adapters.global_test import focus_inputs
+from tests import ontologies
 from tests.benchmarks.in_r import prepared
 from tests.with_r import r_call
 
@@ -26,6 +29,41 @@ def test_globaltest(race, job, permutations, at_least):
 
 def test_gene_influence(race, job):
     race("gene_influence, every set", "pygsa", lambda: tl.gene_influence(job.adata, job.sets, job.design))
+
+
+def largest_set(job):
+    study, sets = prepared(job)
+    members = sets.members(int(sets.sizes.argmax()))
+    return study, members, list(sets.genes[members])
+
+
+def test_gene_tree(race, job):
+    genes = largest_set(job)[2]
+    race("Inheritance, the largest set", "pygsa", lambda: tl.gene_tree(job.adata, genes, job.design))
+
+
+def test_globaltest_inheritance(race, job):
+    study, members, _ = largest_set(job)
+    call = r_call(
+        "globaltest_inheritance", x=study.x[:, members], **question(study.model, "logistic"), model="logistic"
+    )
+    race("Inheritance, the largest set", "globaltest", call, at_least=20, version=call.version)
+
+
+def focus_level(job):
+    return tl.global_test(job.adata, ontologies.immune_response(), job.design, focus_level=6)
+
+
+def test_focus_level(race, job):
+    race("Focus level, immune response", "pygsa", lambda: focus_level(job))
+
+
+def test_globaltest_focus_level(race, job):
+    study, every = prepared(job)
+    sets = ontologies.immune_response().match(every.genes, 15, 500)
+    inputs = focus_inputs(sets, focus_level(job).set_index("gene_set")["focus"][sets.names].to_numpy())
+    call = r_call("globaltest_focus_level", x=study.x, **inputs, **question(study.model, "logistic"), model="logistic")
+    race("Focus level, immune response", "globaltest", call, at_least=20, version=call.version)
 
 
 def test_pca_loadings(race, job):
