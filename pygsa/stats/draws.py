@@ -88,7 +88,8 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
     def coordinates(orders: Ints) -> Floats:
         return scores[orders]
 
-    scores = model.tested_basis[:, 0] if outcome is None else outcome
+    # Survival without censoring has no column under test, only times.
+    scores = np.column_stack([model.tested_basis, model.outcome])[:, 0] if outcome is None else outcome
     ends = np.cumsum([len(samples) for samples in members])
     pair_starts = np.concatenate(
         [np.arange(end - len(own), end - 1, 2) for own, end in zip(members, ends, strict=True)]

@@ -51,7 +51,7 @@ def test_globaltest_inheritance(race, job):
 
 
 def focus_level(job):
-    return tl.global_test(job.adata, ontologies.immune_response(), job.design, focus_level=6)
+    return tl.global_test(job.adata, ontologies.immune_response(), job.design, focus_level=8)
 
 
 def test_focus_level(race, job):

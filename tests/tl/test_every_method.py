@@ -249,3 +249,9 @@ def test_bad_data_names_the_cause_and_stores_nothing(adata, sets):
     with pytest.raises(ValueError, match=r"non-finite.*'g7'.*'s3'"):
         tl.gsea(adata, sets, GROUPS, key_added="result")
     assert not adata.uns
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "survival" in METHODS[name].kinds])
+def test_survival_needs_no_censored_sample(name, adata):
+    adata.obs["relapse"] = 1
+    assert {"up", "down"} <= set(run(name, adata, Design("days", event="relapse"))["gene_set"][:4])

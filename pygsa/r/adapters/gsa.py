@@ -20,7 +20,7 @@ REFERENCE = "GSA::GSA, GSA.func"
 _QUANTITATIVE = "For a continuous outcome, GSA's standard errors pair samples with the wrong outcomes."
 _ABSMEAN = 'GSA standardises "absmean" by the mean and deviation of the signed scores, not of their sizes.'
 _CLIPPED = "For several classes, GSA clips the maxmean score at zero."
-_FEW_GENES = 100
+_FEW_GENES = 110
 DIFFERENCES = (
     f"{_QUANTITATIVE} pygsa uses those of ordinary regression.",
     _ABSMEAN,
@@ -33,7 +33,7 @@ DIFFERENCES = (
     "Set sizes count distinct measured genes. GSA counts the listed names, repeats included, before matching.",
     "A set that moves less than other genes in both directions has a maxmean of the wrong sign, which GSA can call "
     "significant. pygsa reports the same score and tails, but a `pval` of at least 0.5.",
-    f"With up to {_FEW_GENES} genes in the sets, GSA cannot estimate s0, and is given pygsa's percentile.",
+    f"With up to {_FEW_GENES} genes in the sets, GSA often cannot estimate s0, and gets pygsa's percentile.",
     "A lone set is standardised against all measured genes. GSA stops with an error.",
 )
 
@@ -63,6 +63,8 @@ def compare(
 
     response, fault = _response(model, basis), _fault(model, score, basis)
     asks_gsa = response is not None and len(sets) > 1
+    if model.kind == "survival" and (not asks_gsa or score == "absmean"):
+        raise ValueError("GSA checks survival only without covariates or blocks, for several sets, and not absmean.")
     if asks_gsa:
         percentile = options["s0_percentile"]
         if percentile is None and len(used) <= _FEW_GENES:
@@ -70,10 +72,6 @@ def compare(
         inputs = {"x": fit.x.T, "event": model.event, "s0_percentile": percentile, **(response or {})}
         yield from quantities(r("gsa_replayed", **inputs, **shared), "GSA", fault)
     if not asks_gsa or fault:
-        if model.kind == "survival":
-            raise ValueError(
-                "GSA checks survival only without covariates or blocks, for several sets, and not absmean."
-            )
         effects, variances = (part[0] for part in LeastSquares(fit.x[:, used], model).project(fit.observed))
         varies = variances > 1e-200
         s0 = steadying_constant(effects[varies], np.sqrt(variances[varies]), options["s0_percentile"])

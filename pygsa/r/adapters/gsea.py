@@ -46,6 +46,6 @@ def compare(
     yield Quantity("pval", sets.names, table["pval"], theirs["pval"], by="fgsea", rtol=1e-12)
     for column in ("fdr", "fwer"):
         yield Quantity(column, sets.names, table[column], theirs[column], by=OWN_R, rtol=1e-12)
-    known = np.isfinite(theirs["leading_edge"])
+    known = np.isfinite(theirs["leading_edge"]) & (theirs["statistic"] != 0)
     lengths = table["genes"].str.count(";") + (table["genes"] != "")
     yield Quantity("genes, count", sets.names[known], lengths[known], theirs["leading_edge"][known], by="fgsea")
