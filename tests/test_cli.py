@@ -59,7 +59,8 @@ def test_every_method_runs_and_writes_its_table_and_report(pygsa, folder, name):
     line = GROUPS.replace("--sets sets.gmt", "--pathways chain.sif") if name in ("spia", "scorepage") else GROUPS
     status, printed = pygsa(f"run {line} --method {name} -o out")
     assert status == 0, printed
-    assert "Up means higher in treated" in printed
+    # scorepage asks whether genes move together, which has no direction.
+    assert ("Up means higher in treated" in printed) == (name != "scorepage")
     assert set(pd.read_csv("out/results.tsv", sep="\t")["method"]) == {name}
     assert json.loads((folder / "out/params.json").read_text())["method"] == name
     assert sorted(path.name for path in (folder / "out").iterdir()) == ["params.json", "report.html", "results.tsv"]

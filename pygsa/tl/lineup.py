@@ -37,11 +37,9 @@ class Entry:
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """Every keyword of the public function, with its default."""
+        """Every keyword of the public function, with its default if it has one."""
         parameters = inspect.signature(getattr(pygsa.tl, self.method.name)).parameters.values()
-        return {
-            each.name: each.default for each in parameters if each.default is not each.empty and each.name != "design"
-        }
+        return {each.name: each.default for each in list(parameters)[2:] if each.name != "design"}
 
     def run(self, data: Any, sets: Any, design: Design | None) -> pd.DataFrame:
         """Call the public function."""
