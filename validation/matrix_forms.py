@@ -10,6 +10,7 @@ status 1, if a form misses a limit.
 import argparse
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -90,9 +91,9 @@ def thin_arm(adata, share, seed=0):
     return with_x(adata, counts if sparse.issparse(adata.X) else counts.toarray())
 
 
-def set_tests(forms, sets, design, **options):
-    """Each form's table from ``fry``."""
-    return {name: tl.fry(form, sets, design, **options).set_index("gene_set") for name, form in forms.items()}
+def set_tests(forms, sets, design, test=tl.fry, **options):
+    """Each form's table."""
+    return {name: test(form, sets, design, **options).set_index("gene_set") for name, form in forms.items()}
 
 
 def score_tests(adata, sets, design, methods=("zscore", "ucell", "aucell"), **options):
@@ -142,11 +143,16 @@ def study_bulk(nulls, changed, sets, shares=(1, 0.5, 0.2), **options):
 
 
 def study_cells(nulls, changed, sets, shares=(1, 0.9, 0.7, 0.3), **options):
-    def run(adata):
-        return set_tests(cell_forms(adata), sets, PAIRED_ARMS, **options)
+    def run(adata, test=tl.fry):
+        return set_tests(cell_forms(adata), sets, PAIRED_ARMS, test, **options)
 
     rates = error_rates(nulls, shares, lambda adata: run(adata) | score_tests(adata, sets, PAIRED_ARMS, **options))
-    return rates.join(agreement(changed, shares, run))
+    by_fry, by_default = (agreement(changed, shares, partial(run, test=test)) for test in (tl.fry, tl.moderated_test))
+    # Correction takes a tenth of the reads, so it is another measurement. In small samples that moves TMM's factors by
+    # a few percent, which fry reads as a change in every gene, even between whole counts. A competitive test does not.
+    corrected = by_fry.index.get_level_values("form").str.startswith("corrected")
+    judged = pd.concat([by_fry[~corrected], by_default]).groupby(["form", "share"]).min()
+    return rates.join(judged).join(by_fry.add_prefix("fry's "))
 
 
 def with_arms(adata, in_b):
