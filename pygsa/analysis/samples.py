@@ -9,9 +9,9 @@ from anndata import AnnData
 from pygsa._messages import design_field, examples, option, tool
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Normalize, Shared
-from pygsa.analysis.scores import depth
 from pygsa.design import Design
 from pygsa.design.columns import as_text
+from pygsa.matrix import depth_response
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
 from pygsa.matrix.contents import UNKNOWN, Contents, cannot_tell, mark_of, recognize
 from pygsa.matrix.pooled_samples import pool_samples
@@ -44,7 +44,7 @@ class Samples:
     #: For ``pp.log_cpm``'s counts, effective library sizes that cannot be found again from the genes that are left.
     libraries: Floats | None = None
     #: For pooled scores, how they respond to depth.
-    response: depth.Response | None = None
+    response: depth_response.Response | None = None
 
     def with_enough_cells(self, members: Ints) -> Ints:
         """Those of these rows that are not pooled from too few cells."""
@@ -69,7 +69,7 @@ def read_samples(
     if design.sample is not None:
         groups, obs = _sample_rows(table, rows, design, columns)
         x, sizes, held = pool_samples(adata, held, groups, shared.n_jobs)
-        response = depth.response(adata, groups, x) if held.kind == "scores" else None
+        response = depth_response.response(adata, groups, x) if held.kind == "scores" else None
         obs = obs if "n_cells" in obs else obs.assign(n_cells=sizes)
         least = design.min_cells or (_LEAST_CELLS if cells else 1)
     elif cells and not design.independent:
@@ -87,6 +87,8 @@ def read_samples(
             held = Contents(get_matrix(adata, "counts"), "counts")
         x = dense_rows(held.matrix, rows)
         sizes, least = np.ones(len(rows), dtype=np.intp), 0
+        if held.kind == "scores" and depth_response.are_pooled(adata):
+            response = depth_response.response(adata, pd.Index(rows).get_indexer(np.arange(adata.n_obs)), x)
         # Missing values in genes that are masked out must not hide that the rest are counts.
         if not wanted.all() and not (usable := wanted | np.isfinite(x).all(axis=0)).all():
             x, genes, wanted, places = x.compress(usable, axis=1), genes[usable], wanted[usable], places[usable]

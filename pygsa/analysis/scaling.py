@@ -7,8 +7,8 @@ import pandas as pd
 
 from pygsa._messages import NotTestableError, option
 from pygsa.analysis.samples import Samples
-from pygsa.analysis.scores.depth import Response
 from pygsa.matrix.contents import Contents
+from pygsa.matrix.depth_response import Response
 from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
 from pygsa.matrix.unlogging import Unlog
 from pygsa.record import warn

@@ -225,6 +225,9 @@ def _are_intensities(x: Floats) -> bool:
 def _is_scaled(matrix: Any, x: Floats, adata: AnnData) -> bool:
     if len(x) < 3:
         return False
+    # scanpy's Pearson residuals are centred and scaled by a model, so only roughly.
+    if "pearson_residuals_normalization" in adata.uns and abs(np.nanmean(x)) < 0.3:
+        return True
     x = x[:, :: 1 + x.shape[1] // 1000]
     if not (x := x[:, np.ptp(x, axis=0) > 0]).size:
         return False

@@ -15,7 +15,8 @@ from pygsa.matrix.access import (
     check_anndata,
     get_matrix,
 )
-from pygsa.matrix.contents import MARK, recognize
+from pygsa.matrix.contents import MARK, mark_of, recognize
+from pygsa.matrix.depth_response import hand_on
 from pygsa.matrix.pooled_samples import pool_samples
 from pygsa.matrix.pooling import first_rows, first_variation, group_codes, pool
 from pygsa.record import warn
@@ -97,15 +98,19 @@ def pseudobulk(
         )
         groups = np.append(np.where(enough, np.cumsum(enough) - 1, -1), -1)[groups]
     uns = {}
-    if how == "auto":
+    mean_scores = how != "sum" and bool(mark_of(adata)) and recognize(adata, layer).kind == "scores"
+    if how == "auto" or mean_scores:
         x, sizes, held = pool_samples(adata, recognize(adata, layer), groups, n_jobs)
         uns[MARK] = {"holds": held.kind}
-        if held.kind != "counts":
+        if held.kind not in ("counts", "scores"):
             warn("averaged", "The matrix does not hold counts, so cells were averaged. To sum counts, use layer=.")
     else:
         pooled = pool(get_matrix(adata, layer), groups, n_jobs)
         x, sizes = pooled.sums if how == "sum" else pooled.sums / pooled.sizes[:, None], pooled.sizes
-    return AnnData(x, obs=_sample_table(obs, groups, keys, sizes), var=as_frame(adata.var).copy(), uns=uns)
+    samples = AnnData(x, obs=_sample_table(obs, groups, keys, sizes), var=as_frame(adata.var).copy(), uns=uns)
+    if mean_scores:
+        hand_on(adata, groups, samples)
+    return samples
 
 
 def _sample_table(obs: pd.DataFrame, groups: Ints, keys: list[str], sizes: Ints) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pygsa import tl
+from pygsa import Design, pp, tl
 from pygsa.analysis.scores.scorers import SCORERS
 from tests import simulate, simulate_cells, storage
 from tests.storage import with_x
@@ -81,15 +81,51 @@ def test_a_z_score_sums_the_genes_that_are_there(adata, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["zscore", "ucell"])
-@pytest.mark.parametrize("logged", [False, True])
-def test_depth_is_not_taken_for_biology_and_biology_is_still_found(uneven, method, logged):
-    adata = with_x(uneven, log_normalized(uneven.X) if logged else uneven.X)
+@pytest.mark.parametrize(
+    "form",
+    ["counts", "log-normalised", "corrected, then log-normalised", "scaled, counts in a layer", "rounded", "unscaled"],
+)
+def test_depth_is_not_taken_for_biology_and_biology_is_still_found(uneven, method, form):
+    others = {"rounded": log_normalized(uneven.X).toarray().round(2), "unscaled": uneven.X.log1p()}
+    adata = with_x(uneven, others[form]) if form in others else cell_forms(uneven)[form]
     tl.score(adata, SETS, method=method, key_added="scores", **{"max_rank": 150} if method == "ucell" else {})
     scores = tl.get_scores(adata, "scores")
     table, as_given = (tl.gene_stats(scores, PAIRED_ARMS, normalize=normalize) for normalize in ("auto", False))
     random = table.index.str.startswith("random")
     assert (as_given["pval"][random] < 0.01).sum() >= 5 and (table["pval"][random] < 0.01).sum() <= 1
     assert table.loc["up", "effect"] > 0 and table.loc["up", "pval"] < 0.01
+
+
+@pytest.mark.parametrize("how", ["auto", "mean"])
+def test_scores_that_were_pooled_first_give_the_same_test(uneven, how, tmp_path):
+    adata = uneven.copy()
+    adata.obs.loc[adata.obs["library"] == adata.obs["library"].iloc[0], "arm"] = None
+    tl.score(adata, SETS, method="zscore", key_added="scores")
+    scores = tl.get_scores(adata, "scores")
+    expected = tl.gene_stats(scores, PAIRED_ARMS)
+    pp.pseudobulk(scores, "library", how=how).write_h5ad(tmp_path / "pooled.h5ad")
+    pooled = anndata.read_h5ad(tmp_path / "pooled.h5ad")[::-1, 1:]
+    for design in (Design("arm", reference="a", block="donor"), PAIRED_ARMS):
+        pd.testing.assert_frame_equal(*(t.drop(columns="padj") for t in (tl.gene_stats(pooled, design), expected[1:])))
+
+
+def test_scores_of_cells_without_counts_are_not_tested_unasked(uneven):
+    adata = with_x(uneven, cell_forms(uneven)["scaled, counts in a layer"].X)
+    tl.score(adata, SETS, method="zscore", key_added="scores")
+    scores = tl.get_scores(adata, "scores")
+    for given, design in ((scores, PAIRED_ARMS), (pp.pseudobulk(scores, "library"), Design("arm", reference="a"))):
+        with pytest.raises(ValueError, match=r"scaled gene by gene.*depth would pass for biology"):
+            tl.gene_stats(given, design)
+        assert len(tl.gene_stats(given, design, normalize=False)) == scores.n_vars
+
+
+def test_pearson_residuals_are_scored_from_the_counts(cells):
+    sc = pytest.importorskip("scanpy")
+    residuals = cells[:, np.ravel(cells.X.sum(axis=0)) > 0].copy()
+    residuals.layers["counts"] = residuals.X.copy()
+    expected = tl.score(residuals, SETS)
+    sc.experimental.pp.normalize_pearson_residuals(residuals)
+    pd.testing.assert_frame_equal(tl.score(residuals, SETS), expected)
 
 
 def test_the_response_to_depth_follows_cells_into_files_and_subsets_but_not_changed_scores(uneven, tmp_path):

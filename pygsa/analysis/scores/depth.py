@@ -5,7 +5,6 @@ measurement to compare groups at one depth, as a test of counts does by thinning
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,31 +14,28 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa.matrix.access import looks_like_cells, read_rows, spans
-from pygsa.matrix.contents import Contents, origin_of
+from pygsa.matrix.contents import Contents, are_sparse_cells, origin_of
+from pygsa.matrix.depth_response import DEPTH, LEAST_SHARE
 from pygsa.matrix.streaming import map_rows
 from pygsa.matrix.unlogging import Unlog
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.per_gene.normalization import keep_reads
 from pygsa.stats.threads import map_blocks
-
-#: In an AnnData of scores: each cell's log depth and the log share of reads that it kept when scored again (in
-#: ``obsm``), the change in its scores (in ``layers``) and the range of each score (in ``varm``).
-DEPTH = "pygsa_depth"
 
 _MOST_CELLS, _CELLS_PER_TASK = 20_000, 1000
 # Rows deeper than this are the samples of a large cohort.
 _MOST_READS_PER_GENE = 50
-_LEAST_SHARE, _MOST_SHARE = 0.15, 0.9
-# A sample's curve is drawn towards that of all samples with the weight of this many cells.
-_PRIOR_CELLS = 5
+_MOST_SHARE = 0.9
 
 
 def measure(
     adata: AnnData, held: Contents, score: Callable[[Any], Floats], scores: Floats, seed: int, n_jobs: int | None
 ) -> dict[str, Any] | None:
-    """What :func:`attach` needs, for cells whose counts can be had. ``score`` takes a block of the matrix."""
-    if not (looks_like_cells(held.matrix) and scores.size) or (found := _counts(adata, held)) is None:
+    """What :func:`attach` needs, if the rows are cells. ``score`` takes a block of the matrix."""
+    if not (looks_like_cells(held.matrix) and scores.size):
         return None
+    if (found := _counts(adata, held)) is None:
+        shallow = held.kind == "scaled" or (held.kind == "log1p" and are_sparse_cells(held.matrix))
+        return {"unknown": held.words} if shallow else None
     counts, as_counts = found
     totals = map_rows(counts, partial(_totals, as_counts), n_jobs, "Measuring depth")
     depths = np.log(np.maximum(np.concatenate([part for _, part in totals]), 1))
@@ -48,7 +44,7 @@ def measure(
     generator = np.random.default_rng(seed)
     chosen = np.sort(generator.permutation(len(scores))[:_MOST_CELLS])
     shares = np.zeros(len(scores))
-    shares[chosen] = generator.uniform(np.log(_LEAST_SHARE), np.log(_MOST_SHARE), len(chosen))
+    shares[chosen] = generator.uniform(np.log(LEAST_SHARE), np.log(_MOST_SHARE), len(chosen))
     changes = np.empty((len(chosen), scores.shape[1]), dtype=np.float32)
     for part in spans(len(chosen), 5 * _CELLS_PER_TASK):
         rows = chosen[part]
@@ -58,7 +54,8 @@ def measure(
         def change(some: slice, rows: Ints = rows, values: Any = values, reads: Any = reads) -> Floats:
             own = rows[some]
             fewer = _thinned(as_counts(reads[some]), np.exp(shares[own]), np.random.default_rng([seed, own[0]]))
-            return score(fewer if held.kind == "counts" else _like(fewer, values[some], held)) - scores[own]
+            like = fewer if held.kind == "counts" else _like(fewer, values[some], held, np.exp(depths[own]))
+            return score(like) - scores[own]
 
         changes[part] = np.vstack(list(map_blocks(change, spans(len(rows), _CELLS_PER_TASK), n_jobs, "Thinning")))
     cells = pd.DataFrame({"depth": depths, "share": shares}, pd.Index(adata.obs_names, dtype=object, name=None))
@@ -67,6 +64,9 @@ def measure(
 
 def attach(scores: AnnData, measured: Mapping[str, Any]) -> None:
     """Put a measurement in the AnnData of the scores, whose cells may be fewer by now."""
+    if "unknown" in measured:
+        scores.uns[DEPTH] = measured["unknown"]
+        return
     cells = measured["cells"]
     if cells.index.equals(scores.obs_names):
         rows = np.arange(len(cells))
@@ -79,50 +79,6 @@ def attach(scores: AnnData, measured: Mapping[str, Any]) -> None:
     scores.layers[DEPTH] = changes
 
 
-@dataclass(frozen=True, eq=False)
-class Response:
-    """For each pooled sample: its cells' typical depth, and the sums that fit a parabola in log share to each score."""
-
-    depths: Floats
-    #: Samples × 2 × 2, and samples × 2 × scores.
-    grams: Floats
-    products: Floats
-    measured: Floats
-
-    def changes(self, members: Ints, log_shares: Floats) -> Floats:
-        """Samples × scores: what these samples' mean scores would gain with this log share of their reads.
-
-        Each sample has its own curve, so that the curves' noise shows in the differences between replicates.
-        """
-        grams, products = self.grams[members], self.products[members]
-        prior = _PRIOR_CELLS / max(self.measured[members].sum(), 1)
-        curves = np.linalg.pinv(grams + prior * grams.sum(axis=0)) @ (products + prior * products.sum(axis=0))
-        at = np.maximum(log_shares, np.log(_LEAST_SHARE))[:, None]
-        return at * curves[:, 0] + at**2 * curves[:, 1]
-
-
-def response(scores: AnnData, groups: Ints, means: Floats) -> Response | None:
-    """For the samples that these groups of cells make, if the scores carry a measurement and are still as they were."""
-    if not (DEPTH in scores.obsm and DEPTH in scores.layers and DEPTH in scores.varm):
-        return None
-    lowest, highest = np.asarray(scores.varm[DEPTH]).T
-    if ((means < lowest - 1e-6) | (means > highest + 1e-6)).any():
-        return None
-    rows = np.flatnonzero(groups >= 0)
-    (depths, shares), changes = np.asarray(scores.obsm[DEPTH]).T, np.asarray(scores.layers[DEPTH])
-
-    def summed(weights: Floats, values: Floats) -> Floats:
-        return sparse.csr_array((weights[rows], (groups[rows], rows)), (len(means), len(groups))) @ values
-
-    # The noise of thinning grows with the log share, so a cell weighs one over that.
-    weighted, powers = (-1.0 * (shares < 0), -shares), np.column_stack([shares, shares**2])
-    grams, products = (np.stack([summed(own, values) for own in weighted], axis=1) for values in (powers, changes))
-    ones = np.ones(len(groups))
-    return Response(
-        np.exp(summed(ones, depths) / summed(ones, ones)), grams, products, summed(ones, 1.0 * (shares < 0))
-    )
-
-
 def _counts(adata: AnnData, held: Contents) -> tuple[Any, Callable[[Any], sparse.csr_array]] | None:
     """A matrix, and the way from its blocks to counts."""
     if held.kind == "counts":
@@ -131,7 +87,9 @@ def _counts(adata: AnnData, held: Contents) -> tuple[Any, Callable[[Any], sparse
         return None
     if origin := origin_of(adata, held):
         return origin[1].matrix, Unlog().linear
-    return (held.matrix, partial(_counts_or_values, held.unlog)) if held.recoverable else None
+    if held.recoverable:
+        return held.matrix, partial(_counts_or_values, held.unlog)
+    return (held.matrix, held.unlog.rough_counts) if are_sparse_cells(held.matrix) else None
 
 
 def _counts_or_values(unlog: Unlog, block: Any) -> sparse.csr_array:
@@ -143,15 +101,20 @@ def _totals(as_counts: Callable[[Any], sparse.csr_array], block: Any, _: slice) 
 
 
 def _thinned(counts: sparse.csr_array, shares: Floats, generator: np.random.Generator) -> sparse.csr_array:
-    counts.data = keep_reads(counts.data, np.repeat(shares, np.diff(counts.indptr)), generator)
+    # A count that is not whole stands for the nearest number of reads. Its remainder must not outlive them.
+    reads = np.maximum(np.rint(counts.data), 1)
+    kept = generator.binomial(reads.astype(np.int64), np.repeat(shares, np.diff(counts.indptr)))
+    counts.data = counts.data / reads * kept
     return counts
 
 
-def _like(counts: sparse.csr_array, block: Any, held: Contents) -> sparse.csr_array:
-    """The counts, normalised as the block was."""
+def _like(counts: sparse.csr_array, block: Any, held: Contents, depths: Floats) -> sparse.csr_array:
+    """The counts, normalised as the block was when its rows had these depths."""
     assert held.unlog is not None
-    scales = held.unlog.linear(block).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
-    counts.data *= np.repeat(scales, np.diff(counts.indptr))
+    totals = held.unlog.linear(block).sum(axis=1)
+    # Counts may have been logged without being scaled.
+    if not np.allclose(np.maximum(totals, 1), depths, rtol=0.01):
+        counts.data *= np.repeat(totals / np.maximum(counts.sum(axis=1), 1), np.diff(counts.indptr))
     if held.unlog.base:
         counts.data = np.log1p(counts.data) / np.log(held.unlog.base)
     return counts

@@ -136,11 +136,12 @@ def expression(adata: AnnData, shared: Shared, *, ranks_only: bool, scale_free: 
     if not adata.n_obs:
         raise ValueError("The data has no rows to score. Check how it was subset.")
     held = recognize(adata, shared.layer, shared.normalize)
-    if held.kind == "scaled" and not scale_free:
-        if (origin := origin_of(adata, held)) is None:
-            raise no_unscaled(adata, "its genes can no longer be compared with each other")
+    # Scaled values would do for a method that standardises genes, but cells' response to depth needs the unscaled.
+    if held.kind == "scaled" and (origin := origin_of(adata, held)):
         warn("origin", f"The matrix holds {held.words}, so {origin[0]} was scored in its place.", held=held.kind)
         held = origin[1]
+    elif held.kind == "scaled" and not scale_free:
+        raise no_unscaled(adata, "its genes can no longer be compared with each other")
     genes = gene_names(as_frame(adata.var), shared.gene_symbols)
     wanted, matrix, depth = wanted_genes(adata, genes, shared.mask, layer=shared.layer), held.matrix, None
     if held.kind == "intensities" or (held.kind in ("counts", "linear", "unknown") and not ranks_only):

@@ -59,14 +59,10 @@ def common_depth(libraries: Floats, model: Model) -> float | None:
 
 def thinned(counts: Floats, depth: float) -> Floats:
     """The counts as if no library had been sequenced deeper than this. The same input gives the same reads."""
-    kept = np.minimum(depth / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
-    return keep_reads(counts, kept, np.random.default_rng(0))
-
-
-def keep_reads(counts: Floats, chances: Floats, generator: np.random.Generator) -> Floats:
-    """The reads that are left when each is kept with its chance. A fraction of a read is kept or lost whole."""
-    whole = np.floor(counts)
+    chances = np.minimum(depth / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
+    generator, whole = np.random.default_rng(0), np.floor(counts)
     reads = generator.binomial(whole.astype(np.int64), chances).astype(float)
+    # A fraction of a read is kept or lost whole.
     if (fractions := counts - whole).any():
         reads += fractions * (generator.random(counts.shape) < chances)
     return reads

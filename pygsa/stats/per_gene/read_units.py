@@ -44,9 +44,11 @@ def _are_multiples(values: Floats, per_unit: float) -> bool:
 
 @kernel
 def to_rough_counts(indptr: Ints, values: Floats) -> None:
-    """Divide each CSR row by the lower quartile of its values. Most genes that a cell shows have a single read."""
+    """Divide each CSR row by what one read is worth. Most genes that a cell shows have a single read."""
     for row in range(len(indptr) - 1):
         own = values[indptr[row] : indptr[row + 1]]
         positive = own[own > 0]
         if len(positive):
-            own /= np.partition(positive, len(positive) // 4)[len(positive) // 4]
+            # The lower quartile is among the single reads, but where among them depends on depth.
+            quartile = np.partition(positive, len(positive) // 4)[len(positive) // 4]
+            own /= positive[(positive > quartile / 1.5) & (positive < quartile * 1.5)].mean()
