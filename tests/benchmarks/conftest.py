@@ -1,6 +1,9 @@
 """Fixtures for the benchmarks. Run them with ``pytest tests/benchmarks`` on an otherwise idle machine."""
 
+import json
 import timeit
+from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -11,12 +14,16 @@ SLOW_SECONDS, MOST_REPEATS = 4, 100
 
 def pytest_addoption(parser):
     parser.addoption("--job", default="standard", choices=list(jobs.JOBS), help="the input that benchmarks run on")
+    parser.addoption("--timings", type=Path, help="a file to add each timing to; those that it has are left out")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Work with an input of its own runs only beside the standard job."""
+    """Work with an input of its own runs only beside the standard job, and what has been timed is left out."""
     if config.getoption("job", "standard") != "standard":
         items[:] = [item for item in items if "job" in item.fixturenames]
+    if (path := config.getoption("timings", None)) and path.exists():
+        done = {(row["test"], row["job"]) for row in map(json.loads, path.read_text().splitlines())}
+        items[:] = [item for item in items if (item.nodeid, config.getoption("job")) not in done]
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +32,7 @@ def job(pytestconfig):
 
 
 @pytest.fixture
-def race(benchmark, pytestconfig):
+def race(benchmark, pytestconfig, request):
     """``race(work, contender, call)`` times one side of a comparison; pygsa's side is called "pygsa".
 
     A peer's ``at_least`` is the ratio that pygsa aims for against it. Unless the call is slow, or ``cold``, its first
@@ -44,6 +51,13 @@ def race(benchmark, pytestconfig):
             timer = timeit.Timer(call, "gc.enable()")
             times[:] = [timer.timeit(1)]
             times += timer.repeat(min(int(seconds / times[0]), MOST_REPEATS), 1)
+        finished.append(benchmark.enabled)
         return result
 
-    return run
+    finished = []
+    yield run
+    if any(finished) and (path := pytestconfig.getoption("timings")):
+        times = benchmark.stats.stats.data
+        row = {"test": request.node.nodeid, "work": benchmark.group, "seconds": median(times), "best": min(times)}
+        with path.open("a") as file:
+            print(json.dumps(row | benchmark.extra_info), file=file)

@@ -1,24 +1,32 @@
 """Run the benchmarks and write the manual's performance tables.
 
-    python -m tests.benchmarks.table [RESULTS.json ...]
+    python -m tests.benchmarks.table [--jobs JOB ...] [-k EXPRESSION] [--timings FILE] [--no-run]
 
-With files from ``pytest tests/benchmarks --benchmark-json``, it runs nothing, and the last timing of each counts.
+Each timing is added to a file as soon as it is made, and the same command takes up where it stopped. Delete that file
+to time afresh. With --jobs or -k, which chooses benchmarks as pytest's does, only their cells of the tables change.
+A ratio changes only when the file has both of its sides.
 """
 
-import json
+import argparse
+import os
+import platform
+import signal
 import subprocess
 import sys
 import tempfile
 from itertools import product
 from pathlib import Path
 
+import cpuinfo
 import pandas as pd
 import pytest
 
 HERE = Path(__file__).parent
 TABLES = HERE.parents[1] / "docs" / "tables"
 # What runs on each job, as pytest's -k. Peers that would take hours on the large job run on the tall one, or neither.
-SLOW_PEERS = "gsa_gsa or limma and (mroast or fry) or globaltest or multtest or preranked_fgsea or gseapy"
+SLOW_PEERS = (
+    "gsa_gsa or python_ports or limma and (mroast or fry) or globaltest or multtest or preranked_fgsea or gseapy"
+)
 RUNS = {
     "small": "not (test_go or test_interpretation or test_threads or yardstick)",
     "standard": "",
@@ -31,30 +39,62 @@ RUNS = {
     "large": f"(test_core or test_global_test or test_preranked) and not (yardstick or {SLOW_PEERS})",
 }
 OWN_TABLES = ("defaults", "threads", "scaling", "process")
+# Default settings are raced against the peer's fixed count: our work, the row's name, the peer's work and the goal.
+DEFAULT_RACES = [
+    ("defaults: gsea", "GSEA, default settings (the peer: 1,000 permutations)", "GSEA, 1,000 sample permutations", 6),
+    ("defaults: gsa", "GSA, default settings (the peer: 1,000 permutations)", "GSA, 1,000 permutations", 60),
+]
+# A call this quick has no goal, and nor has this work, in which a peer does less.
+QUICK_SECONDS, EXCUSED = 0.05, ["read GMT"]
+# A file of benchmarks is given up after this long, so that a peer that hangs cannot hold up the others.
+MOST_SECONDS = 3600
 
 
-def run_all(folder):
+def run_all(timings, jobs, chosen):
+    """Make the timings that the file lacks. Returns what failed."""
+    failed = []
     # A process for each file: the packages that R has loaded slow its garbage collector, and so the later peers.
-    for (job, wanted), file in product(RUNS.items(), sorted(HERE.glob("test_*.py"))):
-        output = folder / f"{job}-{file.stem}.json"
-        command = [sys.executable, "-m", "pytest", file, "-k", wanted, "--job", job, f"--benchmark-json={output}"]
-        if (run := subprocess.run(command)).returncode != pytest.ExitCode.NO_TESTS_COLLECTED:
-            run.check_returncode()
-            # Where every benchmark was skipped, nothing is written.
-            if output.exists() and output.stat().st_size:
-                yield output
+    for job, file in product(jobs, sorted(HERE.glob("test_*.py"))):
+        wanted = " and ".join(f"({part})" for part in (RUNS[job], chosen) if part)
+        command = [sys.executable, "-m", "pytest", "-q", file, "-k", wanted, "--job", job, f"--timings={timings}"]
+        with subprocess.Popen(command, start_new_session=True) as run:
+            try:
+                run.wait(MOST_SECONDS)
+            except subprocess.TimeoutExpired:
+                pass
+            finally:
+                # With the workers that R has forked.
+                if run.poll() is None:
+                    os.killpg(run.pid, signal.SIGKILL)
+        if run.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+            failed.append(f"{file.name} on the {job} job")
+    return failed
 
 
-def read(paths):
-    """A row per timing, with its median seconds; and the machine of the last file."""
-    runs = [json.loads(Path(path).read_text()) for path in paths]
-    rows = [
-        {"work": bench["group"], "seconds": bench["stats"]["median"], "best": bench["stats"]["min"]}
-        | bench["extra_info"]
-        for run in runs
-        for bench in run["benchmarks"]
-    ]
-    return pd.DataFrame(rows).drop_duplicates(["work", "job", "contender"], keep="last"), runs[-1]["machine_info"]
+def with_default_races(timings):
+    standard, parts = timings[timings["job"] == "standard"], [timings]
+    for ours, name, theirs, goal in DEFAULT_RACES:
+        peers = standard[(standard["work"] == theirs) & (standard["contender"] != "pygsa")]
+        if len(peers):
+            parts += [standard[standard["work"] == ours].assign(work=name), peers.assign(work=name, at_least=goal)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def parse(text, keys):
+    """A table's cells, indexed by its first columns."""
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines())
+    return pd.DataFrame(rows, columns=header).set_index(header[:keys])
+
+
+def merged(old, new):
+    """The old cells with the new ones over them. New rows join in order if the old are sorted, or else at the end."""
+    rows, columns = (one.union(other, sort=False) for one, other in zip(old.axes, new.axes, strict=True))
+    cells = new.combine_first(old).reindex(index=rows, columns=columns)
+    return by_name(cells) if old.index.equals(by_name(old).index) else cells
+
+
+def by_name(cells):
+    return cells.sort_index(key=lambda names: names.str.lower())
 
 
 def markdown(cells):
@@ -75,7 +115,7 @@ def duration(seconds):
 def by_job(rows, index):
     """The rows' ``cell`` with a column for each job."""
     cells = rows.pivot(index=index, columns="job", values="cell")
-    return markdown(cells[[job for job in RUNS if job in cells]].sort_index(key=lambda names: names.str.lower()))
+    return by_name(cells[[job for job in RUNS if job in cells]])
 
 
 def races(timings):
@@ -83,7 +123,8 @@ def races(timings):
     ours = timings[timings["contender"] == "pygsa"].set_index(["work", "job"])["seconds"].rename("ours")
     both = timings[timings["contender"] != "pygsa"].join(ours, on=["work", "job"], how="inner")
     both = both.assign(ratio=both["seconds"] / both["ours"], Work=both["work"], Beside=both["contender"])
-    return both.assign(missed=both["ratio"] < both["at_least"].astype(float))
+    has_goal = (both["ours"] >= QUICK_SECONDS) & ~both["work"].isin(EXCUSED)
+    return both.assign(missed=has_goal & (both["ratio"] < both["at_least"].astype(float)))
 
 
 def against_peers(timings):
@@ -95,9 +136,9 @@ def against_peers(timings):
 def missed(timings):
     both = races(timings).query("missed").eval("shortfall = ratio / at_least").sort_values("shortfall")
     both = both.drop_duplicates(["work", "job"])
-    columns = {"Job": both["job"], "pygsa": both["ours"].map(duration), "Beside": both["Beside"]}
+    columns = {"Work": both["Work"], "Job": both["job"], "pygsa": both["ours"].map(duration), "Beside": both["Beside"]}
     columns |= {"Its time": both["seconds"].map(duration), "Goal": both["at_least"].map("{:g}×".format)}
-    return markdown(pd.DataFrame(columns).set_index(both["Work"]))
+    return pd.DataFrame(columns).set_index(["Work", "Job"])
 
 
 def own_times(timings):
@@ -106,9 +147,9 @@ def own_times(timings):
 
 
 def threads(timings):
-    seconds = timings.pivot_table("best", "Work", "contender", sort=False)
+    seconds = timings.pivot_table("best", "Work", "contender", sort=False).reindex(columns=["1", "2"]).dropna()
     cells = seconds.map(duration).rename(columns={"1": "1 thread", "2": "2 threads"})
-    return markdown(cells.assign(Ratio=(seconds["1"] / seconds["2"]).map(number) + "×"))
+    return cells.assign(Ratio=[f"{number(ratio)}×" for ratio in seconds["1"] / seconds["2"]])
 
 
 def scaling(timings):
@@ -117,46 +158,76 @@ def scaling(timings):
         return values.drop(columns="base").div(values["base"], axis=0).map(number, na_action="ignore")
 
     cells = growth("seconds") + "; " + growth("peak_bytes")
-    return markdown(cells.rename(columns=lambda size: f"10× {size.replace('set_count', 'sets')}"))
+    return cells.rename(columns=lambda size: f"10× {size.replace('set_count', 'sets')}")
 
 
 def process(timings):
     runs = timings.assign(run=timings["job"] + ", " + timings["contender"])
     seconds = runs.pivot_table("seconds", "Work", "run", sort=False).sort_index(axis=1)
-    return markdown(seconds.map(duration, na_action="ignore"))
+    return seconds.map(duration, na_action="ignore")
 
 
-def setting(timings, machine):
-    cpu = machine["cpu"]
+def setting(timings, earlier):
+    cpu = cpuinfo.get_cpu_info()
     # A Python peer gives a bare number, and its package is the first word of its name.
     packages = timings["contender"].str.extract(r"^([\w-]+)")[0]
     named = timings["version"].mask(timings["version"].str.match(r"\d"), packages + " " + timings["version"])
-    versions = sorted({part for text in named for part in text.split(", ") if part}, key=str.lower)
+    listed = [earlier.partition(" beside ")[2].rstrip(".\n"), *named]
+    versions = {part.split()[0]: part for text in listed for part in text.split(", ") if part}
     return (
-        f"Measured on {cpu['count']} cores ({cpu['brand_raw']}) with Python {machine['python_version']}, beside "
-        f"{', '.join(versions)}.\n"
+        f"Measured on {cpu['count']} cores ({cpu['brand_raw']}) with Python {platform.python_version()}, beside "
+        f"{', '.join(sorted(versions.values(), key=str.lower))}.\n"
     )
 
 
-def main(paths):
-    timings, machine = read(paths)
+def write(timings, folder, whole):
+    """Write the tables: from these timings alone if they are ``whole``, and else over the cells that are there."""
+    timings = with_default_races(timings.drop_duplicates(["work", "job", "contender"], keep="last"))
     kinds = timings["work"].str.extract(f"^({'|'.join(OWN_TABLES)}): (.*)")
-    of = {kind: timings[kinds[0] == kind].assign(work=kinds[1], Work=kinds[1]) for kind in OWN_TABLES}
+    of = {kind: timings.assign(work=kinds[1], Work=kinds[1])[kinds[0] == kind] for kind in OWN_TABLES}
     others = timings[kinds[0].isna()]
+    raced = others.merge(races(others)[["work", "job"]].drop_duplicates())
     tables = {
-        "machine": setting(timings, machine),
-        "peers": against_peers(others),
-        "missed": missed(others),
-        "times": own_times(others),
-        "defaults": own_times(of["defaults"]),
-        "threads": threads(of["threads"]),
-        "scaling": scaling(of["scaling"]),
-        "process": process(of["process"]),
+        "peers": (against_peers, raced),
+        "missed": (missed, raced),
+        "times": (own_times, others[others["contender"] == "pygsa"]),
+        "defaults": (own_times, of["defaults"]),
+        "threads": (threads, of["threads"]),
+        "scaling": (scaling, of["scaling"]),
+        "process": (process, of["process"]),
     }
-    for name, text in tables.items():
-        (TABLES / f"speed-{name}.md").write_text(text, encoding="utf-8")
+    for name, (make, rows) in tables.items():
+        if rows.empty:
+            continue
+        path, cells = folder / f"speed-{name}.md", make(rows)
+        if not whole:
+            old = parse(path.read_text(encoding="utf-8"), cells.index.nlevels)
+            # A goal that was missed may now be met.
+            cells = merged(
+                old[~old.index.isin(rows.set_index(["work", "job"]).index)] if name == "missed" else old, cells
+            )
+        path.write_text(markdown(cells), encoding="utf-8")
+    path = folder / "speed-machine.md"
+    path.write_text(setting(timings, "" if whole else path.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--jobs", nargs="+", choices=list(RUNS))
+    parser.add_argument("-k", default="", metavar="EXPRESSION")
+    parser.add_argument("--timings", type=Path, default=Path(tempfile.gettempdir()) / "pygsa-timings.jsonl")
+    parser.add_argument("--no-run", action="store_true", help="only write what the file holds")
+    parser.add_argument("--tables", type=Path, default=TABLES, help="the folder of the tables")
+    given = parser.parse_args()
+    print(f"Timings are kept in {given.timings}. Those that it already has are not made again.")
+    failed = [] if given.no_run else run_all(given.timings.resolve(), given.jobs or RUNS, given.k)
+    if not given.timings.exists():
+        sys.exit("Nothing was timed.")
+    timings = pd.read_json(given.timings, lines=True, dtype=False, precise_float=True)
+    write(timings, given.tables, whole=not (failed or given.jobs or given.k or given.no_run))
+    if failed:
+        sys.exit(f"Run this again to retry what failed: {'; '.join(failed)}.")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1:] or list(run_all(Path(scratch))))
+    main()

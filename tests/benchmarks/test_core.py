@@ -1,5 +1,7 @@
 """Gene statistics, ora, gsea, gsa, camera, fry and roast beside R, whose inputs are loaded before its clock starts."""
 
+from importlib.metadata import version
+
 import numpy as np
 import pytest
 
@@ -126,3 +128,18 @@ def test_limma(race, job, work, function, options, at_least):
     inputs = {"x": study.x.T, "sets": set_indices(sets), "design": design_matrix(study.model)}
     call = r_call(f"limma_{function}", **inputs, **options)
     race(work, f"limma::{function}, on matched sets", call, at_least=at_least, version=call.version)
+
+
+@pytest.mark.parametrize("package", ["edgepython", "pylimma"])
+@pytest.mark.parametrize(
+    ("work", "function", "options", "at_least"),
+    [(CAMERA, "camera", {"inter_gene_cor": None}, 2), (FRY, "fry", {}, 2), (ROAST, "mroast", {"nrot": ROTATIONS}, 10)],
+    ids=["camera", "fry", "mroast"],
+)
+def test_python_ports(race, job, package, work, function, options, at_least):
+    """They are timed if they happen to be installed. No extra brings them in, since they are under the GPL."""
+    call, (study, sets) = getattr(pytest.importorskip(package), function), prepared(job)
+    x, design = np.ascontiguousarray(study.x.T), design_matrix(study.model)
+    index = {name: sets.members(row) for row, name in enumerate(sets.names)}
+    contender = f"{package} {function}, on matched sets"
+    race(work, contender, lambda: call(x, index, design, **options), at_least=at_least, version=version(package))

@@ -22,7 +22,7 @@ def test_preranked_pygsa(race, job):
 
 def test_preranked_fgsea(race, job, members):
     call = r_call("fgsea_multilevel", scores=job.ranking, sets=members, cores=thread_count(None))
-    race(PRERANKED, "fgseaMultilevel", call, at_least=10, version=call.version)
+    race(PRERANKED, "fgseaMultilevel", call, at_least=40, version=call.version)
 
 
 def test_preranked_gseapy(race, job, members):

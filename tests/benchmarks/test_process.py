@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 from functools import partial
+from itertools import count
 
 import pytest
 
 from pygsa import io
 from pygsa.methods import METHODS
+from tests.benchmarks import jobs
 from tests.benchmarks.test_topology import edges_of
 from tests.with_r import needs_r
 
@@ -25,6 +27,19 @@ lines <- strsplit(readLines("sets.gmt"), "\\t")
 sets <- limma::ids2indices(setNames(lapply(lines, tail, -2), sapply(lines, head, 1)), rownames(x))
 sets <- sets[lengths(sets) >= 15 & lengths(sets) <= 500]
 write.csv(limma::camera(x, sets, design, inter.gene.cor = NA), "camera.csv")
+"""
+AIRWAY = "airway's counts to GO processes, whole process"
+AIRWAY_IN_R = """
+files <- commandArgs(TRUE)
+counts <- round(as.matrix(read.csv(files[1], row.names = 1)))
+samples <- read.csv(files[2], row.names = 1, stringsAsFactors = TRUE)
+fit <- DESeq2::DESeq(DESeq2::DESeqDataSetFromMatrix(counts[rowSums(counts) >= 10, ], samples, ~ celltype + dex))
+genes <- DESeq2::results(fit)
+symbols <- AnnotationDbi::mapIds(org.Hs.eg.db::org.Hs.eg.db, rownames(genes), "SYMBOL", "ENSEMBL")
+kept <- !is.na(symbols) & !duplicated(symbols) & !is.na(genes$stat)
+ranking <- setNames(genes$stat[kept], symbols[kept])
+table <- fgsea::fgsea(fgsea::gmtPathways(files[3]), ranking, minSize = 15, maxSize = 500)
+data.table::fwrite(table, "fgsea.csv")
 """
 QUESTION = "expression.tsv --obs samples.tsv --outcome subtype --reference NEG --independent -o out"
 OWN_FLAGS = {
@@ -82,3 +97,27 @@ def test_new_process(race, job, files, work, run):
 def test_camera_in_r(race, files):
     needs_r("limma")
     race("process: files to camera in R, with no report", "later runs", process(files, ["Rscript", "-e", CAMERA_IN_R]))
+
+
+@pytest.fixture
+def airway():
+    """The files of its counts, its samples and the sets."""
+    if (folder := jobs.data_folder()) is None:
+        pytest.skip("airway's files are read from PYGSA_BENCHMARK_DATA")
+    names = ("rna_seq/airway_counts.csv.gz", "rna_seq/airway_samples.csv", "go/go_bp.gmt.gz")
+    return [(folder / name).resolve() for name in names]
+
+
+def test_airway_pygsa(race, airway, tmp_path):
+    counts, samples, sets = airway
+    command = [sys.executable, "-m", "pygsa", "run", counts, "--obs", samples, "--sets", sets]
+    command += ["--outcome", "dex", "--reference", "control", "--block", "celltype", "-o"]
+    folders = (f"out{number}" for number in count())
+    race(AIRWAY, "pygsa", lambda: process(tmp_path, [*command, next(folders)])())
+
+
+def test_airway_deseq2_and_fgsea(race, airway, tmp_path):
+    versions = needs_r("DESeq2", "fgsea", "org.Hs.eg.db")
+    call = process(tmp_path, ["Rscript", "-e", AIRWAY_IN_R, *airway])
+    named = ", ".join(f"{name} {version}" for name, version in versions.items())
+    race(AIRWAY, "DESeq2 and fgsea, with no report", call, at_least=10, version=named, cold=True)
