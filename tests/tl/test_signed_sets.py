@@ -14,7 +14,9 @@ PLAIN = [name for name in METHODS if name not in (*WEIGHING, "topgo", "spia", "s
 
 def run(name, collection, data=None, **options):
     data = study() if data is None else data
-    entry = Entry(METHODS[name], options)
+    # With a fixed count of draws, p is the same to the last digit. Smaller ones are estimated, with an error.
+    fixed = {"max_permutations": 1000} if name in ("gsea", "roast", "mean_test") else {}
+    entry = Entry(METHODS[name], fixed | options)
     if not entry.method.kinds:
         data = tl.gene_stats(data, GROUPS)["statistic"]
     return entry.run(data, collection, GROUPS).set_index("gene_set").sort_index()
@@ -45,10 +47,11 @@ def test_negating_and_scaling_weights_only_turns_the_result(name):
 
 @pytest.mark.parametrize("name", WEIGHING)
 def test_a_plain_set_is_the_same_among_signed_ones(name):
-    fixed = {"max_permutations": 1000} if "max_permutations" in Entry(METHODS[name]).defaults else {}
     plain = {"plain": sets()["random0"], "rising": sets()["up"]}
-    alone, among = run(name, plain, **fixed), run(name, signed_sets() | plain, **fixed).loc[list(plain)]
-    np.testing.assert_allclose(among[["statistic", "pval"]], alone[["statistic", "pval"]], rtol=1e-6)
+    alone, among = run(name, plain), run(name, signed_sets() | plain).loc[list(plain)]
+    # moderated_test borrows each set's variance from the others.
+    own = ["effect", "pval_genes"] if name == "moderated_test" else ["statistic", "pval"]
+    np.testing.assert_allclose(among[own], alone[own], rtol=1e-6)
     assert among["genes"].equals(alone["genes"])
 
 
