@@ -51,7 +51,7 @@ def test_globaltest_inheritance(race, job):
 
 
 def focus_level(job):
-    return tl.global_test(job.adata, ontologies.immune_response(), job.design, focus_level=8)
+    return tl.global_test(job.adata, ontologies.immune_response(), job.design, focus_level=10)
 
 
 def test_focus_level(race, job):

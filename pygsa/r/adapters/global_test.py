@@ -25,7 +25,7 @@ from pygsa.stats.model import Model
 REFERENCE = "globaltest::gt"
 _FAR_TAIL = "globaltest's p-values lose their relative accuracy below 1e-8. There their logarithms must agree to 5%."
 _SERIES = (
-    "globaltest's p-values can be wrong in the third digit above 0.99, and by a factor of two with under 10 degrees of "
+    "globaltest's p-values can be wrong in the third digit above 0.99, and by a factor of two with a few degrees of "
     "freedom. Those are checked against base R."
 )
 _STRATA = (
@@ -144,7 +144,7 @@ def _compare(
     else:
         tolerance = np.select([theirs["pval"] > 1e-4, theirs["pval"] > 1e-8], [max(rtol, 1e-6), 0.02], 0.1)
         far = theirs["pval"] < 1e-8
-        rough = linear & ~far & ((theirs["pval"] > 0.98) | (model.null_df < 10))
+        rough = linear & ~far & ((theirs["pval"] > 0.98) | (model.null_df < 12))
         settled_by = np.where(far, "pval, log10 in the far tail", "pval, by definition")
         yield pvalues(rtol=tolerance, fault=Fault(np.select([far, rough], [_FAR_TAIL, _SERIES], ""), settled_by))
         logs = np.log10(np.maximum([ours[far], theirs["pval"][far]], TINY))

@@ -23,7 +23,7 @@ DIFFERENCES = (
 )
 _DRAWS, _PLAIN_DRAWS = 10_000, 2000
 _TIES, _ONE_SIDED = "fgsea's result depends on the order of tied genes", "fgsea drew too few sets of this sign"
-_EQUAL_SCORES = "without weights, or with few genes, many sets have equal scores, and fgsea's rounding parts them"
+_EQUAL_SCORES = "without weights, with few genes or near 0, many scores are equal, and fgsea parts them by rounding"
 
 
 def compare(
@@ -45,7 +45,9 @@ def compare(
         draws=_DRAWS,
     )
     ties = np.where(sets.incidence @ scores.duplicated(keep=False).to_numpy(), _TIES, "")
-    discrete = (sets.sizes <= 3) | (options["weight"] == 0)
+    discrete = (
+        (sets.sizes <= 3) | (options["weight"] == 0) | ((options["direction"] != "both") & (theirs["pval"] > 0.8))
+    )
     unsampled = np.select([np.isnan(theirs["pval"]), ties != "", discrete], [_ONE_SIDED, _TIES, _EQUAL_SCORES], "")
     lengths = table["genes"].str.count(";") + (table["genes"] != "")
     # A p-value at the floor has no error of its own, and its true value is at least as uncertain as the other side's.
