@@ -77,7 +77,7 @@ padj, lfc
     with each other and with ``top`` or ``fraction``. If no rule is given, ``padj`` is 0.05.
 collapse
     Which score to use when a ranking lists a gene more than once: ``"max_abs"``, ``"max"``, ``"min"`` or ``"mean"``.
-    By default one is drawn by lot, the same in every run, since taking the strongest would favour such genes.
+    By default one is chosen at random, the same in every run, since taking the strongest would favour such genes.
 key
     Where in ``uns`` an AnnData holds the result of scanpy's ``rank_genes_groups``. It is read if there is no design.
 layer

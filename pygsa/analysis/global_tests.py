@@ -45,7 +45,7 @@ class GlobalTests:
                 lopsided_sets(self.model, null.residuals, linear_parts, x, incidence, self.n_jobs)
             )
             if lopsided.size:
-                warn("lopsided", "Where a few samples stand out, as a few do in the outcome, p is from permutations.")
+                warn("lopsided", "Where outlying samples would make the usual p too small, it is from permutations.")
                 linear = LinearNull(self.model) if isinstance(null, GlmNull) else null
                 null_for, plan = (
                     global_null(x, incidence[lopsided], self.model, linear),

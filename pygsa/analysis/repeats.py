@@ -29,7 +29,7 @@ def drawn_by_lot(genes: pd.Index, scores: Floats) -> Bools:
         wins = (lots % ranked["size"].transform("size")).eq(ranked.cumcount())
         return wins.reindex(range(len(rows)), fill_value=False).to_numpy(dtype=float)
 
-    return _one_each(genes, "one drawn by lot", merit)
+    return _one_each(genes, "one chosen at random", merit)
 
 
 def any_picked(genes: pd.Index, picked: Bools) -> Bools:

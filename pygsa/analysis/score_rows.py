@@ -74,8 +74,8 @@ def with_permuted(asymptotic: Rows, lopsided: Bools, permuted_rows: Callable[[In
         return asymptotic
     warn(
         "lopsided",
-        f"In {len(chosen):,} of {len(lopsided):,} sets a few samples stand out, as a few do in the outcome, which "
-        "makes asymptotic p-values too small. Theirs come from permutations instead, as the note column says.",
+        f"Outlying samples would make the usual p-value too small for {len(chosen):,} of {len(lopsided):,} sets, so "
+        "those were tested by permuting the samples. The note column marks them.",
     )
     permuted = permuted_rows(chosen)
     # Sets at the floor tie, and only their asymptotic p-values can tell them apart.

@@ -113,7 +113,7 @@ def select(
         )
         raise NotTestableError(
             f"{rule}, so there is nothing to count. Pick genes with {option('top')} or {option('fraction')}, or use a "
-            f"test that needs no cut-off: {tool('tl.gsea')} or {tool('tl.camera')} on expression, "
+            f"test that needs no cut-off: {tool('tl.moderated_test')} on expression, or "
             f"{tool('tl.gsea_preranked')} on a ranking."
         )
     rule, count = "" if "selected" in table else str(selection), int(picked.sum())

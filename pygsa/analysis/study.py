@@ -84,7 +84,7 @@ class Study:
             }
             fits = ", ".join(method.name for method in METHODS.values() if method.any_fit)
             raise ValueError(
-                f"{user} is not defined with {FITS[features[0]]}. These tests are: {fits}. {way_out[features[0]]}"
+                f"{user} is not defined with {FITS[features[0]]}. Use one of: {fits}. {way_out[features[0]]}"
             )
         return self.fit.ordinary
 

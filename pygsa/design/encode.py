@@ -191,9 +191,9 @@ def check_residuals(model: Model, wanted: int) -> None:
     """Refuse a model that, with this many tested columns, fits every sample exactly."""
     if model.null_df <= wanted:
         raise NotTestableError(
-            f"Too few samples: the design has {model.n - model.null_df + wanted} coefficients for {model.n} samples, "
-            "which leaves nothing to estimate the variance. Drop covariates or levels, and check that numeric columns "
-            "are stored as numbers."
+            f"Too few samples: the design has {model.n - model.null_df + wanted} things to estimate from {model.n} "
+            "samples, so no replicates are left to measure the noise. Check that the outcome and covariates name "
+            "groups and not single samples, and that numbers are stored as numbers. Otherwise, drop a covariate."
         )
 
 

@@ -42,8 +42,8 @@ def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Desig
         role = "block" if all_within and design.block is None else "subject"
     warn(
         "paired_samples",
-        f"{examples(within + repeats)} varies within {name!r}, so there is a sample for each combination"
-        + (f", and they are paired as with {option(role, name)}." if role else "."),
+        f"{examples(within + repeats)} varies within {name!r}, so each combination is pooled into its own sample"
+        + (f". These are paired, as with {option(role, name)}." if role else "."),
         donor=name,
         within=within + repeats,
         role=role or "",

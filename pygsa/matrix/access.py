@@ -36,7 +36,11 @@ class DiskView:
 def check_anndata(adata: object) -> None:
     """Refuse any other container."""
     if not isinstance(adata, AnnData):
-        raise ValueError(f"The data must be an AnnData, not a {type(adata).__name__}. Use AnnData(samples_by_genes).")
+        raise ValueError(
+            f"The data must be an AnnData, not a {type(adata).__name__}. Read a file with "
+            "pygsa.io.read_expression(path, obs=sample_sheet), or wrap a table that has a row for each sample with "
+            "anndata.AnnData(table, obs=sample_sheet)."
+        )
 
 
 def as_frame(table: Any) -> pd.DataFrame:

@@ -35,8 +35,8 @@ def report_log_cpm(expressed: Bools, matrix: str = "The matrix", name: str = "no
     """Say what :func:`normalize_counts` did unasked, and which option prevents it."""
     warn(
         "normalized",
-        f"{matrix} holds counts: kept {expressed.sum():,} of {len(expressed):,} genes as expressed, and turned them "
-        f"into TMM log-CPM. {option(name, False)} takes values as they are.",
+        f"{matrix} holds counts: kept the {expressed.sum():,} of {len(expressed):,} genes that have enough reads, and "
+        f"normalised them to log2 counts per million (TMM log-CPM). {option(name, False)} takes values as they are.",
         held="counts",
         kept=int(expressed.sum()),
     )

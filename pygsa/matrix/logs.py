@@ -72,7 +72,7 @@ def on_log_scale(
         raise NotTestableError(f"{subject} has no value above 0, so it cannot hold {held.words}.")
     if held.kind == "intensities":
         (values, kept), prior = linear_values.logged_intensities(x), 0.0
-        done = "took 0 as missing, took log2 and made the samples' median ratios equal"
+        done = "took 0 as missing, took log2 and normalised the samples by their median ratios"
     else:
         values, kept, prior = linear_values.logged(x, smallest_group)
         done = "took log2 and normalised the samples"

@@ -23,7 +23,7 @@ Names = tuple[str, ...]
 # Two sides use the same names if they share this much of the smaller one, and a column is a candidate from a tenth.
 _SAME_NAMES, _LEAST_COLUMN_SHARE = 0.5, 0.1
 _LOSSES = {
-    "unmeasured": "not among those analysed",
+    "unmeasured": "that were not measured or were filtered out",
     "no_orthologue": "with no clear orthologue",
     "ambiguous": "with a name that several genes share",
     "unknown": "with an unknown name",
