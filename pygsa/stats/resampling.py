@@ -317,6 +317,8 @@ def _split(tally: Tally, observed: Floats, rows: Ints, null_for: NullFor, split:
             probability, variance, cost = np.transpose(list(found))
             _take_estimates(tally, some, probability, variance, factor[some])
             budget -= price * cost.sum()
+        # The odd set whose sketch failed is not left at the floor merely for coming last.
+        budget = max(budget, _SPLITTING_BUDGET * plan.permutations // 4)
 
 
 def _take_estimates(tally: Tally, rows: Ints, probability: Floats, variance: Floats, factor: Floats) -> None:
