@@ -10,3 +10,4 @@ from ._collections import fetch_msigdb as fetch_msigdb
 from ._collections import fetch_reactome as fetch_reactome
 from ._collections import fetch_wikipathways as fetch_wikipathways
 from ._download import cache_folder as cache_folder
+from ._examples import fetch_example as fetch_example
