@@ -2,6 +2,7 @@
 
 Its ``python`` blocks run, a page at a time; a ``py`` block needs files or packages that are not here. An ``output``
 block holds what the block above it prints. A page's code saves its figures, and ``PYGSA_REDRAW=1`` keeps them.
+Tests never download, so a tutorial on a real study runs only once ``datasets.fetch_example`` has cached its files.
 """
 
 import inspect
@@ -17,6 +18,7 @@ from matplotlib import pyplot as plt
 import pygsa
 from pygsa import tl
 from pygsa.analysis.table import COLUMNS
+from pygsa.datasets import _download
 from pygsa.methods import METHODS
 from tests import simulate
 from tests.tl.test_every_method import run
@@ -32,6 +34,7 @@ README = ROOT / "README.md"
 )
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_download, "_download", lambda url, *_, **__: pytest.skip(f"NOT RUN: {url} is not cached"))
     text, names, printed = page.read_text("utf-8"), {"__name__": "__main__"}, ""
     for block in BLOCK.finditer(text):
         if block[1] == "output":

@@ -1,4 +1,4 @@
-"""Public collections of gene sets, by name. Only these functions use the network."""
+"""Public collections of gene sets, by name."""
 
 import re
 from dataclasses import replace

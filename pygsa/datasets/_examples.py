@@ -85,8 +85,8 @@ def fetch_example(name: str, folder: FilePath | None = None) -> Path:
 
     Examples
     --------
-    >>> pygsa.datasets.fetch_example("airway")  # doctest: +SKIP
-    >>> adata = pygsa.io.read_expression("airway/counts.csv", obs="airway/samples.csv")  # doctest: +SKIP
+    >>> folder = pygsa.datasets.fetch_example("airway")
+    >>> adata = pygsa.io.read_expression(folder / "counts.csv", obs=folder / "samples.csv")
     """
     check_choice("example", name, EXAMPLES)
     example, target = EXAMPLES[name], Path(folder or name).expanduser()
@@ -100,7 +100,7 @@ def fetch_example(name: str, folder: FilePath | None = None) -> Path:
 def _hand_over(example: Example, folder: Path, *downloads: Path) -> None:
     for (source, digest), download in zip(example.files.values(), downloads, strict=True):
         if pooch.file_hash(str(download)) != digest:
-            raise ConnectionError(f"{source} is not the file that was expected. Delete {download} and try again.")
+            raise ConnectionError(f"{source} is not the file that was expected. Download it again, or report this.")
     for name, download in zip(example.files, downloads, strict=True):
         if not (folder / name).exists():
             with whole_file(folder / name) as draft:

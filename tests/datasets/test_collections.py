@@ -2,11 +2,13 @@
 
 import gzip
 import threading
+from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from pygsa import datasets
+from pygsa.datasets._examples import EXAMPLES
 
 OBO = b"""format-version: 1.2
 data-version: releases/2026-07-26
@@ -54,6 +56,10 @@ FILES = {
     f"{NCBI}/Mus_musculus.gene_info.gz": gzip.compress(INFO.format(22059, "Trp53").encode()),
 }
 
+AIRWAY = f"raw.githubusercontent.com/bioconnector/workshops/{EXAMPLES['airway'].commit}/data"
+STUDY = {"airway_rawcounts.csv": b"ensgene,a,b\nENSG00000000003,5,9\n", "airway_metadata.csv": b"id,dex\na,no\nb,yes\n"}
+FILES |= {f"{AIRWAY}/{name}": content for name, content in STUDY.items()}
+
 
 class Mirror(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -76,6 +82,8 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("PYGSA_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("PYGSA_CACHE", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        for name, (source, _) in EXAMPLES["airway"].files.items():
+            monkeypatch.setitem(EXAMPLES["airway"].files, name, (source, sha256(STUDY[source]).hexdigest()))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -186,3 +194,20 @@ def test_bad_names_download_nothing(call, message, server):
     with pytest.raises(ValueError, match=message):
         call()
     assert not server.asked
+
+
+def test_an_example_is_fetched_once_and_never_replaces_the_users_file(server, tmp_path):
+    folder = datasets.fetch_example("airway", tmp_path / "study")
+    assert (folder / "counts.csv").read_bytes() == STUDY["airway_rawcounts.csv"]
+    (folder / "samples.csv").write_text("edited")
+    (folder / "counts.csv").unlink()
+    datasets.fetch_example("airway", folder)
+    assert len(server.asked) == 2 and (folder / "counts.csv").exists()
+    assert (folder / "samples.csv").read_text() == "edited"
+
+
+def test_an_example_with_other_contents_is_refused_and_not_kept(server, tmp_path):
+    server.files[f"{AIRWAY}/airway_metadata.csv"] = b"something else\n"
+    with pytest.raises(ConnectionError, match="not the file that was expected"):
+        datasets.fetch_example("airway", tmp_path / "study")
+    assert not list(tmp_path.iterdir())
