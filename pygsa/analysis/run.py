@@ -133,7 +133,10 @@ class Run:
 
     def keep(self, table: pd.DataFrame, method: str, shared: Shared, own: Mapping[str, Any]) -> pd.DataFrame:
         """Describe the run that made this table, store both if ``key_added`` is set, and return the table."""
-        options = by_keyword(self.shared, own)
+        # Options that the call cannot have had would not repeat it.
+        absent = ["universe", "collapse", "key"] * (self.shared.key is None)
+        absent += ["min_size", "max_size"] * (self.sets is None)
+        options = {name: value for name, value in by_keyword(self.shared, own).items() if name not in absent}
         self.params = describe_run(
             method, self.design, options, self.untranslated or self.sets, self.skipped, self.record
         )

@@ -14,7 +14,7 @@ from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
 
 #: The layout of what is stored. A change needs a migration from every released number.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_key(data: Any, key: str | None) -> None:

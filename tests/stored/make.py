@@ -25,6 +25,8 @@ def with_stored_results():
 
     tl.gsea(adata, SETS, paired, min_size=5, mask=GENES[1:], rng=7, key_added="gsea")
     tl.global_test(adata, SETS, by_sex, min_size=5, max_size=None, key_added="global_test")
+    stages = Design("stage", reference="early", subject="pair")
+    tl.moderated_test(adata, SETS, stages, min_size=5, key_added="moderated_test")
     tl.gene_stats(adata, paired, key_added="gene_stats")
     tl.score(adata, SETS, method="zscore", min_size=5, key_added="score")
     tl.hclust(adata, k=2, key_added="hclust")

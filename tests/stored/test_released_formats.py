@@ -14,7 +14,7 @@ from pygsa.methods import METHODS
 from pygsa.tl.lineup import Entry
 from tests.stored.make import FOLDER, SETS, with_stored_results
 
-RECORD = {"method", "design", "sets", "skipped", "pygsa_version", "format_version"}
+RECORD = {"method", "design", "sets", "skipped", "record", "pygsa_version", "format_version"}
 
 
 @pytest.fixture(scope="module", params=range(1, FORMAT_VERSION + 1))
@@ -41,8 +41,10 @@ def assert_same(stored, fresh):
         np.testing.assert_array_equal(np.asarray(stored), np.asarray(fresh))
 
 
-@pytest.mark.parametrize("key", ["gsea", "global_test"])
-def test_a_set_test_repeats_and_reports(key, old, tmp_path):
+@pytest.mark.parametrize(("key", "since"), [("gsea", 1), ("global_test", 1), ("moderated_test", 2)])
+def test_a_set_test_repeats_and_reports(key, since, old, tmp_path):
+    if old.uns["gsea"]["params"]["format_version"] < since:
+        pytest.skip(f"That release had no {key}.")
     params = old.uns[key]["params"]
     assert set(params) - RECORD <= set(Entry(METHODS[key]).defaults)  # repeat would pass over a renamed option
     assert params["sets"]["digest"] == pygsa.GeneSets(SETS).digest
