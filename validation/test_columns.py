@@ -9,6 +9,7 @@ import pytest
 
 import pygsa
 from pygsa.methods import METHODS
+from pygsa.r._quantity import column_of
 from validation.case import all_cases
 from validation.recording import Replayer, StaleRecordingError
 
@@ -42,7 +43,7 @@ class Meddler(Replayer):
 def passes(key, change):
     try:
         return CASES[key].run(Meddler(key, change)).passed
-    except StaleRecordingError:  # the mistake changed what R is asked, which fails a case too
+    except (StaleRecordingError, ValueError):  # it changed what R is asked, or left nothing to ask
         return False
 
 
@@ -50,7 +51,7 @@ def passes(key, change):
 def result_of(key):
     results = []
     validation = CASES[key].run(Meddler(key, lambda result: results.append(result) or result))
-    return results[0], validation.unchecked
+    return results[0], set(validation.table["quantity"].map(column_of))
 
 
 def keys_of(method):
@@ -61,10 +62,10 @@ def keys_of(method):
 def test_each_numeric_column_is_checked(method):
     first_case, seen = {}, set()
     for key in keys_of(method):
-        table, unchecked = result_of(key)
+        table, checked = result_of(key)
         for column in table.select_dtypes("number").dropna(axis=1, how="all"):
             seen.add(column)
-            if column not in unchecked:
+            if column in checked | {"node", "parent"}:
                 first_case.setdefault(column, key)
     assert set(first_case) == seen
     missed = [

@@ -10,6 +10,7 @@ from pygsa._messages import option
 from pygsa.analysis.options import as_seed
 from pygsa.analysis.run import Run
 from pygsa.design import Design
+from pygsa.r._derived import adjustment
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, study_in_r
 from pygsa.r.adapters import _generalized
@@ -33,6 +34,8 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
         raise ValueError(
             f"R has no counterpart to {option('adjust', options['adjust'])}. Validate with {option('adjust', 'bh')}."
         )
+    if "padj_global" in table:
+        yield adjustment(table.reset_index(drop=True).assign(gene_set=table.index), "padj_global", "pval")
     for level, ours in run.parts_of(table).items():
         study = run.inputs[level]
         labels = study.genes if level is None else f"{level}: " + study.genes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa._messages import option
 from pygsa.analysis.score_rows import NEEDED_PERMUTATIONS
-from pygsa.r._quantity import OWN_R, Quantity
+from pygsa.r._quantity import DERIVED, OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.r.adapters._kernels import LOPSIDED_SETS, by_route, pvalues, sampled_on
 from pygsa.sets.matched import MatchedSets
@@ -51,3 +51,9 @@ def _compare(
     yield Quantity("statistic, squared", sets.names, t2, theirs["t2"], by=OWN_R, rtol=1e-8, atol=1e-12)
     yield Quantity("effect", sets.names, table["effect"], theirs["effect"], by=OWN_R, atol=1e-10)
     yield pvalues("pval", sets.names, table["pval"], theirs["pval"], sampled_on(theirs["pval"], options), rtol=1e-8)
+    if options["n_components"] == 1 and fit.model.signed:
+        # R's components have no fixed sign, so t is held to the direction of the genes that drive it.
+        signed = table[table["direction"] != "mixed"]
+        yield Quantity(
+            "statistic, sign", signed.index, signed["statistic"] > 0, signed["direction"] == "up", by=DERIVED
+        )
