@@ -10,11 +10,11 @@ from pygsa.analysis.samples import Samples
 from pygsa.matrix.contents import Contents
 from pygsa.matrix.depth_response import Response
 from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
-from pygsa.matrix.unlogging import Unlog
+from pygsa.matrix.unlogging import Unlog, voom_counts
 from pygsa.record import warn
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear_values import depth_ratio, straightened
+from pygsa.stats.per_gene.linear_values import depth_ratio, fade_to_zero, straightened
 from pygsa.stats.per_gene.normalization import common_depth, depth_offsets, log_cpm, thinned
 
 # Without counts to thin, a smaller gap in depth is acted on.
@@ -63,6 +63,8 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
     held, names = samples.held, samples.obs.index[members]
     if held.kind == "log1p" and not samples.cells:
         x, held = _unlogged_if_biased(x, held, model)
+    elif held.kind == "log" and not held.stated:
+        x, held = _counts_if_biased(x, held, model)
     if samples.response is not None:
         x = _scores_at_even_depth(x, samples.response, members, model)
     x, held = as_counts_if_possible(x, held)
@@ -84,7 +86,7 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
 
 
 def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats, Contents]:
-    """Logs of normalised counts stay as they are, unless depth or a few strong genes could pass for a change."""
+    """Logs of normalised counts stay as they are, unless depth, strong genes or silent ones would mislead."""
     if not np.isfinite(x).all():
         return x, held
     unlog = held.unlog or Unlog(2.0)
@@ -96,8 +98,19 @@ def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats
             return unlogged(x, held, "scaled by totals that a few strong genes can sway")
         if held.recoverable and np.isclose(np.where(linear > 0, linear, np.inf).min(axis=1), 1, atol=1e-4).all():
             return unlogged(x, held, "in libraries that were never scaled")
+        if fade_to_zero(linear):
+            return unlogged(x, held, "with genes that are too weak to test")
     ratio = depth_ratio(linear, model) if depths is None else depth_offsets(depths, model)[1]
     return unlogged(x, held, "whose depth differs with the outcome") if ratio > _MOST_RATIO else (x, held)
+
+
+def _counts_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats, Contents]:
+    """voom's values stay as they are, unless depth could pass for a change."""
+    if (counts := voom_counts(x)) is None or depth_offsets(counts.sum(axis=1), model)[1] <= _MOST_RATIO:
+        return x, held
+    text = "The matrix holds voom's log-CPM, whose depth differs with the outcome, so the counts were worked out."
+    warn("unlogged", text, held=held.kind)
+    return counts, Contents(counts, "counts")
 
 
 def _scores_at_even_depth(x: Floats, response: Response, members: Ints, model: Model) -> Floats:

@@ -172,6 +172,10 @@ def _from_values(matrix: Any, x: Floats, adata: AnnData) -> Contents:
         return Contents(matrix, "linear" if linear else "log")
     if floored and _recovers(unlog := Unlog(2.0, float(low)), complete):
         return Contents(matrix, "log1p", unlog, recoverable=True)
+    # Something other than 1 may have been added to TPM.
+    shared = floored and complete.size and (complete.min(axis=1) <= low + 1e-5).all()
+    if shared and _are_millions(np.exp2(complete).sum(axis=1) - 2**low * complete.shape[1]):
+        return Contents(matrix, "log1p", Unlog(2.0, float(low)))
     return Contents(matrix, "log")
 
 
@@ -274,7 +278,10 @@ def _recovers(unlog: Unlog, x: Floats) -> bool:
         if np.isnan(units).any():
             return False
     # Numbers that were merely rounded are multiples too, of a unit that all rows share.
-    rounded = unlog.base is None and np.isclose(np.median(units), 10 ** np.rint(np.log10(np.median(units))), rtol=1e-6)
+    unit = np.median(units) * (unlog.base or 1) ** unlog.floor
+    power = np.rint(np.log10(unit))
+    # Only the logs of counts that were never scaled have a unit of 1.
+    rounded = np.isclose(unit, 10**power, rtol=1e-4 if unlog.base else 1e-6) and (unlog.base is None or power < 0)
     # Any large number is close to some multiple, so only the small ones are evidence.
     distinct = np.unique(counts[[np.diff(counts.indptr).argmax()]].data)
     return not rounded and bool(np.count_nonzero(distinct < 2000) >= max(3, len(distinct) / 10))
@@ -285,8 +292,12 @@ def _has_even_totals(unlog: Unlog, x: Floats) -> bool:
     totals = totals[totals > 0]
     if len(totals) < 3:
         return False
+    return bool(np.ptp(totals) < 2e-3 * totals.mean()) or _are_millions(totals)
+
+
+def _are_millions(totals: Floats) -> bool:
     # Dropping the weak genes takes little from a million.
-    return bool(np.ptp(totals) < 2e-3 * totals.mean() or 0.97e6 < totals.min() <= totals.max() < 1.001e6)
+    return bool(0.97e6 < totals.min() <= totals.max() < 1.001e6)
 
 
 def _mark_fits(marked: str, found: Contents, x: Floats, adata: AnnData) -> bool:

@@ -9,6 +9,8 @@ from scipy import sparse
 from pygsa._messages import option
 from pygsa.stats.arrays import Floats
 
+_LEVELS, _MOST_LOG_CPM = 20, 21
+
 
 @dataclass(frozen=True)
 class Unlog:
@@ -55,3 +57,21 @@ class Unlog:
                 f"{option('normalize', False)}."
             )
         return rows
+
+
+def voom_counts(x: Floats) -> Floats | None:
+    """The counts behind voom's values, which are logs of counts plus a half, scaled by row. ``None`` for other logs."""
+    counts = []
+    for row in x:
+        if not (np.isfinite(row).all() and row.max() < _MOST_LOG_CPM):
+            return None
+        linear = np.exp2(row)
+        lowest = np.unique(linear)[:_LEVELS]
+        if len(lowest) < _LEVELS:
+            return None
+        # The lowest values are whole reads apart. Any large number is close to a whole one, so only they are evidence.
+        unit = np.diff(lowest).min()
+        if np.abs((reads := lowest / unit - 0.5) - np.rint(reads)).max() > 0.05:
+            return None
+        counts.append(np.rint(linear * (np.rint(reads[-1]) + 0.5) / lowest[-1] - 0.5))
+    return np.array(counts)

@@ -59,9 +59,10 @@ def moderated_test(
 
     ``effect`` is the mean log2 fold change of the set's genes less that of the other genes, with its confidence
     interval from ``low`` to ``high``. For a numeric outcome it is per unit of the outcome, and for survival it is a log
-    hazard ratio. ``statistic`` is the moderated t across samples, on ``df`` degrees of freedom. ``pval_samples`` and
-    ``pval_genes`` are the p-values of the two tests. ``genes`` are the members that change clearly more than the
-    average gene.
+    hazard ratio. The interval allows for noise between samples only, so it excludes 0 for many sets that change
+    reproducibly but no more than random sets do. ``statistic`` is the moderated t across samples, on ``df`` degrees of
+    freedom. ``pval_samples`` and ``pval_genes`` are the p-values of the two tests. ``genes`` are the members that
+    change clearly more than the average gene.
 
     References
     ----------

@@ -13,7 +13,7 @@ from tests import simulate, simulate_cells, storage
 from tests.simulate import GROUPS
 from tests.simulate_cells import DONORS
 from tests.storage import with_x
-from validation.matrix_forms import bulk_forms, cell_forms
+from validation.matrix_forms import ARMS, bulk_forms, cell_forms, thin_arm, with_arms
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,23 @@ def test_other_linear_values_give_nearly_that(bulk, form):
     ours, counts = tl.gene_stats(adata, GROUPS).align(tl.gene_stats(bulk, GROUPS), join="inner", axis=0)
     assert len(ours) > 900 and np.corrcoef(ours["effect"], counts["effect"])[0, 1] > 0.98
     assert steps(adata)["normalized"]["held"] == ("counts" if form == "fractional counts" else "linear")
+
+
+@pytest.mark.parametrize(("form", "added"), [("FPKM", 1), ("TPM", 1), ("TPM", 0.01), ("TPM", 0.5), ("size factors", 1)])
+def test_logs_of_unfiltered_libraries_give_what_their_linear_values_give(bulk, form, added):
+    linear = bulk_forms(bulk)[form]
+    logs = with_x(bulk, np.log2(linear.X + added))
+    pd.testing.assert_frame_equal(tl.gene_stats(logs, GROUPS), tl.gene_stats(linear, GROUPS), atol=1e-6)
+
+
+@pytest.mark.parametrize("least", [0, 15])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_voom_values_go_back_to_counts_only_where_depth_differs(bulk, least, dtype):
+    even = with_arms(bulk[:, bulk.X.min(axis=0) >= least], np.arange(8) >= 4)
+    for counts, options in ((even, {"normalize": False}), (thin_arm(even, 0.2), None)):
+        voom = with_x(counts, np.log2((counts.X + 0.5) / (counts.X.sum(axis=1, keepdims=True) + 1) * 1e6).astype(dtype))
+        expected = tl.gene_stats(voom, ARMS, **options) if options else tl.gene_stats(counts, ARMS)
+        pd.testing.assert_frame_equal(tl.gene_stats(voom, ARMS), expected, atol=1e-3)
 
 
 def test_one_fractional_count_changes_next_to_nothing(bulk):

@@ -22,6 +22,15 @@ def read_worth(x: Floats) -> float | None:
     return float(min(np.median(x[:, gappy][seen[:, gappy]]) / 2, np.quantile(x[seen], 0.1)))
 
 
+def fade_to_zero(x: Floats) -> bool:
+    """Whether these are whole libraries that were never filtered: many steady genes, and far weaker ones with zeros."""
+    steady = x.all(axis=0)
+    if steady.sum() < _LEAST_BINS * _GENES_PER_BIN or read_worth(x) is None:
+        return False
+    gappy = x[:, ~steady]
+    return bool(4 * np.median(gappy[gappy > 0]) < np.median(x[:, steady]))
+
+
 def logged(x: Floats, smallest_group: float) -> tuple[Floats, Bools, float]:
     """log2 of the genes that are expressed, with the samples on one scale; which genes those are; what was added."""
     x = x / 2 ** sample_offsets(np.log2(np.where(x > 0, x, np.nan)))[:, None]
