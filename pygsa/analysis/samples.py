@@ -45,6 +45,8 @@ class Samples:
     libraries: Floats | None = None
     #: For pooled scores, how they respond to depth.
     response: depth_response.Response | None = None
+    #: Whether they are means of cells' values that seem to follow depth, with no measurement of how.
+    unguarded: bool = False
 
     def with_enough_cells(self, members: Ints) -> Ints:
         """Those of these rows that are not pooled from too few cells."""
@@ -65,11 +67,14 @@ def read_samples(
     wanted = wanted_genes(adata, genes, shared.mask, shared.universe, layer=shared.layer)
     places = np.arange(len(genes))
     cells = looks_like_cells(held.matrix)
-    libraries, response = None, None
+    libraries, response, unguarded = None, None, False
     if design.sample is not None:
         groups, obs = _sample_rows(table, rows, design, columns)
-        x, sizes, held = pool_samples(adata, held, groups, shared.n_jobs)
+        given = held
+        x, sizes, held = pool_samples(adata, given, groups, shared.n_jobs)
         response = depth_response.response(adata, groups, x) if held.kind == "scores" else None
+        if response is None and given.kind in ("log", "scores") and not given.stated:
+            unguarded = depth_response.move_as_one(given.matrix, groups, x)
         obs = obs if "n_cells" in obs else obs.assign(n_cells=sizes)
         least = design.min_cells or (_LEAST_CELLS if cells else 1)
     elif cells and not design.independent:
@@ -93,7 +98,7 @@ def read_samples(
         if not wanted.all() and not (usable := wanted | np.isfinite(x).all(axis=0)).all():
             x, genes, wanted, places = x.compress(usable, axis=1), genes[usable], wanted[usable], places[usable]
     cells = cells and design.sample is None
-    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, cells, libraries, response)
+    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, cells, libraries, response, unguarded)
 
 
 def _sample_rows(obs: pd.DataFrame, rows: Ints, design: Design, columns: list[str]) -> tuple[Ints, pd.DataFrame]:

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from pygsa._messages import NotTestableError, option
 from pygsa.analysis.samples import Samples
 from pygsa.matrix.contents import Contents
-from pygsa.matrix.depth_response import Response
+from pygsa.matrix.depth_response import Response, common_level
 from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
 from pygsa.matrix.unlogging import Unlog, voom_counts
 from pygsa.record import warn
-from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.linear_values import depth_ratio, fade_to_zero, straightened
 from pygsa.stats.per_gene.normalization import common_depth, depth_offsets, log_cpm, thinned
@@ -22,6 +23,7 @@ _MOST_RATIO = 1.5
 _EVEN_TOTALS = 0.03
 _LEAST_READS_PER_GENE = 5
 _MOST_RATIO_IN_SCORES = 1.03
+_COMMON_CHANGE_P = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,8 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
         x, held = _unlogged_if_biased(x, held, model)
     elif held.kind == "log" and not held.stated:
         x, held = _counts_if_biased(x, held, model)
+    if samples.unguarded:
+        _check_common_level(x, model)
     if samples.response is not None:
         x = _scores_at_even_depth(x, samples.response, members, model)
     x, held = as_counts_if_possible(x, held)
@@ -124,6 +128,19 @@ def _scores_at_even_depth(x: Floats, response: Response, members: Ints, model: M
         ratio=ratio,
     )
     return x + response.changes(members, offsets.min() - offsets)
+
+
+def _check_common_level(x: Floats, model: Model) -> None:
+    """Refuse a change that nearly all columns share, since depth could have made it."""
+    level, tested = model.residualize(common_level(x)[:, None])[:, 0], model.tested_basis.shape[1]
+    explained = np.square(model.tested_basis.T @ level).sum() / max(level @ level, TINY)
+    if special.betainc(model.residual_df / 2, tested / 2, max(1 - explained, 0)) < _COMMON_CHANGE_P:
+        raise ValueError(
+            "Nearly all columns rise and fall together from cell to cell, as scores do with sequencing depth, and "
+            "their common level differs with the outcome, so depth could pass for biology. To compare scores at one "
+            "depth, store them with pygsa.tl.score(..., key_added=) and test pygsa.tl.get_scores. "
+            f"{option('normalize', False)} tests the values as they are."
+        )
 
 
 def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Model) -> Floats:

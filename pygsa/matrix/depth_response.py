@@ -1,12 +1,14 @@
 """How samples' mean scores respond to the depth of their cells, from the measurement that the scores carry."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
 from pygsa._messages import option
+from pygsa.matrix.access import dense_rows, looks_like_cells
 from pygsa.stats.arrays import Floats, Ints
 
 #: In an AnnData of scores: each cell's log depth and the log share of reads that it kept when scored again (in
@@ -20,6 +22,7 @@ LEAST_SHARE = 0.15
 _POOLED, _PRODUCTS = "pygsa_pooled_depth", ("pygsa_depth_1", "pygsa_depth_2")
 # A sample's curve is drawn towards that of all samples with the weight of this many cells.
 _PRIOR_CELLS = 5
+_LEAST_COLUMNS, _PROBED_CELLS, _LEAST_CORRELATION = 10, 500, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,22 @@ def response(scores: AnnData, groups: Ints, means: Floats) -> Response | None:
         return None
     (cells, depths, measured), grams = sums[0][:, :3].T, sums[0][:, 3:].reshape(-1, 2, 2)
     return Response(np.exp(depths / cells), grams, np.stack(sums[1:], axis=1), measured)
+
+
+def move_as_one(matrix: Any, groups: Ints, means: Floats) -> bool:
+    """Whether the columns rise and fall together among the cells of a sample, as scores do with depth."""
+    if not looks_like_cells(matrix) or matrix.shape[1] < _LEAST_COLUMNS:
+        return False
+    rows = np.flatnonzero(groups >= 0)[:_PROBED_CELLS]
+    level = common_level(dense_rows(matrix, rows) - means[groups[rows]])
+    # That variance, less what independent columns would give, is about their mean correlation.
+    return bool(level.var() - 1 / matrix.shape[1] > _LEAST_CORRELATION)
+
+
+def common_level(x: Floats) -> Floats:
+    """Each row's mean over the standardised columns, of those that vary and have no gaps."""
+    x = x[:, x.std(axis=0) > 0]
+    return ((x - x.mean(axis=0)) / x.std(axis=0)).sum(axis=1) / max(x.shape[1], 1)
 
 
 def are_pooled(scores: AnnData) -> bool:

@@ -119,6 +119,17 @@ def test_scores_of_cells_without_counts_are_not_tested_unasked(uneven):
         assert len(tl.gene_stats(given, design, normalize=False)) == scores.n_vars
 
 
+def test_scores_that_were_not_stored_are_refused_only_where_depth_may_have_moved_them(uneven):
+    scores = anndata.AnnData(tl.score(uneven, SETS, method="zscore"), obs=uneven.obs)
+    with pytest.raises(ValueError, match=r"depth could pass for biology.*key_added"):
+        tl.gene_stats(scores, PAIRED_ARMS)
+    rng = np.random.default_rng(0)
+    shuffled = with_arms(scores, rng.random(scores.n_obs) < 0.5)
+    shifted = with_x(scores, rng.normal(size=scores.shape) + (scores.obs[["arm"]] == "b").to_numpy())
+    assert tl.gene_stats(shuffled, PAIRED_ARMS)["padj"].min() > 0.05
+    assert tl.gene_stats(shifted, PAIRED_ARMS)["padj"].max() < 0.05
+
+
 def test_pearson_residuals_are_scored_from_the_counts(cells):
     sc = pytest.importorskip("scanpy")
     residuals = cells[:, np.ravel(cells.X.sum(axis=0)) > 0].copy()
@@ -137,8 +148,8 @@ def test_the_response_to_depth_follows_cells_into_files_and_subsets_but_not_chan
     scores = tl.get_scores(anndata.read_h5ad(tmp_path / "t.h5ad"), "scores")
     pd.testing.assert_frame_equal(tl.gene_stats(scores, PAIRED_ARMS), expected)
     scores.X = scores.X + 100
-    plain = tl.gene_stats(scores, PAIRED_ARMS, statistic="t", normalize=False)
-    pd.testing.assert_frame_equal(tl.gene_stats(scores, PAIRED_ARMS), plain)
+    with pytest.raises(ValueError, match="depth could pass for biology"):
+        tl.gene_stats(scores, PAIRED_ARMS)
 
 
 def test_scores_are_tested_on_their_own_variance(adata):
