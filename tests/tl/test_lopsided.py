@@ -40,6 +40,7 @@ def null_study(noise, n=24, count=2000, size=8):
 )
 def test_the_default_holds_its_level_where_the_asymptotic_test_does_not(method, noise, options, asymptotic, design):
     adata, sets = null_study(noise)
+    options = options | {"normalize": False}  # or skewed values would be logged
     table = method(adata, sets, design, min_size=1, **options)
     assert permuted(table).mean() > 0.5
     assert 0.035 < (table["pval"] <= 0.05).mean() < 0.065
@@ -91,13 +92,16 @@ def test_omnibus_on_tied_genes_depends_on_neither_order_nor_seed():
     rng = np.random.default_rng(1)
     shuffled = adata[rng.permutation(adata.n_obs), rng.permutation(adata.n_vars)].copy()
     np.testing.assert_allclose(
-        tl.omnibus(shuffled, sets, UNEVEN, rng=1)["pval"], tl.omnibus(adata, sets, UNEVEN)["pval"]
+        tl.omnibus(shuffled, sets, UNEVEN, normalize=False, rng=1)["pval"],
+        tl.omnibus(adata, sets, UNEVEN, normalize=False)["pval"],
     )
 
 
 @pytest.mark.parametrize(("rate", "fold"), [(0.3, 1.6), (0.1, 2.2)])
 def test_omnibus_keeps_its_power_on_tied_genes(rate, fold):
-    assert (tl.omnibus(*counts_study([rate] * 100, fold), UNEVEN)["pval"] <= 0.05).mean() > 0.82
+    # Every gene rises, which would otherwise be taken for depth.
+    table = tl.omnibus(*counts_study([rate] * 100, fold), UNEVEN, normalize=False)
+    assert (table["pval"] <= 0.05).mean() > 0.82
 
 
 @pytest.mark.parametrize("design", [SKEWED, UNEVEN, Design("load", covariates="age")])
