@@ -12,6 +12,7 @@ from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, 
 from pygsa.matrix.pooling import pool
 from pygsa.matrix.unlogging import Unlog
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.per_gene.linear_values import fade_to_zero
 from pygsa.stats.per_gene.normalization import log_cpm
 
 #: What the user can say that a matrix holds.
@@ -170,12 +171,14 @@ def _from_values(matrix: Any, x: Floats, adata: AnnData) -> Contents:
         bottom, top = np.quantile(values, [0.01, 0.99])
         linear = top / 5 > max(-bottom, _MOST_LOG) and _is_skewed(values[values > 0])
         return Contents(matrix, "linear" if linear else "log")
-    if floored and _recovers(unlog := Unlog(2.0, float(low)), complete):
+    unlog = Unlog(2.0, float(low))
+    if floored and _recovers(unlog, complete):
         return Contents(matrix, "log1p", unlog, recoverable=True)
-    # Something other than 1 may have been added to TPM.
-    shared = floored and complete.size and (complete.min(axis=1) <= low + 1e-5).all()
-    if shared and _are_millions(np.exp2(complete).sum(axis=1) - 2**low * complete.shape[1]):
-        return Contents(matrix, "log1p", Unlog(2.0, float(low)))
+    # Something other than 1 may have been added to TPM or FPKM. vst has a floor too, but above 0.
+    if floored and complete.size and (complete.min(axis=1) <= low + 1e-5).all():
+        linear = unlog.linear(complete).toarray() * 2**low
+        if _are_millions(linear.sum(axis=1)) or (low < 0 and fade_to_zero(linear)):
+            return Contents(matrix, "log1p", unlog)
     return Contents(matrix, "log")
 
 

@@ -65,7 +65,9 @@ def test_other_linear_values_give_nearly_that(bulk, form):
     assert steps(adata)["normalized"]["held"] == ("counts" if form == "fractional counts" else "linear")
 
 
-@pytest.mark.parametrize(("form", "added"), [("FPKM", 1), ("TPM", 1), ("TPM", 0.01), ("TPM", 0.5), ("size factors", 1)])
+@pytest.mark.parametrize(
+    ("form", "added"), [("FPKM", 1), ("FPKM", 0.1), ("TPM", 1), ("TPM", 0.01), ("TPM", 0.5), ("size factors", 1)]
+)
 def test_logs_of_unfiltered_libraries_give_what_their_linear_values_give(bulk, form, added):
     linear = bulk_forms(bulk)[form]
     logs = with_x(bulk, np.log2(linear.X + added))
