@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from scipy import stats
 
 from pygsa import Design, tl
 from pygsa._messages import NotTestableError
+from pygsa.analysis.run import Run
 from pygsa.methods import METHODS
 from pygsa.tl._calibrate import _shuffled_models
 from tests import simulate, simulate_cells
@@ -202,6 +204,22 @@ def test_small_studies_with_gaps_hold_their_level(method):
         adata.X += 0.25 * rng.normal(size=(8, 150)).repeat(20, axis=1)
         rates.append((getattr(tl, method)(with_gaps(adata, seed), sets, GROUPS)["pval"] <= 0.05).mean())
     assert 0.01 < np.mean(rates) < 0.07
+
+
+@pytest.mark.parametrize(("shared", "gaps"), [(0, [0.6, 0.05]), (0.8, [0.3, 0.3])])
+def test_three_replicates_with_many_gaps_hold_their_level(shared, gaps):
+    rng, names, rates = np.random.default_rng(0), simulate.gene_names(6000), []
+    sets = {f"set{i}": names[i * 20 : i * 20 + 20] for i in range(300)}
+    for _ in range(12):
+        x = rng.normal(size=(6, 6000)) + shared * rng.normal(size=(6, 300)).repeat(20, axis=1)
+        x *= np.sqrt(6 / rng.chisquare(6, 6000))
+        x[rng.random(x.shape) < np.repeat(gaps, 3)[:, None]] = np.nan
+        obs = pd.DataFrame({"group": np.repeat(["control", "treated"], 3)}, list("abcdef"))
+        run = Run(AnnData(8 + x, obs, pd.DataFrame(index=names)))
+        tables = tl.moderated_test(run, sets, GROUPS), tl.fry(run, sets, GROUPS), tl.roast(run, sets, GROUPS, **QUICK)
+        rates.append([(table["pval"] <= 0.05).mean() for table in tables])
+    assert np.mean(rates, axis=0).max() < 0.063
+    assert np.mean(rates, axis=0)[1:].min() > 0.035
 
 
 def test_survival_refuses_what_it_cannot_fit():

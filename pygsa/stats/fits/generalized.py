@@ -89,9 +89,19 @@ class Generalized(LeastSquares):
         errors = self._contrast[1]
         return self.model.effect_scale * (errors if self.regression.by_gene else errors.item())
 
+    @cached_property
+    def gap_scales(self) -> Floats | None:
+        # Of the noise that a set's genes share, a gene's effect keeps as much as the gene has of the samples, and its
+        # residuals only as much as it has of their degrees of freedom. In a small study, that is far less.
+        own, whole = self.noise.gene_df, self.regression.model
+        if np.all(own == self.df):
+            return None
+        own, fitted = np.clip(own, 1, self.df), 1 + whole.covariate_basis.shape[1] + whole.tested_basis.shape[1]
+        return np.sqrt((own + fitted) / (self.df + fitted) * self.df / own)
+
     @property
     def residuals(self) -> Floats:
-        return self.noise.residuals
+        return self.noise.residuals if self.gap_scales is None else self.noise.residuals * self.gap_scales
 
     @property
     def residual_shares(self) -> Floats:

@@ -41,6 +41,11 @@ class LeastSquares(Fit):
         return self.effects
 
     @property
+    def gap_scales(self) -> Floats | None:
+        """With missing values, how much each gene's residuals must be widened before they are summed over a set."""
+        return None
+
+    @property
     def effect_scale(self) -> float | Floats:
         """What turns the first of ``effects`` into a coefficient, such as a log fold change, for a signed model."""
         return self.model.effect_scale

@@ -24,8 +24,10 @@ class Effects:
 
     def __init__(self, fit: LeastSquares) -> None:
         self._fit, self.df = fit, fit.df
-        self._totals = fit.totals
         (self.contrast,), variance = fit.project(fit.observed)
+        self._totals = fit.totals
+        if fit.gap_scales is not None:
+            self._totals = fit.totals + fit.df * variance[0] * (np.square(fit.gap_scales) - 1) * (fit.totals > 0)
         self._prior_df, prior = fit.prior(variance)
         self._prior = np.broadcast_to(prior[0], self._totals.shape)
         self._total_df = fit.total_df(self._prior_df).item()
@@ -34,7 +36,7 @@ class Effects:
         """A function from unit vectors, each taken for the contrast, to these genes' moderated t as z scores."""
         # In units of each gene's length, so that single precision has the range for any data.
         totals = np.where(self._totals > 0, self._totals, 1)[genes]
-        values: Floats = (self._fit.effects[:, genes] / np.sqrt(totals)).astype(dtype)
+        values: Floats = (np.vstack([self.contrast[genes], self.residuals[genes].T]) / np.sqrt(totals)).astype(dtype)
         # The moderated variance falls in a straight line with the squared effect, from its value at none.
         slope = 1 / (self.df + self._prior_df.item())
         prior = np.minimum(self._prior[genes] / totals, 1e30)[None]
@@ -54,7 +56,9 @@ class Effects:
     @property
     def residuals(self) -> Floats:
         """Genes × residual effects."""
-        return self._fit.from_residuals("effects by gene", None, lambda: np.ascontiguousarray(self._fit.effects[1:].T))
+        fit = self._fit
+        scales = 1 if fit.gap_scales is None else fit.gap_scales[:, None]
+        return fit.from_residuals("effects by gene", None, lambda: np.multiply(fit.effects[1:].T, scales, order="C"))
 
     def robust_scales(self) -> Floats:
         """One over a deviation that treats all effects alike, yet omits the largest, which may be a real change."""
