@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from natsort import natsorted
 
 from pygsa._messages import examples
 from pygsa.record import warn
@@ -51,12 +52,17 @@ def columns_of(column: pd.Series) -> Floats:
 
 
 def typed(column: pd.Series) -> Floats | pd.Categorical:
-    """Numbers, or categories of the levels that occur: in the user's order if they have one, and otherwise sorted."""
+    """Numbers, or categories of the levels that occur: in the user's order if they have one, and otherwise sorted.
+
+    Saving an AnnData, and much of scanpy, turns text into categories in natural order, with day8 before day15. Any
+    other order would let that change a formula's baseline, and the sign of its result.
+    """
     if is_numeric(column):
         return numbers(column)
-    codes, levels = pd.factorize(
-        column if isinstance(column.dtype, pd.CategoricalDtype) else as_text(column), sort=True
-    )
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        text = as_text(column)
+        column = pd.Series(pd.Categorical(text, natsorted(sorted(set(text)))))
+    codes, levels = pd.factorize(column, sort=True)
     return pd.Categorical.from_codes(codes, pd.Index(list(levels), dtype=object))
 
 

@@ -157,6 +157,14 @@ def test_formulas_take_transforms_and_columns_of_any_type(adata, formula):
     )
 
 
+def test_saving_the_data_does_not_change_the_baseline_of_a_formula(adata):
+    adata.obs["day"] = np.where(adata.obs["group"] == "control", "day8", "day15").astype(object)
+    design, expected = Design.formula("~ day", test="day"), tl.gene_stats(adata, GROUPS)
+    pd.testing.assert_frame_equal(tl.gene_stats(adata, design), expected)
+    adata.strings_to_categoricals()
+    pd.testing.assert_frame_equal(tl.gene_stats(adata, design), expected)
+
+
 def test_a_time_course_can_be_a_spline(adata):
     adata.obs = adata.obs.assign(square=adata.obs["age"] ** 2, cube=adata.obs["age"] ** 3)
     spline = tl.gene_stats(adata, Design.formula("~ group + bs(age, df=3)", test="group"))
