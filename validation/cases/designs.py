@@ -60,6 +60,10 @@ CASES = [
         Case(f"{name}_weights", name, lambda: with_weights(simulate.counts()), simulate.sets, BY_SAMPLE)
         for name in ("camera", "fry")
     ),
+    *(
+        Case(f"camera_fixed_{name}", "camera", data, simulate.sets, replace(ADJUSTED, weights=name), correlation=0.01)
+        for name, data in {"weights": lambda: with_weights(simulate.study()), "voom": simulate.counts}.items()
+    ),
     Case("camera_levels_by_sex", "camera", simulate.study, simulate.sets, replace(STAGES, by="sex")),
     Case("camera_fixed_correlation", "camera", simulate.visits, simulate.sets, replace(ARMS, subject_correlation=0.4)),
 ]

@@ -11,10 +11,15 @@ from pygsa.stats.arrays import Floats
 from pygsa.stats.fits import Fit, Generalized
 
 CONSTANT_GENES = "Constant genes are left out of the variance prior. In limma they pull it down for every other gene."
+VALUE_WEIGHTS = (
+    "With a weight for each value, as from voom, limma expresses each gene's residuals in a basis of its own, and "
+    "pygsa in one basis for all genes. What is estimated from a set's residuals then differs slightly, and is not "
+    "compared."
+)
 
 
-def limma_inputs(fit: Fit, sets: MatchedSets) -> dict[str, Any]:
-    """``x``, ``sets``, ``design`` and ``trend``."""
+def limma_inputs(fit: Fit, sets: MatchedSets, *, takes_weights: bool = False) -> dict[str, Any]:
+    """``x``, ``sets``, ``design`` and ``trend``, and precision ``weights`` for a function that takes them."""
     if (constant := np.ptp(fit.x, axis=0) == 0).any():
         raise ValueError(
             f"The genes {examples(sets.genes[constant])} are constant, so limma's results differ on purpose. "
@@ -23,10 +28,17 @@ def limma_inputs(fit: Fit, sets: MatchedSets) -> dict[str, Any]:
     design = design_matrix(fit.model)
     # An intercept in place of the first block, as model.matrix has it: fry's results depend on the coding.
     design[:, 0] = 1
-    x = fit.x
-    if isinstance(fit, Generalized) and fit.features:
+    x, weights = fit.x, {}
+    if isinstance(fit, Generalized) and takes_weights and fit.features == ("weights",):
+        weights = {"weights": np.broadcast_to(np.asarray(fit.regression.weights), x.shape).T}
+    elif isinstance(fit, Generalized) and fit.features:
         x, design = _whitened(fit, design)
-    return {"x": x.T, "sets": set_indices(sets), "design": design, "trend": fit.trend}
+    return {"x": x.T, "sets": set_indices(sets), "design": design, "trend": fit.trend, **weights}
+
+
+def weighs_values(fit: object) -> bool:
+    """Whether each value has a weight of its own, and the fit is otherwise plain."""
+    return isinstance(fit, Generalized) and fit.features == ("weights",) and fit.regression.by_gene
 
 
 def _whitened(fit: Generalized, design: Floats) -> tuple[Floats, Floats]:

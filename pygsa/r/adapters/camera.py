@@ -10,7 +10,7 @@ from pygsa._messages import option
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, set_indices, study_in_r
-from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
+from pygsa.r.adapters._limma import CONSTANT_GENES, VALUE_WEIGHTS, limma_inputs, member_weights, weighs_values
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
@@ -20,6 +20,7 @@ DIFFERENCES = (
     "strongly correlated sets.",
     "A set that holds every gene has p = 1 and a note, where limma gives NaN. It is not compared.",
     "limma's camera takes no gene weights. Weighted sets are compared with the test's definition, written with `lm`.",
+    f"{VALUE_WEIGHTS} With a fixed `correlation`, the two agree.",
     CONSTANT_GENES,
 )
 
@@ -34,6 +35,8 @@ def compare(
     given: dict[str, Any] = {"sets": set_indices(sets)}
     if not isinstance(data, Fit):
         given["x"], correlation = scores_of(data), 0.01 if correlation is None else correlation
+    elif weighs_values(data) and correlation is not None and sets.weights is None:
+        given["x"] = data.z_scores  # limma's own run, below, checks these through the p-values
     elif data.model.kind != "survival":
         given = limma_inputs(data, sets)
     elif correlation is not None:
@@ -45,8 +48,8 @@ def compare(
     defined = r("camera_by_definition", members=member_weights(sets), correlation=correlation, **given)
     yield Quantity("direction", sets.names, table["direction"] == "up", defined["statistic"] > 0, by=OWN_R)
     if sets.weights is None:
-        if "design" in given:
-            theirs = r("limma_camera", correlation=correlation, **given)
+        if isinstance(data, Fit) and data.model.kind != "survival":
+            theirs = r("limma_camera", correlation=correlation, **limma_inputs(data, sets, takes_weights=True))
         else:
             theirs = r("limma_camera_preranked", scores=given["x"], sets=given["sets"], correlation=correlation)
         del defined["pval"]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, no_counterpart
-from pygsa.r.adapters._limma import CONSTANT_GENES, limma_inputs, member_weights
+from pygsa.r.adapters._limma import CONSTANT_GENES, VALUE_WEIGHTS, limma_inputs, member_weights, weighs_values
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import Contrast
@@ -19,6 +19,7 @@ DIFFERENCES = (
     "omits its largest effect, and it matches only two moments of the null distribution. pygsa scales by a deviation "
     "that no rotation changes, and uses the exact distribution. It is checked against Imhof's integral, and against "
     "limma on the genes so scaled, once the error of two moments is added to it.",
+    VALUE_WEIGHTS,
     CONSTANT_GENES,
 )
 
@@ -26,9 +27,9 @@ DIFFERENCES = (
 def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
-    if isinstance(fit.model, Contrast):
-        raise no_counterpart(fit)  # limma's result depends on how the other groups are coded
-    inputs = limma_inputs(fit, sets)
+    if isinstance(fit.model, Contrast) or weighs_values(fit):
+        raise no_counterpart(fit)  # limma's result depends on the basis that it finds for the residuals
+    inputs = limma_inputs(fit, sets, takes_weights=sets.weights is None)
     reference = "limma_fry" if sets.weights is None else "limma_weighted"
     inputs |= {} if sets.weights is None else {"weights": member_weights(sets)}
     theirs = r(reference, **inputs)
