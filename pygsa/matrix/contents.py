@@ -161,7 +161,7 @@ def _from_values(matrix: Any, x: Floats, adata: AnnData) -> Contents:
         return Contents(matrix, "log")
     if low < 0 and _is_scaled(matrix, x, adata):
         return Contents(matrix, "scaled")
-    floored = np.count_nonzero(values <= low + 1e-5 * bool(low)) >= max(len(x), 2)
+    floored = low > -_MOST_LOG and np.count_nonzero(values <= low + 1e-5 * bool(low)) >= max(len(x), 2)
     # Columns with gaps are no part of any normalisation that can be undone.
     complete = x if finite.all() else x[:, finite.all(axis=0)]
     if low == 0 or (low > 0 and high > _MOST_LOG):

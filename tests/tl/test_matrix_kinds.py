@@ -84,6 +84,11 @@ def test_voom_values_go_back_to_counts_only_where_depth_differs(bulk, least, dty
         pd.testing.assert_frame_equal(tl.gene_stats(voom, ARMS), expected, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_code_for_missing_values_is_no_floor_of_logs(bulk):
+    assert recognize(with_x(bulk, np.where(bulk.X > 0, np.log2(bulk.X + 1.0), -9999)), None).kind == "log"
+
+
 def test_one_fractional_count_changes_next_to_nothing(bulk):
     adata = with_x(bulk, bulk.X.astype(float))
     adata.X[3, bulk.X[3].argmax()] += 0.5
