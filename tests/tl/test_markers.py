@@ -60,7 +60,7 @@ def test_random_clusters_have_no_sets_though_their_markers_point_to_many(method)
     adata = anndata.AnnData(np.log1p(rng.poisson(means)), var=pd.DataFrame(index=simulate.gene_names(2000)))
     # Like real sets, each has genes of a similar level.
     sets = {
-        i: rng.choice(adata.var_names[start:][:200], 50, replace=False) for i, start in enumerate(range(0, 1800, 18))
+        i: rng.choice(adata.var_names[start:][:200], 120, replace=False) for i, start in enumerate(range(0, 1800, 18))
     }
     tables = []
     for _ in range(3):
