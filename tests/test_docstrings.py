@@ -41,6 +41,22 @@ def sections_of(value):
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
+def is_returned_only(value):
+    """Whether it is a class that users receive and never call: a result or an error. Its fields have comments."""
+    return inspect.isclass(value) and value not in [getattr(pygsa, name) for name in pygsa.__all__]
+
+
+@pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if not is_returned_only(value)])
+def test_the_docstring_is_whole(name):
+    signature, sections = inspect.signature(PUBLIC[name]), sections_of(PUBLIC[name])
+    described = entries(sections["Parameters"]) if "Parameters" in sections else {}
+    assert set(described) == set(signature.parameters) - {"self"}
+    assert [heading for heading, entry in described.items() if "\n    " not in entry] == []
+    assert ("Returns" in sections) == (signature.return_annotation is not None)
+    assert ">>> " in sections.get("Examples", "")
+    assert not re.findall(r"^\{\w+\}$", inspect.getdoc(PUBLIC[name]), re.MULTILINE), "Is @documented missing?"
+
+
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if "Examples" in sections_of(value)])
 def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
