@@ -79,7 +79,8 @@ collapse
     Which score to use when a ranking lists a gene more than once: ``"max_abs"``, ``"max"``, ``"min"`` or ``"mean"``.
     By default one is chosen at random, the same in every run, since taking the strongest would favour such genes.
 key
-    Where in ``uns`` an AnnData holds the result of scanpy's ``rank_genes_groups``. It is read if there is no design.
+    For an AnnData without a design: where in ``uns`` it holds the result of scanpy's ``rank_genes_groups``, or the
+    column of ``obs`` that names clusters, whose marker genes are then worked out.
 layer
     The layer of the AnnData to read, in place of ``X``.
 mask

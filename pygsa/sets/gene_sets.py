@@ -446,7 +446,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
     ) -> MatchedSets:
         """Restrict the sets to the measured genes, and then filter them by size, as every test does.
 
-        This is for writing a test of your own. To see how well the sets fit your data, use :meth:`coverage`.
+        This is for writing a test of your own. To see how well the sets fit your data, use
+        :meth:`GeneSets.coverage`.
 
         Parameters
         ----------
