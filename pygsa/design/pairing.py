@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from pygsa._messages import examples, option
 from pygsa.design.columns import is_numeric
 from pygsa.design.design import Design
-from pygsa.design.encode import question_columns
+from pygsa.design.encode import model_columns, question_columns
 from pygsa.record import warn
 from pygsa.stats.arrays import Ints
 
@@ -52,6 +53,32 @@ def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Desig
     if role is None:
         return design, obs
     return replace(design, block=name) if role == "block" else replace(design, subject=name), obs
+
+
+def check_visits(design: Design, obs: pd.DataFrame, rows: Ints) -> None:
+    """Warn of a column, such as the visit, that the design ignores although subjects differ in which values they have.
+
+    Whatever changes with it then passes for a difference between the subjects. No design says which column that is.
+    """
+    subject = list(design.sample_columns if design.subject is None else [design.subject])
+    if not subject or not len(rows):
+        return
+    named = list(dict.fromkeys([*model_columns(design, obs), *subject, *filter(None, [design.by])]))
+    # Rows that the model tells apart, such as a subject's two conditions, may each have their own visits.
+    units = obs[named].iloc[rows].reset_index(drop=True).groupby(named, observed=True).ngroup().to_numpy()
+    sizes = np.bincount(units)
+    if sizes.max() > MOST_VISITS or sizes.max() == sizes.min():
+        return
+    for column in (column for column in obs if column not in named):
+        codes, levels = pd.factorize(obs[column].iloc[rows].astype(str))
+        if len(levels) == sizes.max() and len(np.unique(units * len(levels) + codes)) == len(rows):
+            warn(
+                "uneven_visits",
+                f"Not every {'+'.join(subject)!r} has every {column!r}, which the design leaves out. If expression "
+                f"changes with {column!r}, that can pass for the effect under test: add it as a covariate.",
+                column=str(column),
+            )
+            return
 
 
 def _varying(cells: pd.DataFrame, keys: list[str], columns: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pygsa.analysis.gaps import testable_in_sets
 from pygsa.analysis.options import Shared
 from pygsa.analysis.run import Run
 from pygsa.analysis.study import Study
@@ -51,9 +52,10 @@ class Evidence:
 
     @cached_property
     def scores(self) -> pd.Series:
-        """By gene. NaN for a gene of the universe that has no score."""
+        """By gene. NaN for a gene of the universe that has no score, or too few values to be tested."""
         if isinstance(self.given, Study):
-            return pd.Series(gene_scorer(self.given.fit, self.statistic).observed, self.genes)
+            fit = self.given.fit
+            return pd.Series(gene_scorer(fit, self.statistic).observed, self.genes).where(testable_in_sets(fit))
         scores = self.given[self._column].astype(float)
         return -np.log10(scores.clip(lower=TINY)) if self._column in ("pval", "padj") else scores
 

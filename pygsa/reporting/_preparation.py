@@ -130,6 +130,7 @@ RETOLD: dict[str, Teller] = {
     "straightened": _always("Depth differed with the outcome, so its trace in weakly expressed genes was removed."),
     "translated": _translated,
     "no_orthologue": _no_orthologue,
+    "signed_sets": _always("Each gene of a set counted in the direction of its sign, so that up means active."),
     "missing_values": _missing,
     "weights": _weights,
     "quality_weights": _always("Samples were weighted by their estimated quality."),

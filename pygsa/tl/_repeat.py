@@ -11,8 +11,10 @@ from pygsa._messages import check_choice
 from pygsa.analysis.options import as_gene_sets
 from pygsa.analysis.stored import as_stored, check_format
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import MARKER_SETS, METHODS, SPECIFICITY, TREND
 from pygsa.tl.lineup import Entry
+
+_REPEATABLE = METHODS | {method.name: method for method in (TREND, SPECIFICITY, MARKER_SETS)}
 
 
 def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
@@ -44,12 +46,16 @@ def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
     >>> len(table), len(pygsa.tl.repeat(adata, "fry", "hallmark", min_size=50))
     (43, 23)
     """
-    stored = [name for name, entry in adata.uns.items() if isinstance(entry, Mapping) and _method_of(entry) in METHODS]
+    stored = [
+        name for name, entry in adata.uns.items() if isinstance(entry, Mapping) and _method_of(entry) in _REPEATABLE
+    ]
     check_choice("stored set test", key, stored)
     params = adata.uns[key]["params"]
     check_format(key, params)
-    entry = Entry(METHODS[params["method"]])
-    options = {name: params[name] for name in entry.defaults if name in params}
+    entry = Entry(_REPEATABLE[params["method"]])
+    # The column of clusters is stored as the key that the markers came from.
+    given = {"groupby": params.get("key"), **params}
+    options = {name: given[name] for name in entry.defaults if name in given}
     options = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
     design = Design(**params["design"]) if "design" in params else None
     return Entry(entry.method, options | changes).run(adata, as_stored(as_gene_sets(sets), params), design)

@@ -81,7 +81,7 @@ def trend(
             f"A trend needs a column of numbers to follow, and the donors, with {design_field('sample', 'donor')}. "
             f"To describe the cells of one sample, give {tool('tl.moderated_test')} {option('independent', True)}."
         )
-    if design.group is not None or design.reference is not None:
+    if (design.group, design.reference) not in ((None, None), ("high", "low")):  # the second is how a run stores it
         raise ValueError(f"A trend compares all three thirds. Drop {option('group')} and {option('reference')}.")
     obs = getattr(adata.data if isinstance(adata, Run) else adata, "obs", {})
     if design.outcome in obs and not is_numeric(as_frame(obs)[design.outcome]):

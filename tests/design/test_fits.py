@@ -257,6 +257,19 @@ def test_pooling_by_subject_keeps_visits_apart_and_subjects_as_the_replicates(sa
     )
 
 
+@pytest.mark.parametrize("field", ["sample", "subject"])
+def test_missed_visits_are_pointed_out_if_the_design_ignores_the_visit(field):
+    def warned(adata, **fields):
+        tl.gene_stats(adata, Design("arm", reference="a", **{field: "patient"}, **fields), key_added="run")
+        return [facts["column"] for facts in steps(adata, "uneven_visits")]
+
+    adata = visits()
+    assert warned(adata) == ["visit"]
+    assert warned(adata, covariates=["visit"]) == []
+    counts = adata.obs["patient"].value_counts()
+    assert warned(adata[adata.obs["patient"].isin(counts.index[counts == counts.max()])].copy()) == []
+
+
 def test_replicates_that_are_numbered_within_groups_stay_independent(adata):
     adata.obs["number"] = np.arange(adata.n_obs) // 2
     pooled = tl.gene_stats(adata, replace(GROUPS, sample=["group", "number"]))

@@ -87,6 +87,15 @@ def test_a_click_shows_the_genes_and_a_running_sum_that_reaches_the_score(browse
     assert "alone decides what passes" in texts(browser, ".extras")[0], "the second FDR is explained"
 
 
+def test_genes_with_too_few_values_are_not_ranked(browser, show):
+    adata = simulate.study()
+    adata.X[(adata.obs["group"] == "control").to_numpy(), ::5] = np.nan
+    tl.gsea(adata, SETS, simulate.GROUPS, key_added="gsea", **QUICK)
+    show(adata, sets=SETS)
+    open_set(browser, "up")
+    assert "240 genes, from the highest score to the lowest" in texts(browser, ".running-sum text")
+
+
 def test_a_running_sum_that_would_contradict_the_table_is_left_out(browser, show):
     adata = simulate.study()
     table = tl.gsea(adata, SETS, simulate.GROUPS, weight=0, **QUICK)

@@ -160,6 +160,13 @@ def test_the_first_screen_says_what_the_matrix_held(tmp_path, form, told):
     assert re.search(told, part(pygsa.report(adata, tmp_path / "report.html"), "done"))
 
 
+def test_the_methods_paragraph_says_that_sets_were_signed(tmp_path):
+    adata = simulate.study()
+    for sets, signed in ((SETS, False), (simulate.signed_sets(), True)):
+        tl.fry(adata, sets, simulate.GROUPS, key_added="fry")
+        assert ("direction of its sign" in part(pygsa.report(adata, tmp_path / "report.html"), "methods")) == signed
+
+
 def test_a_result_from_before_there_was_a_record_claims_no_preparation(tmp_path):
     adata = simulate.counts()
     tl.gsea(adata, SETS, simulate.GROUPS, max_permutations=1000, key_added="old")

@@ -120,3 +120,10 @@ def test_a_strong_shared_response_is_not_specific_to_the_deeper_type():
     # The rare type has too few counts of s4 in the controls to compare.
     assert set(table.query("cell_type == 'common' and effect_within > 1")["gene_set"]) == {"s2", "s3"}
     assert table["padj"].min() > 0.2
+
+
+@pytest.mark.parametrize(("name", "asked"), [("trend", ALONG), ("specificity", DONORS), ("marker_sets", "cell_type")])
+def test_a_stored_question_can_be_repeated(timed, name, asked):
+    adata = timed.copy()
+    table = getattr(tl, name)(adata, SETS, asked, min_size=5, key_added="stored")
+    pd.testing.assert_frame_equal(tl.repeat(adata, "stored", SETS), table)

@@ -30,9 +30,10 @@ const fileName = (row, what) => [titleOf(row), analysisOf(row).name, what].filte
 
 function rankingPlot(row, level, members, width) {
   const { scores } = level;
-  level.ranking ??= [...scores.keys()].filter((gene) => !Number.isNaN(scores[gene])).sort((a, b) => scores[b] - scores[a]);
+  const isRanked = (gene) => !Number.isNaN(scores[gene]);
+  level.ranking ??= [...scores.keys()].filter(isRanked).sort((a, b) => scores[b] - scores[a]);
   const { ranking } = level;
-  const drivers = new Set(driversOf(row)), marked = members ? new Set(members) : drivers;
+  const drivers = new Set(driversOf(row)), marked = members ? new Set([...members].filter(isRanked)) : drivers;
   const right = width - 4, x = scale(0, ranking.length, LEFT, right);
   const sums = members && verifiedSum(row, ranking, scores, marked);
   const top = sums ? 170 : 22, bottom = top + (sums ? 125 : 230);
