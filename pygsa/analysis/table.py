@@ -98,7 +98,8 @@ def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
     values = np.array([values_of(by, level) for level in tables], dtype=object)
     for place, name in enumerate(front):
         stacked.insert(place, name, values[:, place].repeat([len(table) for table in tables.values()]))
-    return stacked.assign(padj_global=benjamini_hochberg(stacked["pval"].to_numpy()))
+    stacked["padj_global"] = benjamini_hochberg(stacked["pval"].to_numpy())
+    return stacked
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:

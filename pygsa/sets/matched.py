@@ -80,10 +80,13 @@ class MatchedSets:
             return apart.drivers(
                 scores[at] * self.weights.data, signs, eligible=None if eligible is None else eligible[at]
             )
-        genes, wanted = self.incidence.indices, np.repeat(np.zeros(len(self)) if signs is None else signs, self.sizes)
         # Without eligible genes to go by, one that did not move at all drives nothing.
         counted = scores != 0 if eligible is None else eligible
-        listed = counted.take(genes) & ((wanted == 0) | (np.sign(scores).take(genes) * wanted > 0))
+        # A byte for each member: one bit says that it may be listed, and two others which way it moved.
+        ways = (counted * (1 + 2 * (scores > 0) + 4 * (scores < 0))).astype(np.uint8)
+        signs = np.zeros(len(self)) if signs is None else np.asarray(signs)
+        wanted = ((signs == 0) + 2 * (signs > 0) + 4 * (signs < 0)).astype(np.uint8)
+        listed = (ways.take(self.incidence.indices) & np.repeat(wanted, self.sizes)) > 0
         return self._joined(np.abs(scores), listed, None)
 
     def strongest(

@@ -80,7 +80,8 @@ def gene_stats(
 
     def test(study: Study) -> pd.DataFrame:
         table = gene_table(study.fit, study.genes, used, adjust, permutations, seed, n_jobs)
-        return table.assign(seldom_detected=study.seldom_detected)
+        table["seldom_detected"] = study.seldom_detected
+        return table
 
     run = begin(adata, None, design, shared)
     used = statistic

@@ -32,9 +32,9 @@ def variance_inflation(incidence: sparse.csr_array, residuals: Floats, n_jobs: i
 def set_against_rest(incidence: sparse.csr_array, scores: Floats, inflation: Floats) -> tuple[Floats, Floats]:
     """The members' mean score less that of the other genes, and its pooled t. Both are 0 where there are no others."""
     count, sizes = len(scores), np.diff(incidence.indptr)
-    squares, ones = _squared(incidence) @ np.ones(count), np.ones(count)
+    squares = _totals(_squared(incidence))
     # The sum of squares of the centred weights, of which a plain set of all genes has none.
-    spread = squares - (incidence @ ones) ** 2 / count
+    spread = squares - _totals(incidence) ** 2 / count
     spread = np.where(sizes < count, spread, np.inf)
     centered = scores - scores.mean()
     products = incidence @ centered
@@ -47,7 +47,13 @@ def set_against_rest(incidence: sparse.csr_array, scores: Floats, inflation: Flo
 
 def effective_sizes(incidence: sparse.csr_array) -> Floats:
     """The inflation of each set's variance if its genes, turned by their signs, were one. Without weights, its size."""
-    return np.diff(incidence.indptr) ** 2 / (_squared(incidence) @ np.ones(incidence.shape[1]))
+    return np.diff(incidence.indptr) ** 2 / _totals(_squared(incidence))
+
+
+def _totals(incidence: sparse.csr_array) -> Floats:
+    if incidence.dtype == bool:
+        return np.diff(incidence.indptr).astype(float)
+    return incidence @ np.ones(incidence.shape[1])
 
 
 def _squared(incidence: sparse.csr_array) -> sparse.csr_array:
