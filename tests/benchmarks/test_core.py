@@ -13,7 +13,7 @@ from tests.with_r import r_call
 
 PERMUTATIONS, ROTATIONS = 1000, 1999
 ORA, GSEA, GSA = "Over-representation", "GSEA, 1,000 sample permutations", "GSA, 1,000 permutations"
-MAX_T = "Max-T, 1,000 permutations"
+MAX_T, MODERATED = "Max-T, 1,000 permutations", "The default test, `moderated_test`"
 CAMERA, FRY, ROAST = "camera, estimated correlation", "fry", "roast, 1,999 rotations"
 
 
@@ -82,10 +82,11 @@ def test_ora_fora(race, job):
         (GSEA, "gsea", fixed(PERMUTATIONS)),
         (GSA, "gsa", fixed(PERMUTATIONS)),
         (CAMERA, "camera", {}),
+        (MODERATED, "moderated_test", {}),
         (FRY, "fry", {}),
         (ROAST, "roast", fixed(ROTATIONS)),
     ],
-    ids=["gsea", "gsa", "camera", "fry", "roast"],
+    ids=["gsea", "gsa", "camera", "moderated_test", "fry", "roast"],
 )
 def test_pygsa(race, job, work, method, options):
     race(work, "pygsa", lambda: getattr(tl, method)(job.adata, job.sets, job.design, **options))
@@ -105,7 +106,8 @@ def test_gsa_gsa(race, job):
     race(GSA, "GSA::GSA", call, at_least=400, version=call.version)
 
 
-def test_camera_limma(race, job):
+@pytest.mark.parametrize("work", [CAMERA, MODERATED], ids=["camera", "moderated_test"])
+def test_camera_limma(race, job, work):
     study = prepared(job)[0]
     inputs = {
         "x": study.x.T,
@@ -114,7 +116,7 @@ def test_camera_limma(race, job):
         "design": design_matrix(study.model),
     }
     call = r_call("limma_camera_by_name", **inputs)
-    race(CAMERA, "limma::camera", call, at_least=2, version=call.version)
+    race(work, "limma::camera", call, at_least=2, version=call.version)
 
 
 @pytest.mark.parametrize(
