@@ -57,12 +57,7 @@ def set_indices(sets: MatchedSets) -> list[Ints]:
 
 def null_matrix(model: Model) -> Floats:
     """The null model's columns, of full rank: an indicator per block (or the intercept), then the covariates."""
-    columns = (model.blocks[:, None] == np.arange(model.block_count)).astype(float)
-    for covariate in model.covariates.T:
-        wider = np.column_stack([columns, covariate])
-        if np.linalg.matrix_rank(wider / np.maximum(np.abs(wider).max(axis=0), 1e-300)) == wider.shape[1]:
-            columns = wider
-    return columns
+    return np.hstack([model.blocks[:, None] == np.arange(model.block_count), model.distinct_covariates])
 
 
 def design_matrix(model: Model) -> Floats:

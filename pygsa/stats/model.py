@@ -111,10 +111,21 @@ class Model:
 
     @property
     def matrix(self) -> Floats:
-        """The customary model matrix, where that has full rank, so that its basis is the one other software finds."""
-        independent = self.covariates.shape[1] == self.covariate_basis.shape[1]
+        """The customary model matrix, of full rank, so that its basis is the one that other software finds."""
         blocks = np.column_stack([np.ones(self.n), self.blocks[:, None] == np.arange(1, self.block_count)])
-        return np.hstack([blocks, self.covariates if independent else self.covariate_basis, self.tested_basis])
+        return np.hstack([blocks, self.distinct_covariates, self.tested_basis])
+
+    @cached_property
+    def distinct_covariates(self) -> Floats:
+        """The covariates, without any that the blocks and those before it already span."""
+        if self.covariates.shape[1] == self.covariate_basis.shape[1]:
+            return self.covariates
+        kept: list[int] = []
+        for column in range(self.covariates.shape[1]):
+            wider = self.covariates[:, [*kept, column]]
+            if _orthonormal(self._center(wider), wider).shape[1] > len(kept):
+                kept.append(column)
+        return self.covariates[:, kept]
 
     def residual_effects(self, columns: Floats, whiten: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """The coordinates of n × anything in the space that the whole model leaves: ``residual_df`` × anything."""

@@ -7,7 +7,7 @@ moderated_by_definition <- function(x, sets, weights, design, trend, confidence)
   gene_df <- fit$df.total[1]
   unit <- fit$stdev.unscaled[1, last]
   residuals <- x - fit$coefficients %*% t(design)
-  shares <- (solve(crossprod(design), t(design))[last, ] / unit)^2 / (1 - hat(design, intercept = FALSE))
+  shares <- (solve(crossprod(design), t(design))[last, ] / unit)^2 / pmax(1 - hat(design, intercept = FALSE), 1e-8)
   sizes <- lengths(sets)
 
   # A row per set: its weighted mean less the mean of the other genes.

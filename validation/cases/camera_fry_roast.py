@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pygsa import tl
+from pygsa import Design, tl
 from tests.simulate import GROUPS, counts, sets, study
 from validation.case import Case
 from validation.inputs import SIGNED, SURVIVAL, bundled, bundled_design, bundled_sets, extreme_sets, tied, unbalanced
@@ -31,5 +31,6 @@ CASES = [
     Case("camera_preranked", "camera", ranking, sets),
     Case("camera_preranked_extreme_sets", "camera", ranking, extreme_sets, correlation=0.1, min_size=1),
     *cases("fry"),
+    Case("fry_small_factorial", "fry", partial(study, n=8), sets, Design.formula("~ group * sex", test="group:sex")),
     *cases("roast", permutations=2000),
 ]

@@ -12,7 +12,7 @@ from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, null_matrix, set_indices
 
 REFERENCE = "base R, from the definition"
-DIFFERENCES = ("pygsa's interval averages over 64 quantiles of one path, and agrees to 1% of its width.",)
+DIFFERENCES = ("pygsa's interval averages over 256 quantiles of one path, and agrees to 1% of its width.",)
 
 
 def compare(r: Referee, data: Any, sets: Any, design: Design, **options: Any) -> Iterator[Quantity]:

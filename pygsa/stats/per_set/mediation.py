@@ -11,7 +11,7 @@ from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.grams import leading_eigenpairs, smaller_grams
 
 # The product's distribution is averaged over this many quantiles of its more precise factor.
-_QUANTILES = 64
+_QUANTILES = 256
 
 
 @dataclass(frozen=True)
