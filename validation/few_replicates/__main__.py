@@ -45,7 +45,7 @@ def main():
         elif part == "spread":
             table = level.spread_table(yeast, asked.rounds // 10)
         else:
-            table = finds.power_table(yeast, leukaemia, asked.rounds // 50)
+            table = finds.power_table(yeast, leukaemia, asked.rounds // 100)
         print(markdown(table), flush=True)
         if asked.write:
             (DOCS / "tables" / f"few-replicates-{part}.md").write_text(markdown(table), encoding="utf-8")

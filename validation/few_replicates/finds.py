@@ -69,8 +69,8 @@ def curves(study, rounds):
     found = {}
     for name, test in (OURS | IN_R).items():
         # The tests near 5% need many rounds, and the slow ones are all far from it.
-        own = rounds if name in ("moderated_test", "camera", "fry") else rounds // 25
-        found[name] = 100 * false_discoveries(study, test, own), confirmed(study, test, 3, max(own // 5, 20)).mean(0)
+        own = {"moderated_test": rounds, "camera": rounds // 5, "fry": rounds // 5}.get(name, rounds // 40)
+        found[name] = 100 * false_discoveries(study, test, own), confirmed(study, test, 3, max(own // 5, 10)).mean(0)
     return found
 
 
