@@ -16,7 +16,7 @@ from pygsa.analysis.weights import weighed, weights_of
 from pygsa.design import Design
 from pygsa.design.contrasts import Contrasts, encode_contrasts
 from pygsa.design.encode import encode, model_columns, resolve_levels, usable_rows
-from pygsa.design.pairing import check_visits, paired_samples
+from pygsa.design.pairing import paired_samples, with_visits
 from pygsa.design.thirds import in_thirds
 from pygsa.matrix.access import as_frame, check_anndata
 from pygsa.methods import FITS, METHODS
@@ -105,8 +105,8 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
     design, table = in_thirds(design, table)
     design = resolve_levels(design, table)
     rows = np.flatnonzero(usable_rows(design, table))
+    design, table = with_visits(design, table, rows)
     design, table = paired_samples(design, table, rows)
-    check_visits(design, table, rows)
     weights = weights_of(adata, design, rows, shared.layer)
     samples = read_samples(adata, table, rows, design, model_columns(design, table), shared)
     obs = samples.obs

@@ -19,6 +19,11 @@ def is_numeric(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column.infer_objects())
 
 
+def words_in(name: str) -> set[str]:
+    """The words of a column's name, in lower case and in the singular."""
+    return {word.lower().removesuffix("s") for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+
+
 def adjusted_for(column: pd.Series) -> pd.Series:
     """A covariate as it is fitted: numbers that only label groups, such as batches 1, 2 and 3, become categories.
 
@@ -28,7 +33,7 @@ def adjusted_for(column: pd.Series) -> pd.Series:
     if not is_numeric(column):
         return column
     values = np.unique(numbers(column))
-    words = {word.lower().removesuffix("s") for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(column.name))}
+    words = words_in(str(column.name))
     counts_up = 0 <= values[0] <= 2 and values[-1] <= 2 * len(values)
     shared = 2 < len(values) <= 2 * len(column) / 3 and (values == values.round()).all()
     if not shared or words & _AMOUNTS or not (counts_up or words & _LABELS):

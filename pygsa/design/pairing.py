@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import examples, option
-from pygsa.design.columns import is_numeric
+from pygsa.design.columns import as_text, is_numeric, words_in
 from pygsa.design.design import Design
 from pygsa.design.encode import model_columns, question_columns
 from pygsa.record import warn
@@ -17,6 +17,7 @@ from pygsa.stats.arrays import Ints
 MOST_VISITS = 20
 # Blocks learn nothing from a donor who was seen in one condition, which is a small loss while such donors are few.
 _MOST_UNPAIRED = 0.25
+_TIMES = {"visit", "time", "timepoint", "hour", "day", "week", "month", "year"}
 
 
 def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Design, pd.DataFrame]:
@@ -55,30 +56,43 @@ def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Desig
     return replace(design, block=name) if role == "block" else replace(design, subject=name), obs
 
 
-def check_visits(design: Design, obs: pd.DataFrame, rows: Ints) -> None:
-    """Warn of a column, such as the visit, that the design ignores although subjects differ in which values they have.
+def with_visits(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Design, pd.DataFrame]:
+    """The design adjusted for a visit that it leaves out and some subjects miss, and ``obs`` with that as text.
 
-    Whatever changes with it then passes for a difference between the subjects. No design says which column that is.
+    Whatever changes with the visit would otherwise pass for a difference between the subjects.
     """
-    subject = list(design.sample_columns if design.subject is None else [design.subject])
-    if not subject or not len(rows):
-        return
-    named = list(dict.fromkeys([*model_columns(design, obs), *subject, *filter(None, [design.by])]))
-    # Rows that the model tells apart, such as a subject's two conditions, may each have their own visits.
-    units = obs[named].iloc[rows].reset_index(drop=True).groupby(named, observed=True).ngroup().to_numpy()
+    subject = design.sample_columns if design.subject is None else (design.subject,)
+    if not subject or design.event is not None or not (columns := _uneven_columns(design, obs, rows)):
+        return design, obs
+    timed = [column for column in columns if words_in(column) & _TIMES]
+    column = (timed or columns)[0]
+    text = f"Not every {'+'.join(subject)!r} has every {column!r}"
+    if design.subject is None and not timed:
+        # The rows may be runs of one library, which are rightly pooled.
+        text += f". If expression changes with {column!r}, that can pass for the effect: add it as a covariate."
+        warn("uneven_visits", text, column=column)
+        return design, obs
+    warn("visits_added", f"{text}, so it is adjusted for, lest its effect pass for the one under test.", column=column)
+    return replace(design, covariates=(*design.covariates, column)), obs.assign(**{column: as_text(obs[column])})
+
+
+def _uneven_columns(design: Design, obs: pd.DataFrame, rows: Ints) -> list[str]:
+    """Those that tell apart the rows that the design does not, if some subjects lack some of their values.
+
+    One subject has all the values, so such a column is never confounded with the design.
+    """
+    named = list(dict.fromkeys([*model_columns(design, obs), *design.sample_columns, *filter(None, [design.by])]))
+    units = obs[named].iloc[rows].reset_index(drop=True).groupby(named, observed=True).ngroup().to_numpy(dtype=int)
     sizes = np.bincount(units)
-    if sizes.max() > MOST_VISITS or sizes.max() == sizes.min():
-        return
-    for column in (column for column in obs if column not in named):
-        codes, levels = pd.factorize(obs[column].iloc[rows].astype(str))
-        if len(levels) == sizes.max() and len(np.unique(units * len(levels) + codes)) == len(rows):
-            warn(
-                "uneven_visits",
-                f"Not every {'+'.join(subject)!r} has every {column!r}, which the design leaves out. If expression "
-                f"changes with {column!r}, that can pass for the effect under test: add it as a covariate.",
-                column=str(column),
-            )
-            return
+    if not len(rows) or sizes.max() > MOST_VISITS or sizes.max() == sizes.min():
+        return []
+
+    def is_uneven(column: pd.Series) -> bool:
+        codes, levels = pd.factorize(column.astype(str))
+        apart = len(np.unique(units * len(levels) + codes)) == len(rows)
+        return len(levels) == sizes.max() and apart and bool(column.notna().all())
+
+    return [name for name in obs if isinstance(name, str) and name not in named and is_uneven(obs[name].iloc[rows])]
 
 
 def _varying(cells: pd.DataFrame, keys: list[str], columns: Sequence[str]) -> list[str]:

@@ -72,6 +72,10 @@ def _paired(steps: list[Step]) -> Iterable[str]:
     return (f"Samples of the same {step.facts['donor']} were paired." for step in steps if step.facts["role"])
 
 
+def _visits(steps: list[Step]) -> Iterable[str]:
+    return (f"The model adjusted for {column}, since some subjects lacked one." for column in _each(steps, "column"))
+
+
 def _normalized(steps: list[Step]) -> Iterable[str]:
     for held in _each(steps, "held"):
         yield _NORMALIZED[held].format(spread(step.facts["kept"] for step in steps if step.facts["held"] == held))
@@ -121,6 +125,7 @@ def _no_orthologue(steps: list[Step]) -> Iterable[str]:
 #: The kinds of step that are retold, in the order of telling.
 RETOLD: dict[str, Teller] = {
     "paired_samples": _paired,
+    "visits_added": _visits,
     "held": _taken_as_given,
     "origin": _held("The matrix held {}, so the values that they were made from were used."),
     "unlogged": _held("The data were {}, which were first returned to a linear scale."),

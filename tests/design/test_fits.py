@@ -258,16 +258,27 @@ def test_pooling_by_subject_keeps_visits_apart_and_subjects_as_the_replicates(sa
 
 
 @pytest.mark.parametrize("field", ["sample", "subject"])
-def test_missed_visits_are_pointed_out_if_the_design_ignores_the_visit(field):
-    def warned(adata, **fields):
-        tl.gene_stats(adata, Design("arm", reference="a", **{field: "patient"}, **fields), key_added="run")
-        return [facts["column"] for facts in steps(adata, "uneven_visits")]
+def test_missed_visits_are_adjusted_for_if_the_design_leaves_the_visit_out(field):
+    adata, design = visits(), Design("arm", reference="a", **{field: "patient"})
+    as_text = adata.copy()
+    as_text.obs["visit"] = adata.obs["visit"].astype(str)
+    expected = tl.gene_stats(as_text, ARMS)
+    pd.testing.assert_frame_equal(tl.gene_stats(adata, design), expected)
+    pd.testing.assert_frame_equal(
+        tl.gene_stats(adata, Design.formula("~ arm", test="arm", **{field: "patient"})), expected
+    )
+    complete = visits(dropped=0)
+    tl.gene_stats(complete, design, key_added="run")
+    assert not steps(complete, "visits_added")
 
-    adata = visits()
-    assert warned(adata) == ["visit"]
-    assert warned(adata, covariates=["visit"]) == []
-    counts = adata.obs["patient"].value_counts()
-    assert warned(adata[adata.obs["patient"].isin(counts.index[counts == counts.max()])].copy()) == []
+
+def test_uneven_runs_of_a_library_are_still_pooled():
+    adata, design = visits(), Design("arm", reference="a", sample="patient")
+    adata.obs = adata.obs.rename(columns={"visit": "lane"})
+    table = tl.gene_stats(adata, design, key_added="run")
+    assert [facts["column"] for facts in steps(adata, "uneven_visits")] == ["lane"]
+    del adata.obs["lane"]
+    pd.testing.assert_frame_equal(table, tl.gene_stats(adata, design))
 
 
 def test_replicates_that_are_numbered_within_groups_stay_independent(adata):
