@@ -42,11 +42,6 @@ def gene_scales(fit: Fit, genes: pd.Index, scale: bool, weights: Weights) -> Flo
     return scales / np.where(np.ptp(fit.x, axis=0) > 0, fit.x.std(axis=0, ddof=1), 1) if scale else scales
 
 
-def storable_weights(weights: Weights) -> Weights:
-    """A Series as a dict, which keeps its genes' names in ``uns``."""
-    return weights.to_dict() if isinstance(weights, pd.Series) and weights.index.is_unique else weights
-
-
 def check_permutations(plan: Resampling) -> None:
     """Refuse a limit on permutations that are not asked for."""
     check_count("permutations", plan.permutations, minimum=0)

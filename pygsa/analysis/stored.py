@@ -91,6 +91,11 @@ def as_stored(sets: GeneSets, params: Mapping[str, Any]) -> GeneSets:
     return sets.as_written() if "sets" in params and not params["sets"].get("translates") else sets
 
 
+def storable_weights(weights: Any) -> Any:
+    """A Series as a dict, which keeps its genes' names in ``uns``."""
+    return weights.to_dict() if isinstance(weights, pd.Series) and weights.index.is_unique else weights
+
+
 def storable(value: Any) -> Any:
     """An option in a form that h5ad and zarr can hold. A function is kept by name only."""
     if value is None or isinstance(value, str | bool | int | float | np.generic):

@@ -18,10 +18,10 @@ from pygsa.analysis.score_rows import (
     check_permutations,
     for_lopsided,
     score_rows,
-    storable_weights,
     with_permuted,
     with_set_sums,
 )
+from pygsa.analysis.stored import storable_weights
 from pygsa.analysis.table import Rows
 from pygsa.design import Design
 from pygsa.methods import METHODS

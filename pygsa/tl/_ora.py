@@ -11,8 +11,8 @@ from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.analysis.counted_genes import Bias, bias_by_gene, pick_chances, universe_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin, run_test
-from pygsa.analysis.score_rows import storable_weights
 from pygsa.analysis.selection import Selection, gene_strength, hit_signs, select
+from pygsa.analysis.stored import storable_weights
 from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
 from pygsa.methods import METHODS
