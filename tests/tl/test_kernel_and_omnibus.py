@@ -49,11 +49,14 @@ def gaussian(x):
 
 @pytest.mark.parametrize("permutations", [0, 100])
 def test_own_kernels_equal_the_named_ones(adata, sets, permutations):
+    # A fixed count, since only the linear kernel goes on to split its tail.
+    count = {"permutations": permutations, "max_permutations": permutations or None}
+
     def run(design, kernel):
-        return pvals(tl.kernel_test(adata, sets, design, kernel=kernel, permutations=permutations))
+        return pvals(tl.kernel_test(adata, sets, design, kernel=kernel, **count))
 
     np.testing.assert_allclose(run(GROUPS, gaussian), run(GROUPS, "gaussian"), rtol=1e-7)
-    expected = pvals(tl.global_test(adata, sets, ADJUSTED, permutations=permutations))
+    expected = pvals(tl.global_test(adata, sets, ADJUSTED, **count))
     np.testing.assert_allclose(run(ADJUSTED, lambda x: x @ x.T + 3), expected, rtol=1e-7)
     np.testing.assert_allclose(run(ADJUSTED, "linear"), expected, rtol=1e-12)
 
