@@ -25,7 +25,19 @@ from pygsa.analysis.run import begin
 from pygsa.tl._calibrate import rate_interval
 from pygsa.tl.lineup import lineup
 
-BY_SAMPLES = ("gsea", "gsa", "camera", "global_test", "mean_test", "fry", "roast", "kernel_test", "pca_test", "omnibus")
+BY_SAMPLES = (
+    "moderated_test",
+    "gsea",
+    "gsa",
+    "camera",
+    "global_test",
+    "mean_test",
+    "fry",
+    "roast",
+    "kernel_test",
+    "pca_test",
+    "omnibus",
+)
 BY_GENES = ("ora", "gsea_preranked")
 SELF_CONTAINED = ("omnibus", "global_test", "mean_test", "fry", "roast", "kernel_test", "pca_test")
 GROUP_SIZES = (3, 10, 40)
