@@ -95,6 +95,10 @@ def plots(standard, long_table):
     calls = [
         *(partial(plot, long_table) for plot in (pl.dotplot, pl.barplot, pl.volcano, pl.set_network, pl.leading_edge)),
         *(partial(plot, adata, sets, design, gene_set=best) for plot in (pl.running_score, pl.set_heatmap)),
+        partial(pl.set_density, adata, sets, design, gene_set=best),
+        partial(pl.gene_tree, tl.gene_tree(adata, sets, design, best)),
+        partial(pl.sample_influence, tl.sample_influence(adata, sets, design, best)),
+        partial(pl.fdr_by_direction, tl.gsa(adata, sets, design)),
         partial(pl.effects, long_table),
         partial(pl.targets, adata, sets, design, gene_set=best),
         partial(pl.pseudobulk, pygsa.pp.pseudobulk(cells, "pair")),
