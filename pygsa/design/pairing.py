@@ -17,7 +17,8 @@ from pygsa.stats.arrays import Ints
 MOST_VISITS = 20
 # Blocks learn nothing from a donor who was seen in one condition, which is a small loss while such donors are few.
 _MOST_UNPAIRED = 0.25
-_TIMES = {"visit", "time", "timepoint", "hour", "day", "week", "month", "year"}
+# Runs of one library are pooled. Any other column may be a visit, and adjusting for it is valid even if it is not.
+_RUNS = {"lane", "run", "flowcell", "library", "rep", "replicate", "tech", "technical"}
 
 
 def paired_samples(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Design, pd.DataFrame]:
@@ -64,15 +65,16 @@ def with_visits(design: Design, obs: pd.DataFrame, rows: Ints) -> tuple[Design, 
     subject = design.sample_columns if design.subject is None else (design.subject,)
     if not subject or design.event is not None or not (columns := _uneven_columns(design, obs, rows)):
         return design, obs
-    timed = [column for column in columns if words_in(column) & _TIMES]
-    column = (timed or columns)[0]
-    text = f"Not every {'+'.join(subject)!r} has every {column!r}"
-    if design.subject is None and not timed:
-        # The rows may be runs of one library, which are rightly pooled.
-        text += f". If expression changes with {column!r}, that can pass for the effect: add it as a covariate."
-        warn("uneven_visits", text, column=column)
+    visits = [column for column in columns if not words_in(column) & _RUNS]
+    if design.subject is None and not visits:
         return design, obs
-    warn("visits_added", f"{text}, so it is adjusted for, lest its effect pass for the one under test.", column=column)
+    column = (visits or columns)[0]
+    warn(
+        "visits_added",
+        f"Not every {'+'.join(subject)!r} has every {column!r}, so it is adjusted for. Otherwise its effect could "
+        "pass for the one under test.",
+        column=column,
+    )
     return replace(design, covariates=(*design.covariates, column)), obs.assign(**{column: as_text(obs[column])})
 
 

@@ -20,7 +20,6 @@ Remark = tuple[str, list[str]]
 _DOUBTFUL = (
     "poor_match",
     "one_group_only",
-    "uneven_visits",
     "quality_weights",
     "ties",
     "no_cells",

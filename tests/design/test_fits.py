@@ -272,11 +272,18 @@ def test_missed_visits_are_adjusted_for_if_the_design_leaves_the_visit_out(field
     assert not steps(complete, "visits_added")
 
 
+@pytest.mark.parametrize("name", ["v", "biopsy", "Besuch"])
+def test_a_missed_visit_is_adjusted_for_whatever_its_column_is_called(name):
+    adata, design = visits(), Design("arm", reference="a", sample="patient")
+    expected = tl.gene_stats(adata, design)
+    adata.obs = adata.obs.rename(columns={"visit": name})
+    pd.testing.assert_frame_equal(tl.gene_stats(adata, design), expected)
+
+
 def test_uneven_runs_of_a_library_are_still_pooled():
     adata, design = visits(), Design("arm", reference="a", sample="patient")
     adata.obs = adata.obs.rename(columns={"visit": "lane"})
-    table = tl.gene_stats(adata, design, key_added="run")
-    assert [facts["column"] for facts in steps(adata, "uneven_visits")] == ["lane"]
+    table = tl.gene_stats(adata, design)
     del adata.obs["lane"]
     pd.testing.assert_frame_equal(table, tl.gene_stats(adata, design))
 
