@@ -305,7 +305,9 @@ def test_a_run_removes_what_an_earlier_comparison_left_and_nothing_else(pygsa, f
     assert pygsa(f"run {GROUPS} -o out")[0] == 0 and (folder / "out" / "overlap.tsv").read_text() == "mine"
 
 
-def test_a_reader_that_leaves_does_not_cost_the_results(folder):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_leaves_does_not_cost_the_results(folder, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     command = [sys.executable, "-m", "pygsa", *f"run {GROUPS} -o out".split()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         process.stdout.close()

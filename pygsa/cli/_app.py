@@ -10,7 +10,7 @@ import typer
 
 import pygsa
 from pygsa._messages import log, spelling
-from pygsa.cli._process import take_over
+from pygsa.cli._process import flush_output, take_over
 from pygsa.cli._spelling import Flags
 from pygsa.methods import KINDS, KNOWN_METHODS
 
@@ -176,3 +176,4 @@ def main() -> None:
         sys.exit(2)
     finally:
         spelling.reset(token)
+        flush_output()
