@@ -174,7 +174,10 @@ class Contrast(Model):
     @property
     def covariates(self) -> Floats:  # type: ignore[override]
         basis = self.whole.tested_basis
-        return np.hstack([self.whole.covariates, basis @ linalg.null_space(self.tested_basis.T @ basis)])
+        others = basis @ linalg.null_space(self.tested_basis.T @ basis)
+        # Which basis LAPACK returns depends on the processor. The one nearest to fixed columns does not.
+        left, _, right = np.linalg.svd(others.T @ np.random.default_rng(0).standard_normal(others.shape))
+        return np.hstack([self.whole.covariates, others @ left @ right])
 
     @cached_property
     def tested_basis(self) -> Floats:
