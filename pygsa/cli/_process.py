@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 import typer
 
@@ -34,19 +35,23 @@ def interruptible() -> Iterator[None]:
 
 def say(text: object) -> None:
     """Print, and go on with the work if nobody reads any longer, as after ``| head``."""
-    try:
+    with _even_if_unread(sys.stdout):
         typer.echo(text)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def flush_output() -> None:
     """Drop buffered text that nobody reads any longer, or Python would end a finished run with status 120."""
     for stream in (sys.stdout, sys.stderr):
-        try:
+        with _even_if_unread(stream):
             stream.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def _even_if_unread(stream: TextIO) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _exit_at_once(number: int, _: object) -> None:
