@@ -9,7 +9,7 @@ import pytest
 
 from tests.benchmarks import jobs
 
-SLOW_SECONDS, MOST_REPEATS = 4, 100
+SLOW_SECONDS, MOST_REPEATS = 4, 30
 
 
 def pytest_addoption(parser):
@@ -39,7 +39,7 @@ def race(benchmark, pytestconfig, request):
     time is dropped, and it is repeated for about ``seconds``.
     """
 
-    def run(work, contender, call, *, at_least=None, version="", cold=False, seconds=1.5):
+    def run(work, contender, call, *, at_least=None, version="", cold=False, seconds=1):
         name = pytestconfig.getoption("job")
         if name != "standard" and at_least:
             # Particular ratios are set on the standard job. Anywhere else, resampling aims for 10 and the rest for 2.

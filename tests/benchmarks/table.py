@@ -23,20 +23,24 @@ import pytest
 
 HERE = Path(__file__).parent
 TABLES = HERE.parents[1] / "docs" / "tables"
-# What runs on each job, as pytest's -k. Peers that would take hours on the large job run on the tall one, or neither.
+# What runs on each job, as pytest's -k. Goals are set on the standard job, which runs everything. A slow peer runs on
+# one other job at most: on the tall one if it would take hours on the large one.
 SLOW_PEERS = (
-    "gsa_gsa or python_ports or limma and (mroast or fry) or globaltest or multtest or preranked_fgsea or gseapy"
+    "gsa_gsa or camera_limma or limma and (mroast or fry) or globaltest or multtest or preranked_fgsea or gseapy"
 )
+PROCESSES = "test_new_process and (moderated_test or gsea and not (preranked or script))"
 RUNS = {
-    "small": "not (test_go or test_interpretation or test_threads or yardstick)",
+    "small": f"not (test_go or test_interpretation or test_threads or yardstick or test_designs or test_process)"
+    f" or test_signed or {PROCESSES}",
     "standard": "",
-    "covariates": "test_defaults or test_global_test and not yardstick or globaltest and not 10000"
-    " or test_core and (gene_stats or camera or fry or roast or test_pygsa)",
+    "covariates": "test_defaults or test_global_test and not yardstick or test_globaltest and not (10000 or inherit)"
+    " or test_core and (gene_stats or test_pygsa or test_limma and not mroast)",
     "tall": "(test_core or test_global or test_preranked or test_multivariate or test_cells or test_set_tools"
-    " or test_new_process and (ora or gsea or camera or global_test))"
-    " and not (yardstick or log_cpm or multtest or hclust_in_r or kmeans_in_r or test_ora or gsa_gsa)"
-    " and not (sample_scores_gsva and not (zscore or plage))",
-    "large": f"(test_core or test_global_test or test_preranked) and not (yardstick or {SLOW_PEERS})",
+    f" or test_signed or {PROCESSES} and later)"
+    " and not (yardstick or log_cpm or multtest or hclust_in_r or kmeans_in_r or test_ora or gsa_gsa or inheritance)"
+    " and not (python_ports and mroast or sample_scores_gsva and not (zscore or plage))",
+    "large": "(test_core or test_global_test or test_preranked or test_signed and not fry)"
+    f" and not (yardstick or python_ports or {SLOW_PEERS})",
 }
 OWN_TABLES = ("defaults", "threads", "scaling", "process")
 # Default settings are raced against the peer's fixed count: our work, the row's name, the peer's work and the goal.
@@ -47,7 +51,7 @@ DEFAULT_RACES = [
 # A call this quick has no goal, and nor has this work, in which a peer does less.
 QUICK_SECONDS, EXCUSED = 0.05, ["read GMT"]
 # A file of benchmarks is given up after this long, so that a peer that hangs cannot hold up the others.
-MOST_SECONDS = 3600
+MOST_SECONDS = 1200
 
 
 def run_all(timings, jobs, chosen):

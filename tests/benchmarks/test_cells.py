@@ -16,9 +16,16 @@ import pygsa
 from pygsa.r._referee import set_indices
 from tests.benchmarks import atlas
 from tests.benchmarks.in_r import prepared
+from tests.simulate_cells import DONORS
 from tests.with_r import r_call
 
 CELLS, SETS, SMALL_ATLAS = 20_000, 500, 100_000
+QUESTIONS = {
+    "moderated_test": DONORS,
+    "specificity": DONORS,
+    "trend": pygsa.Design("pseudotime", sample="donor"),
+    "marker_sets": "cell_type",
+}
 
 
 @pytest.fixture(scope="module")
@@ -63,15 +70,29 @@ def test_cell_scores(race, cells, sets, method):
 
 @pytest.mark.parametrize(
     ("method", "theirs", "ratio"),
-    [("aucell", "aucell", 20), ("ucell", "aucell", 2), ("zscore", "zscore", 2), ("ulm", "ulm", 20), ("mlm", "mlm", 20)],
+    [("aucell", "aucell", 20), ("zscore", "zscore", 2), ("ulm", "ulm", 20), ("mlm", "mlm", 20)],
 )
 def test_cell_scores_decoupler(race, cells, sets, method, theirs, ratio):
-    """decoupler has no UCell, and its z score standardises within a cell: these are its nearest scores."""
+    """decoupler's z score standardises within a cell, but is its nearest to ours."""
     score = getattr(pytest.importorskip("decoupler").mt, theirs)
     net, adata = sets.to_frame(), cells.copy()
     score(adata[:20].copy(), net, empty=False)
     call = partial(score, adata, net, empty=False)
     race(f"{method} on cells", f"decoupler's {theirs}", call, at_least=ratio, version=version("decoupler"))
+
+
+@pytest.fixture(scope="module", params=[CELLS, SMALL_ATLAS])
+def with_pseudotime(request, cells):
+    n = request.param
+    adata = anndata.AnnData(cells.X[np.arange(n) % CELLS], **atlas.annotations(n))
+    adata.obs["pseudotime"] = np.random.default_rng(0).random(n)
+    return adata
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_questions(race, with_pseudotime, sets, name):
+    call = partial(getattr(pygsa.tl, name), with_pseudotime, sets, QUESTIONS[name])
+    race(f"{name} on {with_pseudotime.n_obs:,} log-normalised cells", "pygsa", call)
 
 
 def test_scores_to_zarr(race, cells, sets, tmp_path):

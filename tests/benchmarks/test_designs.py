@@ -1,14 +1,17 @@
-"""Repeated measures and weights beside limma, and what many contrasts and missing values cost."""
+"""Repeated measures and weights beside limma, and what many contrasts, missing values and signs cost."""
+
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
-from pygsa import Design, tl
+from pygsa import Design, GeneSets, tl
 from pygsa.r._referee import design_matrix
 from tests.simulate import one_study
 from tests.with_r import r_call
 
 SUBJECTS, VOOM = "Repeated measures, three rows a subject", "voom with quality weights"
+PLAIN_VOOM = "voom, from counts to moderated t"
 TESTS = ("gene_stats", "moderated_test", "camera")
 
 
@@ -41,6 +44,28 @@ def test_subjects_limma(race, job):
     inputs = {"x": study.x.T, "design": design_matrix(study.model), "block": study.obs["person"].to_numpy()}
     call = r_call("limma_duplicate_correlation", **inputs, with_fit=True)
     race(SUBJECTS, "limma::duplicateCorrelation", call, at_least=20, version=call.version)
+
+
+def test_voom(race, job):
+    race(PLAIN_VOOM, "pygsa", run("gene_stats", as_counts(job), job, Design("side", weights="voom", independent=True)))
+
+
+@pytest.mark.parametrize("package", ["edgepython", "pylimma"])
+def test_voom_python_ports(race, job, package):
+    """Each is spared the steps that it lacks, and filtering the genes. See ``test_core.test_python_ports``."""
+    port, adata = pytest.importorskip(package), as_counts(job)
+    study = one_study(adata, Design("side", independent=True))
+    counts, design = np.ascontiguousarray(adata[:, study.genes].X.T), design_matrix(study.model)
+
+    def edgepython():
+        return port.voom(counts, design, lib_size=counts.sum(axis=0) * port.calc_norm_factors(counts))
+
+    def pylimma():
+        logs = port.voom(counts, design)
+        return port.e_bayes(port.lm_fit(logs["E"], design, weights=logs["weights"]))
+
+    call, spared = (edgepython, "moderation") if package == "edgepython" else (pylimma, "TMM")
+    race(PLAIN_VOOM, f"{package} voom, without {spared}", call, at_least=2, version=version(package))
 
 
 def test_voom_quality(race, job):
@@ -78,3 +103,16 @@ def test_a_fifth_missing(race, job, name):
 @pytest.mark.parametrize("name", TESTS)
 def test_none_missing(race, job, name):
     race(f"{name}, a fifth missing", "none missing", run(name, job.adata, job, job.design), at_least=1 / 5)
+
+
+@pytest.fixture(scope="module")
+def signed(job):
+    """The job's sets, with weights of which a quarter are negative."""
+    members = job.sets.to_frame()
+    return GeneSets.from_frame(members.assign(weight=np.random.default_rng(0).uniform(-1, 3, len(members))))
+
+
+@pytest.mark.parametrize("name", ["moderated_test", "camera", "fry", "gsea_preranked"])
+def test_signed(race, job, signed, name):
+    given = (job.ranking, signed) if name == "gsea_preranked" else (job.adata, signed, job.design)
+    race(f"{name}, signed sets", "pygsa", lambda: getattr(tl, name)(*given))

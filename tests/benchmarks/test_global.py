@@ -1,5 +1,7 @@
 """The global test beside globaltest, and the kernel, PCA and omnibus tests beside the global test."""
 
+from dataclasses import replace
+
 import pytest
 
 from pygsa import tl
@@ -7,10 +9,13 @@ from pygsa.r._referee import null_matrix, set_indices
 from pygsa.r.adapters._inside import question
 from pygsa.r.adapters.global_test import focus_inputs
 from tests import ontologies
+from tests.benchmarks import jobs
 from tests.benchmarks.in_r import prepared
 from tests.with_r import r_call
 
 WORK = {0: "Global test, asymptotic", 10_000: "Global test, 10,000 permutations"}
+# Each atom doubles globaltest's work: at the usual 10, it takes many minutes.
+ATOMS, FOCUS = 8, "Focus level of 8 atoms, immune response"
 
 
 @pytest.mark.parametrize("permutations", WORK)
@@ -50,20 +55,27 @@ def test_globaltest_inheritance(race, job):
     race("Inheritance, the largest set", "globaltest", call, at_least=20, version=call.version)
 
 
+@pytest.fixture(scope="module")
+def immune():
+    """The standard job, on a branch of the Gene Ontology."""
+    if jobs.data_folder() is None:
+        pytest.skip("simulated genes are not in the Gene Ontology")
+    return replace(jobs.standard(), sets=ontologies.immune_response())
+
+
 def focus_level(job):
-    return tl.global_test(job.adata, ontologies.immune_response(), job.design, focus_level=10)
+    return tl.global_test(job.adata, job.sets, job.design, focus_level=ATOMS)
 
 
-def test_focus_level(race, job):
-    race("Focus level, immune response", "pygsa", lambda: focus_level(job))
+def test_focus_level(race, immune):
+    race(FOCUS, "pygsa", lambda: focus_level(immune))
 
 
-def test_globaltest_focus_level(race, job):
-    study, every = prepared(job)
-    sets = ontologies.immune_response().match(every.genes, 15, 500)
-    inputs = focus_inputs(sets, focus_level(job).set_index("gene_set")["focus"][sets.names].to_numpy())
+def test_globaltest_focus_level(race, immune):
+    study, sets = prepared(immune)
+    inputs = focus_inputs(sets, focus_level(immune).set_index("gene_set")["focus"][sets.names].to_numpy())
     call = r_call("globaltest_focus_level", x=study.x, **inputs, **question(study.model, "logistic"), model="logistic")
-    race("Focus level, immune response", "globaltest", call, at_least=20, version=call.version)
+    race(FOCUS, "globaltest", call, at_least=20, version=call.version)
 
 
 def test_pca_loadings(race, job):

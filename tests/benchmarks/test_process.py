@@ -48,6 +48,18 @@ OWN_FLAGS = {
     "spia": "--pathways edges.csv --fraction 0.05",
     "scorepage": "--pathways edges.csv",
 }
+# Real files as they come, in PYGSA_BENCHMARK_DATA.
+EVERYDAY = {
+    "nf-core's mouse counts, six contrasts": "{0}/pipelines/salmon.merged.gene_counts.tsv.gz --go BP"
+    " --obs {0}/pipelines/salmon_samples.tsv --outcome group --reference Naive",
+    "MaxQuant's proteins, with gaps": "{0}/pipelines/proteinGroups.txt.gz --go BP"
+    " --obs {0}/pipelines/protein_samples.tsv --outcome condition --reference Ctrl",
+    "airway's counts, CollecTRI's signed sets": "{0}/rna_seq/airway_counts.csv.gz --sets {0}/signed/collectri.csv.gz"
+    " --obs {0}/rna_seq/airway_samples.csv --outcome dex --reference control --block celltype",
+    "Kang's treated cells, by cell type": "{0}/single_cell/muscat_example_sce.h5ad --go BP"
+    " --outcome condition --reference ctrl --sample donor --by cell_type",
+    "Kang's untreated cells, markers": "{0}/single_cell/kang2018_8donors.h5ad --go BP --groupby cell_type",
+}
 COMMANDS = {
     "pygsa demo": ["-m", "pygsa", "demo"],
     "files to gsea with 1,000 permutations, in a script": ["-c", GSEA],
@@ -92,6 +104,15 @@ def test_new_process(race, job, files, work, run):
     # Each piece of work has its own cache of compiled kernels, which its first run fills.
     cache = str(files / f"cache-{list(COMMANDS).index(work)}")
     race(f"process: {work}", run, process(files, [sys.executable, *COMMANDS[work]], NUMBA_CACHE_DIR=cache), cold=True)
+
+
+@pytest.mark.parametrize("work", EVERYDAY)
+def test_everyday_files(race, tmp_path, work):
+    if (folder := jobs.data_folder()) is None:
+        pytest.skip("the files are read from PYGSA_BENCHMARK_DATA")
+    flags = [flag.format(folder.resolve()) for flag in EVERYDAY[work].split()]
+    command = [sys.executable, "-m", "pygsa", "run", *flags, "-o", "out"]
+    race(f"process: pygsa run on {work}", "later runs", process(tmp_path, command))
 
 
 def test_camera_in_r(race, files):

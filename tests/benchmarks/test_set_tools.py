@@ -53,8 +53,8 @@ def test_mediate_lm(race, job, few, with_outcome):
     study = prepared(job)[0]
     columns = {"exposure": study.model.outcome, "outcome": with_outcome.obs["marker"].to_numpy()}
     inputs = {"x": study.x, "sets": set_indices(few), "nuisance": null_matrix(study.model), **columns}
-    call = r_call("mediation_by_lm", **inputs, summary="mean")
-    race(MEDIATE, "lm, without intervals", call, at_least=2, version=call.version)
+    call = r_call("mediation_by_lm", **inputs, summary="mean", confidence=0.95)
+    race(MEDIATE, "our own R script around lm", call, at_least=2, version=call.version)
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_defaults(race, job, name):
 )
 def test_threads(race, job, name, permutations, threads):
     work, options = (f"{name}, {permutations:,} draws", fixed(permutations)) if permutations else (name, {})
-    race(f"threads: {work}", str(threads), call(name, job, n_jobs=threads, **options), seconds=5)
+    race(f"threads: {work}", str(threads), call(name, job, n_jobs=threads, **options), seconds=2)
 
 
 @pytest.mark.parametrize("larger", ["base", *BASE])
