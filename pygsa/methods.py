@@ -70,107 +70,109 @@ class Method:
 
 
 # fmt: off
+MODERATED_TEST = Method(
+    "moderated_test", "Moderated competitive test", "competitive", "samples", _SIGNED, (), True,
+    statistic="moderated t", effect="log2 fold change against other genes", set_weights="all",
+    survival_effect="log hazard ratio against other genes",
+    meaning="the mean log2 fold change of the set's genes less that of the other genes",
+    any_fit=True,
+)
+ORA = Method(
+    "ora", "Over-representation analysis", "competitive", "genes", _ANY, ("scores", "list"),
+    statistic="picked genes", effect="log odds ratio",
+    meaning="how much more often the set's genes were picked than others, as a natural log",
+    any_fit=True, citation="Drăghici et al. 2003", journal="Genomics 81",
+)
+TOPGO = Method(
+    "topgo", "Over-representation along the GO graph", "competitive", "genes", _ANY, ("scores", "list"),
+    effect="enrichment",
+    meaning="a term's log odds ratio or, where genes are scored, its mean in standard deviations",
+    any_fit=True, citation="Alexa et al. 2006", journal="Bioinformatics 22",
+)
+GSEA = Method(
+    "gsea", "Gene set enrichment analysis", "competitive", "samples", _SIGNED,
+    statistic="enrichment score", effect="NES", set_weights="signs",
+    meaning="the enrichment score over its mean when samples are shuffled",
+    any_fit=True, citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
+)
+GSEA_PRERANKED = Method(
+    "gsea_preranked", "Preranked gene set enrichment analysis", "competitive", "genes", (), ("scores",),
+    statistic="enrichment score", effect="NES", set_weights="signs",
+    meaning="the enrichment score over its mean in random sets of the same size",
+    any_fit=True, citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
+)
+GSA = Method(
+    "gsa", "Gene set analysis by the maxmean statistic", "competitive", "samples", _ANY,
+    statistic="set score", effect="standardised score",
+    meaning="the set's score over its usual size when samples are shuffled",
+    any_fit=True, citation="Efron and Tibshirani 2007", journal="Annals of Applied Statistics 1, 107",
+)
+CAMERA = Method(
+    "camera", "Correlation-adjusted competitive test", "competitive", "samples", _SIGNED, ("scores",), True,
+    statistic="t", effect="shift in gene score", set_weights="all",
+    meaning="the mean score of the set's genes less that of the other genes",
+    any_fit=True, citation="Wu and Smyth 2012", journal="Nucleic Acids Research 40, e133",
+)
+GLOBAL_TEST = Method(
+    "global_test", "Global test", "self-contained", "samples", _ANY,
+    effect="observed / expected",
+    meaning="the test's statistic over the value that chance would give",
+    citation="Goeman et al. 2004", journal="Bioinformatics 20, 93",
+)
+MEAN_TEST = Method(
+    "mean_test", "Test of aggregated gene statistics", "self-contained", "samples", _ANY, ("scores",),
+    statistic="set score", effect="normalised score", set_weights="all",
+    meaning="the distance of the set's score from chance, in standard deviations",
+    any_fit=True, citation="Tian et al. 2005", journal="PNAS 102, 13544",
+)
+FRY = Method(
+    "fry", "Rotation test in closed form", "self-contained", "samples", _SIGNED_LINEAR,
+    statistic="t", effect="standardised change", set_weights="all",
+    meaning="the mean change of the set's genes, each in its own standard deviations",
+    any_fit=True, citation="Giner and Smyth 2016", journal="F1000Research 5, 2605",
+)
+ROAST = Method(
+    "roast", "Rotation test", "self-contained", "samples", _SIGNED_LINEAR,
+    statistic="mean z", effect="mean z", set_weights="all",
+    meaning="the mean moderated t of the set's genes, as a z score",
+    any_fit=True, citation="Wu et al. 2010", journal="Bioinformatics 26, 2176",
+)
+KERNEL_TEST = Method(
+    "kernel_test", "Kernel test", "self-contained", "samples", _ANY,
+    effect="observed / expected",
+    meaning="the test's statistic over the value that chance would give",
+    citation="Liu et al. 2007", journal="Biometrics 63, 1079",
+)
+PCA_TEST = Method(
+    "pca_test", "Principal component test", "self-contained", "samples", _ANY,
+    effect="variance explained",
+    meaning="the share of the outcome's variance that the set's components explain",
+    citation="Tomfohr et al. 2005", journal="BMC Bioinformatics 6, 225",
+)
+OMNIBUS = Method(
+    "omnibus", "Adaptive omnibus test", "self-contained", "samples", _ANY,
+    statistic="−log10 of the best p", effect="variance explained",
+    meaning="the share of a gene's variance that the outcome explains, averaged over the set",
+    citation="Liu and Xie 2020", journal="Journal of the American Statistical Association 115, 393",
+)
+SPIA = Method(
+    "spia", "Signalling pathway impact analysis", "competitive", "genes", _SIGNED, ("scores",),
+    statistic="accumulation", effect="perturbation z",
+    meaning="the change that accumulates along the pathway, in standard deviations from chance",
+    any_fit=True, citation="Tarca et al. 2009", journal="Bioinformatics 25, 75",
+)
+SCOREPAGE = Method(
+    "scorepage", "Co-regulation along a pathway graph", "competitive", "genes", _ANY,
+    statistic="similarity", effect="co-regulation z", reads_outcome=False,
+    meaning="how alike the pathway's genes are, in standard deviations from random genes",
+    citation="Rahnenführer et al. 2004",
+    journal="Statistical Applications in Genetics and Molecular Biology 3, 16",
+)
 METHODS = {
     method.name: method
     for method in (
-        Method(
-            "moderated_test", "Moderated competitive test", "competitive", "samples", _SIGNED, (), True,
-            statistic="moderated t", effect="log2 fold change against other genes", set_weights="all",
-            survival_effect="log hazard ratio against other genes",
-            meaning="the mean log2 fold change of the set's genes less that of the other genes",
-            any_fit=True,
-        ),
-        Method(
-            "ora", "Over-representation analysis", "competitive", "genes", _ANY, ("scores", "list"),
-            statistic="picked genes", effect="log odds ratio",
-            meaning="how much more often the set's genes were picked than others, as a natural log",
-            any_fit=True, citation="Drăghici et al. 2003", journal="Genomics 81",
-        ),
-        Method(
-            "topgo", "Over-representation along the GO graph", "competitive", "genes", _ANY, ("scores", "list"),
-            effect="enrichment",
-            meaning="a term's log odds ratio or, where genes are scored, its mean in standard deviations",
-            any_fit=True, citation="Alexa et al. 2006", journal="Bioinformatics 22",
-        ),
-        Method(
-            "gsea", "Gene set enrichment analysis", "competitive", "samples", _SIGNED,
-            statistic="enrichment score", effect="NES", set_weights="signs",
-            meaning="the enrichment score over its mean when samples are shuffled",
-            any_fit=True, citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
-        ),
-        Method(
-            "gsea_preranked", "Preranked gene set enrichment analysis", "competitive", "genes", (), ("scores",),
-            statistic="enrichment score", effect="NES", set_weights="signs",
-            meaning="the enrichment score over its mean in random sets of the same size",
-            any_fit=True, citation="Subramanian et al. 2005", journal="PNAS 102, 15545",
-        ),
-        Method(
-            "gsa", "Gene set analysis by the maxmean statistic", "competitive", "samples", _ANY,
-            statistic="set score", effect="standardised score",
-            meaning="the set's score over its usual size when samples are shuffled",
-            any_fit=True, citation="Efron and Tibshirani 2007", journal="Annals of Applied Statistics 1, 107",
-        ),
-        Method(
-            "camera", "Correlation-adjusted competitive test", "competitive", "samples", _SIGNED, ("scores",), True,
-            statistic="t", effect="shift in gene score", set_weights="all",
-            meaning="the mean score of the set's genes less that of the other genes",
-            any_fit=True, citation="Wu and Smyth 2012", journal="Nucleic Acids Research 40, e133",
-        ),
-        Method(
-            "global_test", "Global test", "self-contained", "samples", _ANY,
-            effect="observed / expected",
-            meaning="the test's statistic over the value that chance would give",
-            citation="Goeman et al. 2004", journal="Bioinformatics 20, 93",
-        ),
-        Method(
-            "mean_test", "Test of aggregated gene statistics", "self-contained", "samples", _ANY, ("scores",),
-            statistic="set score", effect="normalised score", set_weights="all",
-            meaning="the distance of the set's score from chance, in standard deviations",
-            any_fit=True, citation="Tian et al. 2005", journal="PNAS 102, 13544",
-        ),
-        Method(
-            "fry", "Rotation test in closed form", "self-contained", "samples", _SIGNED_LINEAR,
-            statistic="t", effect="standardised change", set_weights="all",
-            meaning="the mean change of the set's genes, each in its own standard deviations",
-            any_fit=True, citation="Giner and Smyth 2016", journal="F1000Research 5, 2605",
-        ),
-        Method(
-            "roast", "Rotation test", "self-contained", "samples", _SIGNED_LINEAR,
-            statistic="mean z", effect="mean z", set_weights="all",
-            meaning="the mean moderated t of the set's genes, as a z score",
-            any_fit=True, citation="Wu et al. 2010", journal="Bioinformatics 26, 2176",
-        ),
-        Method(
-            "kernel_test", "Kernel test", "self-contained", "samples", _ANY,
-            effect="observed / expected",
-            meaning="the test's statistic over the value that chance would give",
-            citation="Liu et al. 2007", journal="Biometrics 63, 1079",
-        ),
-        Method(
-            "pca_test", "Principal component test", "self-contained", "samples", _ANY,
-            effect="variance explained",
-            meaning="the share of the outcome's variance that the set's components explain",
-            citation="Tomfohr et al. 2005", journal="BMC Bioinformatics 6, 225",
-        ),
-        Method(
-            "omnibus", "Adaptive omnibus test", "self-contained", "samples", _ANY,
-            statistic="−log10 of the best p", effect="variance explained",
-            meaning="the share of a gene's variance that the outcome explains, averaged over the set",
-            citation="Liu and Xie 2020", journal="Journal of the American Statistical Association 115, 393",
-        ),
-        Method(
-            "spia", "Signalling pathway impact analysis", "competitive", "genes", _SIGNED, ("scores",),
-            statistic="accumulation", effect="perturbation z",
-            meaning="the change that accumulates along the pathway, in standard deviations from chance",
-            any_fit=True, citation="Tarca et al. 2009", journal="Bioinformatics 25, 75",
-        ),
-        Method(
-            "scorepage", "Co-regulation along a pathway graph", "competitive", "genes", _ANY,
-            statistic="similarity", effect="co-regulation z", reads_outcome=False,
-            meaning="how alike the pathway's genes are, in standard deviations from random genes",
-            citation="Rahnenführer et al. 2004",
-            journal="Statistical Applications in Genetics and Molecular Biology 3, 16",
-        ),
+        MODERATED_TEST, ORA, TOPGO, GSEA, GSEA_PRERANKED, GSA, CAMERA, GLOBAL_TEST, MEAN_TEST, FRY, ROAST, KERNEL_TEST,
+        PCA_TEST, OMNIBUS, SPIA, SCOREPAGE,
     )
 }
 

@@ -62,7 +62,7 @@ def resampling(permutations: int, max_permutations: int | None, rng: Rng, n_jobs
 
 def by_keyword(shared: Shared, own: Mapping[str, Any]) -> dict[str, Any]:
     """All options under the names that the user knows: a group, such as ``Resampling``, stands for its fields."""
-    options = dict(vars(shared))
+    options = pick(vars(shared), tuple(Shared.__annotations__))
     for name, value in own.items():
         options |= vars(value) if is_dataclass(value) else {name: value}
     return options

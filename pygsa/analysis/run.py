@@ -241,33 +241,67 @@ def begin(data: Any, sets: SetsLike | None, design: Design | None, shared: Share
     return run
 
 
+@dataclass
+class _Nouns:
+    data: Any
+    sets: SetsLike
+    design: Design | None
+
+
+@dataclass
+class Call(Shared, _Nouns):
+    """What every set test is called with, in the order of its signature: data, sets, design and the shared keywords."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.data = self.data if isinstance(self.data, Run) else Run(self.data)
+
+    def or_ranking(self, key: str, collapse: str | None = None, universe: Iterable[Any] | None = None) -> "Call":
+        """With the keywords of a test that also takes rankings or lists of genes."""
+        return replace(self, key=key, collapse=collapse, universe=universe)
+
+    def begin(self, method: Method) -> Run:
+        """The run, which is prepared the first time."""
+        return begin(self.data, self.sets, self.design, Shared.among(vars(self)), method)
+
+    def test(
+        self,
+        method: Method,
+        compute: Callable[Concatenate[Any, MatchedSets, Own], Rows],
+        /,
+        *args: Own.args,
+        **own: Own.kwargs,
+    ) -> pd.DataFrame:
+        """The table of ``compute(fit, sets, **own)`` for each analysis. Without samples, it gets a gene table."""
+        check_numbers(compute.__annotations__, own)
+        run, options = self.begin(method), by_keyword(self, own)
+
+        def analyse(prepared: Study | pd.DataFrame, matched: MatchedSets) -> Rows:
+            given, tested = input_of(method, prepared, matched, options)
+            # Idle BLAS threads spin, and would take the cores from the thread pool.
+            with nullcontext() if isinstance(given, pd.DataFrame) else serial_blas():
+                rows = compute(given, tested, *args, **own)
+            return rows if tested is matched else with_whole_sizes(rows, matched, prepared)
+
+        results = run.each_with_sets(analyse)
+        if run.clusters is not None and run.sets is not None:
+            with recording(run.record):
+                results = run.clusters.confirm(results, run.sets, run.labels)
+        return run.keep(finish(method, results, run.by), method.name, self, own)
+
+
 def run_test(
     method: Method,
-    compute: Callable[Concatenate[Any, MatchedSets, Own], Rows],
+    compute: Callable[..., Rows],
     data: Any,
     sets: SetsLike,
     design: Design | None,
     shared: Shared,
     /,
-    *args: Own.args,
-    **own: Own.kwargs,
+    **own: Any,
 ) -> pd.DataFrame:
-    """The table of ``compute(fit, matched_sets, **own)`` for each analysis. Without samples, it gets a gene table."""
-    check_numbers(compute.__annotations__, own)
-    run, options = begin(data, sets, design, shared, method), by_keyword(shared, own)
-
-    def test(prepared: Study | pd.DataFrame, matched: MatchedSets) -> Rows:
-        given, tested = input_of(method, prepared, matched, options)
-        # Idle BLAS threads spin, and would take the cores from the thread pool.
-        with nullcontext() if isinstance(given, pd.DataFrame) else serial_blas():
-            rows = compute(given, tested, *args, **own)
-        return rows if tested is matched else with_whole_sizes(rows, matched, prepared)
-
-    results = run.each_with_sets(test)
-    if run.clusters is not None and run.sets is not None:
-        with recording(run.record):
-            results = run.clusters.confirm(results, run.sets, run.labels)
-    return run.keep(finish(method, results, run.by), method.name, shared, own)
+    """As :meth:`Call.test`."""
+    return Call(data, sets, design, **vars(shared)).test(method, compute, **own)
 
 
 def input_of(

@@ -9,11 +9,11 @@ from scipy import special
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, tool
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, SetsLike
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_no_competitors, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import CAMERA
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_set.competitive import effective_sizes, set_against_rest, variance_inflation
@@ -83,13 +83,11 @@ def camera(
     1      HALLMARK_COMPLEMENT        up  0.021012
     2  HALLMARK_UV_RESPONSE_UP        up  0.058181
     """
-    shared = Shared(
-        layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, collapse=collapse, key=key
-    )
-    return run_test(METHODS["camera"], _compute, adata, sets, design, shared, correlation=correlation, n_jobs=n_jobs)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return call.or_ranking(key, collapse).test(CAMERA, compute, correlation=correlation, n_jobs=n_jobs)
 
 
-def _compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, correlation: float | None, n_jobs: int | None) -> Rows:
+def compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, correlation: float | None, n_jobs: int | None) -> Rows:
     if correlation is not None and not 0 <= correlation < 1:
         raise ValueError(f"correlation must be from 0 to below 1, or None to estimate it, not {correlation!r}.")
     if len(sets.genes) < 3:

@@ -15,14 +15,14 @@ from pygsa.analysis.set_weights import usable_weights
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, finish, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS, Method
+from pygsa.methods import GSEA, Method
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import fit_model
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.set_sums import set_sums
 from pygsa.tl._mean_test import mean_test
 
-_METHOD = Method("compare_sets", "One set against another", "competitive", "samples", METHODS["gsea"].kinds)
+_METHOD = Method("compare_sets", "One set against another", "competitive", "samples", GSEA.kinds)
 
 
 @documented(TESTS)

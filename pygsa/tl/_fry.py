@@ -6,11 +6,11 @@ from anndata import AnnData
 from scipy import special
 
 from pygsa._docstrings import TESTS, documented
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, SetsLike
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import FRY
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.weights import with_values
 from pygsa.stats.arrays import TINY
@@ -72,11 +72,11 @@ def fry(
     1      HALLMARK_COMPLEMENT        up  1.597038e-06
     2  HALLMARK_UV_RESPONSE_UP        up  1.328058e-04
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
-    return run_test(METHODS["fry"], _compute, adata, sets, design, shared, n_jobs=n_jobs)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return call.test(FRY, compute, n_jobs=n_jobs)
 
 
-def _compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
+def compute(fit: LeastSquares, sets: MatchedSets, *, n_jobs: int | None) -> Rows:
     effects = Effects(fit)
     scales, weights = effects.robust_scales(), sets.weighted
     scaled = effects.contrast * scales

@@ -10,8 +10,8 @@ from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_count, option
 from pygsa.analysis.global_extras import along_graph, among_random_sets, with_offset
 from pygsa.analysis.global_tests import GlobalTests
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import begin, run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.score_rows import (
     Weights,
     adjusted_genes,
@@ -24,14 +24,14 @@ from pygsa.analysis.score_rows import (
 from pygsa.analysis.stored import storable_weights
 from pygsa.analysis.table import Rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import GLOBAL_TEST
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
 from pygsa.stats.quadratic.score_permutations import global_null, permutation_test
-from pygsa.stats.quadratic.score_tests import GlmNull, null_model
+from pygsa.stats.quadratic.score_tests import GlmNull
 from pygsa.stats.resampling import Resampling, Splitting
 
 
@@ -135,20 +135,16 @@ def global_test(
     1         HALLMARK_MYOGENESIS     mixed  1.052986e-10
     2   HALLMARK_MTORC1_SIGNALING     mixed  1.052986e-10
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
-    plan = resampling(permutations, max_permutations, rng, n_jobs)
-    run = begin(adata, sets, design, shared, METHODS["global_test"])
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    run = call.begin(GLOBAL_TEST)
     if permutations and (offset is not None or focus_level):
         raise ValueError(f"{option('offset')} and {option('focus_level')} do not go with {option('permutations')}.")
     # Other tests may share the run, and must not see the offset.
     own = run if offset is None else replace(run, inputs=run.each(partial(with_offset, column=offset, name=model)))
-    table = run_test(
-        METHODS["global_test"],
-        _with_extras,
-        own,
-        sets,
-        design,
-        shared,
+    plan = resampling(permutations, max_permutations, rng, n_jobs)
+    table = replace(call, data=own).test(
+        GLOBAL_TEST,
+        compute,
         model=model,
         scale=scale,
         directional=directional,
@@ -162,44 +158,33 @@ def global_test(
     return table
 
 
-def _with_extras(
-    fit: Fit,
-    sets: MatchedSets,
-    *,
-    model: str,
-    scale: bool,
-    directional: bool | float,
-    weights: Weights,
-    offset: str | None,
-    comparative: int,
-    focus_level: int,
-    plan: Resampling,
-) -> Rows:
-    check_count("comparative", comparative, minimum=0)
-    check_count("focus_level", focus_level, minimum=0)
-    found = compute(fit, sets, model=model, scale=scale, directional=directional, weights=weights, plan=plan)
-    if comparative or focus_level:
-        x = adjusted_genes(fit, sets.genes, scale, weights)
-        tests = GlobalTests(fit.model, x, model, directional, plan.rng, plan.n_jobs)
-        found |= among_random_sets(tests, sets, comparative) if comparative else {}
-        found |= along_graph(tests, sets, found["pval"], focus_level) if focus_level else {}
-    return found
-
-
 def compute(
     fit: Fit,
     sets: MatchedSets,
     *,
+    plan: Resampling,
     model: str,
     scale: bool,
-    directional: bool | float,
-    weights: Weights,
-    plan: Resampling,
+    directional: bool | float = False,
+    weights: Weights = None,
+    offset: str | None = None,
+    comparative: int = 0,
+    focus_level: int = 0,
 ) -> Rows:
+    check_count("comparative", comparative, minimum=0)
+    check_count("focus_level", focus_level, minimum=0)
     check_permutations(plan)
-    null = null_model(fit.model, model)
     x = adjusted_genes(fit, sets.genes, scale, weights)
-    tested, incidence = with_set_sums(x, sets.incidence, directional)
+    tests = GlobalTests(fit.model, x, model, directional, plan.rng, plan.n_jobs)
+    found = _rows(fit, sets, tests, plan)
+    found |= among_random_sets(tests, sets, comparative) if comparative else {}
+    found |= along_graph(tests, sets, found["pval"], focus_level) if focus_level else {}
+    return found
+
+
+def _rows(fit: Fit, sets: MatchedSets, tests: GlobalTests, plan: Resampling) -> Rows:
+    x, null = tests.x, tests.null
+    tested, incidence = with_set_sums(x, sets.incidence, tests.directional)
     if plan.permutations:
         null_for = global_null(tested, incidence, fit.model, null)
         return score_rows(
@@ -207,14 +192,12 @@ def compute(
         )
     results = map_sets(null.test_genes, tested, incidence, plan.n_jobs, side=null.side)
     asymptotic = score_rows(fit, sets, x, null, results, None)
-    if model != "auto" or null.name == "cox":
+    if tests.name != "auto" or null.name == "cox":
         return asymptotic
 
     def permuted(chosen: Ints) -> Rows:
-        name, own = "linear" if isinstance(null, GlmNull) else null.name, for_lopsided(plan.rng, plan.n_jobs)
-        return compute(
-            fit, sets.take(chosen), model=name, scale=scale, directional=directional, weights=weights, plan=own
-        )
+        named = replace(tests, name="linear" if isinstance(null, GlmNull) else null.name)
+        return _rows(fit, sets.take(chosen), named, for_lopsided(plan.rng, plan.n_jobs))
 
     lopsided = lopsided_sets(fit.model, null.residuals, linear_parts, tested, incidence, plan.n_jobs)
     return with_permuted(asymptotic, lopsided, permuted)

@@ -9,11 +9,11 @@ from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, check_count, keyword
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.leading_edges import leading_edges
-from pygsa.analysis.options import Rng, SetsLike, Shared, as_seed
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Rng, SetsLike, as_seed
+from pygsa.analysis.run import Call
 from pygsa.analysis.signed_walks import in_order, walks
 from pygsa.analysis.table import Rows, note_no_competitors, note_where, notes, rows
-from pygsa.methods import METHODS
+from pygsa.methods import GSEA_PRERANKED
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats
 from pygsa.stats.per_set.multilevel import Null, upper_tails
@@ -94,22 +94,19 @@ def gsea_preranked(
     HALLMARK_INFLAMMATORY_RESPONSE      62        up    2.47
     HALLMARK_HEME_METABOLISM            57        up    2.30
     """
-    shared = Shared(
+    call = Call(
+        scores,
+        sets,
+        None,
         gene_symbols=gene_symbols,
         min_size=min_size,
         max_size=max_size,
         n_jobs=n_jobs,
         key_added=key_added,
-        collapse=collapse,
-        key=key,
     )
-    return run_test(
-        METHODS["gsea_preranked"],
-        _compute,
-        scores,
-        sets,
-        None,
-        shared,
+    return call.or_ranking(key, collapse).test(
+        GSEA_PRERANKED,
+        compute,
         weight=weight,
         direction=direction,
         min_pval=min_pval,
@@ -119,7 +116,7 @@ def gsea_preranked(
     )
 
 
-def _compute(
+def compute(
     table: pd.DataFrame,
     sets: MatchedSets,
     *,

@@ -6,8 +6,8 @@ from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import Run, run_test
+from pygsa.analysis.options import Mask, Normalize, SetsLike
+from pygsa.analysis.run import Call, Run
 from pygsa.analysis.scanpy_ranks import is_ranking
 from pygsa.analysis.table import Rows
 from pygsa.matrix.access import check_anndata
@@ -80,12 +80,12 @@ def marker_sets(
         )
     if key_added == groupby:
         raise ValueError(f"scanpy keeps its own settings in uns[{groupby!r}]. Choose another {option('key_added')}.")
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, key=groupby)
-    return run_test(MARKER_SETS, _compute, adata, sets, None, shared)
+    call = Call(adata, sets, None, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return call.or_ranking(groupby).test(MARKER_SETS, compute)
 
 
-def _compute(markers: pd.DataFrame, sets: MatchedSets) -> Rows:
+def compute(markers: pd.DataFrame, sets: MatchedSets) -> Rows:
     # The correlation that camera assumes keeps large, vague sets from crowding out the telling ones.
-    found = _camera._compute(markers, sets, correlation=None, n_jobs=1)
+    found = _camera.compute(markers, sets, correlation=None, n_jobs=1)
     del found["correlation"]
     return found | {"pval": np.where(found["statistic"] > 0, found["pval"], 1)}

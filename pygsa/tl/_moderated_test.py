@@ -9,11 +9,11 @@ from scipy import special
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, tool
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, SetsLike
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_no_competitors, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import MODERATED_TEST
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.fits import Fit, LeastSquares
@@ -82,11 +82,11 @@ def moderated_test(
     1  HALLMARK_UV_RESPONSE_UP        up  0.229054  0.00033
     2  HALLMARK_MYC_TARGETS_V1      down -0.313553  0.00033
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
-    return run_test(METHODS["moderated_test"], _compute, adata, sets, design, shared, confidence=confidence)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return call.test(MODERATED_TEST, compute, confidence=confidence)
 
 
-def _compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
+def compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
     if len(sets.genes) < 3:

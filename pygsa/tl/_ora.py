@@ -9,13 +9,13 @@ import pandas as pd
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.analysis.counted_genes import Bias, bias_by_gene, pick_chances, universe_of
-from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import begin, run_test
+from pygsa.analysis.options import Mask, Normalize, SetsLike
+from pygsa.analysis.run import Call
 from pygsa.analysis.selection import Selection, gene_strength, hit_signs, select
 from pygsa.analysis.stored import storable_weights
 from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import ORA
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_set import counts
@@ -112,29 +112,12 @@ def ora(
 
     >>> table = pygsa.tl.ora(adata, "hallmark", design, padj=0.01, direction="up")
     """
-    shared = Shared(
-        layer,
-        mask,
-        gene_symbols,
-        normalize,
-        min_size,
-        max_size,
-        n_jobs,
-        key_added,
-        universe=universe,
-        collapse=collapse,
-        key=key,
-    )
-    selection = Selection(top, fraction, padj, lfc, direction)
-    run = begin(data, sets, design, shared, METHODS["ora"])
-    return run_test(
-        METHODS["ora"],
-        _compute,
-        run,
-        sets,
-        design,
-        shared,
-        bias_by_gene(run, bias),
+    call = Call(data, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call, selection = call.or_ranking(key, collapse, universe), Selection(top, fraction, padj, lfc, direction)
+    return call.test(
+        ORA,
+        compute,
+        bias_by_gene(call.begin(ORA), bias),
         test=test,
         depletion=depletion,
         bias=bias if isinstance(bias, str) else storable_weights(bias),
@@ -144,7 +127,7 @@ def ora(
     )
 
 
-def _compute(
+def compute(
     data: Fit | pd.DataFrame,
     sets: MatchedSets,
     by_gene: pd.Series | None,

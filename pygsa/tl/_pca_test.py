@@ -13,7 +13,7 @@ from scipy import sparse
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import begin, run_test
+from pygsa.analysis.run import Call, begin
 from pygsa.analysis.score_rows import (
     NEEDED_PERMUTATIONS,
     check_permutations,
@@ -23,7 +23,7 @@ from pygsa.analysis.score_rows import (
 )
 from pygsa.analysis.table import Rows, note_where, notes, plain, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import PCA_TEST
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
@@ -114,24 +114,14 @@ def pca_test(
     1   HALLMARK_MTORC1_SIGNALING     mixed  4.607165e-10
     2         HALLMARK_MYOGENESIS     mixed  4.607165e-10
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["pca_test"],
-        _compute,
-        adata,
-        sets,
-        design,
-        shared,
-        n_components=n_components,
-        test=test,
-        supervised=supervised,
-        scale=scale,
-        plan=plan,
+    return call.test(
+        PCA_TEST, compute, n_components=n_components, test=test, supervised=supervised, scale=scale, plan=plan
     )
 
 
-def _compute(
+def compute(
     fit: Fit,
     sets: MatchedSets,
     *,
@@ -199,7 +189,7 @@ def _compute(
 
     def permuted(chosen: Ints) -> Rows:
         some, own = sets.take(chosen), for_lopsided(plan.rng, n_jobs)
-        return _compute(fit, some, n_components=n_components, test="f", supervised=None, scale=scale, plan=own)
+        return compute(fit, some, n_components=n_components, test="f", supervised=None, scale=scale, plan=own)
 
     residuals = question.outcome / np.sqrt(question.outcome.shape[1])
     lopsided = lopsided_sets(model, residuals, lambda s: linear_parts(question.components(s)), question.x, used, n_jobs)

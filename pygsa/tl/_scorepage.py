@@ -9,11 +9,11 @@ from anndata import AnnData
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice
 from pygsa.analysis.graphs import components, graphs_of, listed_genes
-from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import SCOREPAGE
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Pathways
 from pygsa.stats.arrays import TINY, Floats, Ints
@@ -88,12 +88,12 @@ def scorepage(
       gene_set  statistic    pval
     0    NF-kB   0.417778  0.0001
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call = Call(adata, pathways, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(METHODS["scorepage"], _compute, adata, pathways, design, shared, similarity=similarity, plan=plan)
+    return call.test(SCOREPAGE, compute, similarity=similarity, plan=plan)
 
 
-def _compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -> Rows:
+def compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -> Rows:
     graphs, profiles = graphs_of(sets, "scorepage"), _profiles(fit, similarity)
     # Correlations are bounded, so single precision is enough for their null, and it is over twice as quick.
     precision: type[np.floating] = np.float32 if similarity == "correlation" else np.float64

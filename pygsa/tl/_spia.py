@@ -12,12 +12,12 @@ from scipy import sparse, special
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.graphs import components, graphs_of
-from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.selection import Selection, fold_changes, select
 from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import SPIA
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Graph, Pathways
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
@@ -108,36 +108,15 @@ def spia(
       gene_set  hits direction      pval
     0    NF-kB     6      down  0.004835
     """
-    shared = Shared(
-        layer,
-        mask,
-        gene_symbols,
-        normalize,
-        min_size,
-        max_size,
-        n_jobs,
-        key_added,
-        universe=universe,
-        collapse=collapse,
-        key=key,
-    )
+    call = Call(adata, pathways, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     selection = Selection(top, fraction, padj, lfc)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["spia"],
-        _compute,
-        adata,
-        pathways,
-        design,
-        shared,
-        permute=permute,
-        statistic=statistic,
-        selection=selection,
-        plan=plan,
+    return call.or_ranking(key, collapse, universe).test(
+        SPIA, compute, permute=permute, statistic=statistic, selection=selection, plan=plan
     )
 
 
-def _compute(
+def compute(
     data: Fit | pd.DataFrame, sets: MatchedSets, *, permute: str, statistic: str, selection: Selection, plan: Resampling
 ) -> Rows:
     check_choice("permute option", permute, ("genes", "samples"))

@@ -11,14 +11,14 @@ from pygsa._docstrings import TESTS as SHARED_TEXT
 from pygsa._docstrings import documented
 from pygsa._messages import check_count, option
 from pygsa.analysis.global_tests import GlobalTests
-from pygsa.analysis.options import Mask, Normalize, Rng, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.selection import Selection, hit_signs
 from pygsa.analysis.table import Rows, rows
 from pygsa.analysis.term_permutations import permutation_test
 from pygsa.analysis.terms import GeneValues, Namespace, gene_values, namespaces
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import TOPGO
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.ontology import Ontology
 from pygsa.stats.arrays import TINY
@@ -142,28 +142,11 @@ def topgo(
     1  GO:0061844  antimicrobial humoral immune response mediated...
     2  GO:0006954                              inflammatory response
     """
-    shared = Shared(
-        layer,
-        mask,
-        gene_symbols,
-        normalize,
-        min_size,
-        max_size,
-        n_jobs,
-        key_added,
-        universe=universe,
-        collapse=collapse,
-        key=key,
-    )
-    selection = Selection(top, fraction, padj, lfc, direction)
+    call = Call(data, ontology, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["topgo"],
-        _compute,
-        data,
-        ontology,
-        design,
-        shared,
+    return call.or_ranking(key, collapse, universe).test(
+        TOPGO,
+        compute,
         algorithm=algorithm,
         also=also.replace(",", " ").split() if isinstance(also, str) else list(also),
         test=test,
@@ -172,12 +155,12 @@ def topgo(
         depth=depth,
         join=join,
         statistic=statistic,
-        selection=selection,
+        selection=Selection(top, fraction, padj, lfc, direction),
         plan=plan,
     )
 
 
-def _compute(
+def compute(
     data: Fit | pd.DataFrame,
     sets: MatchedSets,
     *,

@@ -11,7 +11,7 @@ from pygsa.analysis.gene_tables import gene_tables
 from pygsa.analysis.multivariate.blocks import as_adata, is_mudata
 from pygsa.analysis.options import Shared
 from pygsa.io.gene_table import score_columns
-from pygsa.methods import METHODS
+from pygsa.methods import GSEA_PRERANKED
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 
@@ -32,7 +32,7 @@ def rows_by_genes(table: pd.DataFrame | pd.Series, sets: GeneSets, gene_symbols:
     if isinstance(table, pd.DataFrame) and _is_matrix(table):
         found = [(as_identifiers(names).isin(sets.genes).sum(), len(names)) for names in table.axes]
         return table.T if found[0] > found[1] else table
-    _, makers = gene_tables(table, METHODS["gsea_preranked"], Shared(gene_symbols=gene_symbols))
+    _, makers = gene_tables(table, GSEA_PRERANKED, Shared(gene_symbols=gene_symbols))
     tables = {level or str(getattr(table, "name", None) or "contrast"): make() for level, make in makers.items()}
     column = next((name for name in ("statistic", "effect") if name in next(iter(tables.values()))), None)
     if column is None:
