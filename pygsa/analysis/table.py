@@ -80,12 +80,17 @@ def notes(*columns: Any) -> np.ndarray:
 def finish(method: Method, parts: Mapping[Level, Rows | pd.DataFrame], by: Split) -> pd.DataFrame:
     """One sorted table from the rows of each analysis."""
     labels = {"method": method.name, "hypothesis": method.hypothesis, "unit": method.unit}
+    # Text is slow to copy, so the frames share their columns until each is put in order.
     tables = {
-        level: pd.DataFrame(labels | dict(part.items()) | {"padj": benjamini_hochberg(np.asarray(part["pval"]))})
+        level: pd.DataFrame(
+            labels | dict(part.items()) | {"padj": benjamini_hochberg(np.asarray(part["pval"]))}, copy=False
+        )
         for level, part in parts.items()
     }
-    table = stack(tables, by).sort_values(["pval", "gene_set"], kind="stable", ignore_index=True)
-    return plain(table[list(dict.fromkeys([*columns_of(by), *COLUMNS, *table]))])
+    table = stack(tables, by)
+    order = np.lexsort((table["gene_set"].factorize(sort=True)[0], table["pval"]))
+    names = dict.fromkeys([*columns_of(by), *COLUMNS, *table])
+    return pd.DataFrame({name: _plain_column(table[name].array.take(order)) for name in names}, copy=False)
 
 
 def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
@@ -104,7 +109,7 @@ def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table with text in pandas' default type, which is what reading it back from a file gives."""
-    return pd.DataFrame({name: _plain_column(column.array) for name, column in table.items()}, index=table.index)
+    return pd.DataFrame({name: _plain_column(column.array) for name, column in table.items()}, table.index, copy=False)
 
 
 def _plain_column(values: Any) -> Any:

@@ -131,9 +131,9 @@ def against_random_sets(contrasts: Contrasts, scores: Floats) -> Floats:
     # Unequal weights act as fewer genes. Drawing without replacement narrows the spread, so the mean is widened.
     size = np.maximum(contrasts.moment(2) / np.sqrt(contrasts.moment(4) + TINY), 1)
     mean = contrasts(standard[None])[0] / np.sqrt(contrasts.independent + TINY) / size
-    as_is, mirrored = (
-        size * np.interp(at, means, root) + np.interp(at, means, correction) / size for at in (mean, -mean)
-    )
+    # As one complex curve, the two share the search for each mean's place.
+    curves = np.interp([mean, -mean], means, root + 1j * correction)
+    as_is, mirrored = size * curves.real + curves.imag / size
     # Members of negative weight meet the scores' skew from the other side.
     positive = (1 + contrasts.moment(3) / (contrasts.moment(3, signed=False) + TINY)) / 2
     return positive * as_is - (1 - positive) * mirrored
