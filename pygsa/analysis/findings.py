@@ -13,7 +13,7 @@ from scipy import sparse
 from pygsa._messages import check_choice, check_count, examples, option, tool
 from pygsa.analysis.set_names import titles_of
 from pygsa.analysis.splits import CONTRAST
-from pygsa.analysis.table import COLUMNS
+from pygsa.analysis.table import COLUMNS, directions
 from pygsa.design import Design
 from pygsa.matrix.access import as_frame
 from pygsa.methods import KNOWN_METHODS, MEDIATION
@@ -56,8 +56,7 @@ def _of_tested_scores(table: pd.DataFrame) -> pd.DataFrame:
     """The table of ``gene_stats``, whose rows are sets when it tests scores. It has sizes only if they were joined."""
     # Without a direction, the effect is a share of the variance, and its statistic is F.
     undirected = len(table) > 5 and table["effect"].between(0, 1).all() and (table["statistic"] >= 0).all()
-    sign = table["effect"].to_numpy() * (not undirected)
-    way = np.select([sign > 0, sign < 0], ["up", "down"], "mixed")
+    way = directions(table["effect"].to_numpy() * (not undirected))
     absent = {"description": "", "size": 0, "genes": "", "note": ""}
     table = table.assign(**{column: value for column, value in absent.items() if column not in table}, direction=way)
     table.insert(table.columns.get_loc("statistic"), "gene_set", table.index)

@@ -12,6 +12,7 @@ from pygsa.methods import Method
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.resampling import Tally
 
 COLUMNS = (
     *("gene_set", "description", "size", "statistic", "effect", "direction", "pval", "padj", "genes"),
@@ -25,33 +26,42 @@ Rows = dict[str, np.ndarray]
 
 def rows(
     sets: MatchedSets,
-    *,
     statistic: Floats,
+    pval: Floats | Tally,
+    *,
     effect: Floats,
-    sign: Floats | float,
-    pval: Floats,
-    genes: Any,
+    sign: Floats | None = None,
+    scores: Floats | None = None,
+    genes: Any = "",
     note: Any = "",
     **extra: Any,
 ) -> Rows:
     """What a test's ``compute`` returns: a row per set, in the sets' order.
 
-    ``sign`` is positive for up, negative for down and 0 for mixed. ``extra`` holds the method's own columns, and may
-    override ``hypothesis`` and ``unit``.
+    A tally brings its notes and columns with its p-values. ``sign`` is positive for up, negative for down and 0 for
+    mixed, and by default is the statistic's. The genes' ``scores`` pick each set's ``genes``, unless those are given.
+    ``extra`` holds the method's own columns, and may override ``hypothesis`` and ``unit``.
     """
-    signs = np.asarray(sign)
+    if isinstance(pval, Tally):
+        note, extra, pval = notes(pval.notes, note), extra | pval.columns, pval.pval
+    sign = statistic if sign is None else sign
     columns = {
         "gene_set": sets.names,
         "description": sets.descriptions,
         "size": sets.sizes,
         "statistic": np.asarray(statistic, dtype=float),
         "effect": np.asarray(effect, dtype=float),
-        "direction": np.array(["down", "mixed", "up"], dtype=object)[1 + (signs > 0).astype(int) - (signs < 0)],
+        "direction": directions(sign),
         "pval": np.clip(np.asarray(pval, dtype=float), TINY, 1),
-        "genes": np.array(genes, dtype=object),
+        "genes": np.array(genes if scores is None else sets.drivers(scores, sign), dtype=object),
         "note": notes(note, note_where(np.asarray(pval) <= TINY, "p is below the smallest number that can be stored")),
     }
     return {name: _column(values, len(sets)) for name, values in (columns | extra).items()}
+
+
+def directions(signs: Floats) -> np.ndarray:
+    """The ``direction`` column."""
+    return np.array(["down", "mixed", "up"], dtype=object)[1 + (signs > 0).astype(int) - (signs < 0)]
 
 
 def _column(values: Any, length: int) -> np.ndarray:

@@ -10,8 +10,7 @@ from anndata import AnnData
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
-from pygsa.analysis.run import begin, check_design_fits
-from pygsa.analysis.set_weights import usable_weights
+from pygsa.analysis.run import begin, input_of
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, finish, rows
 from pygsa.design import Design
@@ -83,29 +82,30 @@ def compare_sets(
     normalized = partial(mean_test, permutations=permutations, max_permutations=permutations, rng=seed, n_jobs=n_jobs)
 
     def test(study: Study, matched: MatchedSets) -> Rows:
-        study = replace(study, fit=study.ordinary_fit(_METHOD.name))
-        check_design_fits(_METHOD, study.model)
-        matched = usable_weights(_METHOD.name, _METHOD.set_weights, matched)
+        fit, matched = input_of(_METHOD, study, matched, {})
         is_base = matched.names == against
         if not is_base.any():
             raise NotTestableError(
                 f"{against!r} has too few or too many measured genes. "
                 f"Change {option('min_size')} or {option('max_size')}."
             )
-        scores = normalized(run.of_one(study, matched), sets).set_index("gene_set")["effect"][matched.names].to_numpy()
-        means = set_sums(matched.incidence, study.x) / matched.sizes
+        scores = (
+            normalized(run.of_one(replace(study, fit=fit), matched), sets)
+            .set_index("gene_set")["effect"][matched.names]
+            .to_numpy()
+        )
+        means = set_sums(matched.incidence, fit.x) / matched.sizes
         differences = means[:, ~is_base] - means[:, is_base]
         # Two sets with the same genes differ by rounding error alone.
         differences *= np.ptp(differences, axis=0) > 1e-12 * np.abs(means).max()
-        others, scorer = matched.take(np.flatnonzero(~is_base)), gene_scorer(fit_model(differences, study.model), "t")
-        changes = gene_scorer(study.fit, "t").effect
+        others, scorer = matched.take(np.flatnonzero(~is_base)), gene_scorer(fit_model(differences, fit.model), "t")
+        changes = gene_scorer(fit, "t").effect
         return rows(
             others,
             statistic=scorer.observed,
             effect=scorer.effect,
-            sign=scorer.observed,
             pval=scorer.pvals(scorer.observed),
-            genes=others.drivers(changes - changes[matched.members(int(is_base.argmax()))].mean(), scorer.observed),
+            scores=changes - changes[matched.members(int(is_base.argmax()))].mean(),
             against=against,
             score=scores[~is_base],
             score_against=scores[is_base].item(),

@@ -11,6 +11,7 @@ from pygsa.analysis.one_set import begin_inside, inside_sets
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares
 from pygsa.analysis.study import Study
+from pygsa.analysis.table import directions
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY
@@ -90,7 +91,7 @@ def _influences(fit: Fit, sets: MatchedSets, tests: GlobalTests) -> pd.DataFrame
             "gene": sets.genes.to_numpy()[used],
             "influence": fit.model.null_df * shares,
             "expected_influence": sum_squares(x),
-            "direction": np.array(["down", "mixed", "up"], dtype=object)[1 + signs.astype(int)],
+            "direction": directions(signs),
             "statistic": alone[:, 0],
             "expected": alone[:, 1],
             "std_dev": alone[:, 2],

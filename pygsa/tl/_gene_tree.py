@@ -14,6 +14,7 @@ from pygsa.analysis.one_set import begin_inside, inside_sets
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares, set_signs
 from pygsa.analysis.study import Study
+from pygsa.analysis.table import directions
 from pygsa.design import Design
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
@@ -120,7 +121,7 @@ def _tree(fit: Fit, tests: GlobalTests, genes: pd.Index, name: str) -> pd.DataFr
         "height": np.append(np.zeros(count), links[:, 2]),
         "size": clusters.sizes,
         "genes": clusters.strongest(shares),
-        "direction": np.array(["down", "mixed", "up"])[1 + set_signs(clusters, shares, signs).astype(int)],
+        "direction": directions(set_signs(clusters, shares, signs)),
         **dict(zip(("statistic", "expected", "std_dev"), results.T, strict=False)),
         "z": z_scores(results),
         "pval": results[:, 3],

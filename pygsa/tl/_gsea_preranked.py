@@ -169,11 +169,10 @@ def _plain_sets(
         sets,
         statistic=observed,
         effect=observed / np.where(mean > 0, mean, np.nan),
-        sign=observed,
         pval=pval,
         genes=leading_edges(sets, scores, walked, observed),
         note=notes(
-            note_where(floored, "p is at its floor: lower min_pval"),
+            note_where(floored, f"p is at its floor: lower {keyword('min_pval')}"),
             note_where(np.isnan(variance) & ~floored, "p is rough: no random set scored this high"),
             note_no_competitors(sets),
         ),

@@ -9,8 +9,7 @@ from anndata import AnnData
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError, check_choice, examples, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.run import begin, check_design_fits
-from pygsa.analysis.set_weights import usable_weights
+from pygsa.analysis.run import begin, input_of
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, finish, note_where, rows
 from pygsa.design import Design
@@ -18,6 +17,7 @@ from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import MEDIATION
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.mediation import Paths, first_components, product_interval
@@ -112,9 +112,8 @@ def mediate(
     run.inputs = run.each(lambda study: study.with_model(encode(exposure, study.obs)))
 
     def test(study: Study, matched: MatchedSets) -> Rows:
-        study.ordinary_fit(MEDIATION.name)
+        fit, matched = input_of(MEDIATION, study, matched, {})
         result = encode(response, study.obs)
-        check_design_fits(MEDIATION, study.model)
         if result.kind == "classes":
             raise ValueError(
                 f"The outcome must be numeric, or have two levels with {option('outcome_reference')} naming the one "
@@ -128,36 +127,28 @@ def mediate(
                 f"The design explains all of {outcome!r}, which leaves nothing for a set to track. Keep the outcome, "
                 "and columns that determine it, out of the design."
             )
-        return _rows(
-            study,
-            usable_weights(MEDIATION.name, MEDIATION.set_weights, matched),
-            result.outcome,
-            summary,
-            confidence,
-            n_jobs,
-        )
+        return _rows(fit, matched, result.outcome, summary, confidence, n_jobs)
 
     own = {"outcome": outcome, "outcome_reference": outcome_reference, "summary": summary, "confidence": confidence}
     return run.keep(finish(MEDIATION, run.each_with_sets(test), run.by), MEDIATION.name, shared, own)
 
 
-def _rows(study: Study, sets: MatchedSets, y: Floats, summary: str, confidence: float, n_jobs: int | None) -> Rows:
-    genes = _standardized(study.fit.adjusted)
+def _rows(fit: Fit, sets: MatchedSets, y: Floats, summary: str, confidence: float, n_jobs: int | None) -> Rows:
+    genes = _standardized(fit.adjusted)
     scores = _standardized(
         (sets.incidence @ genes.T if summary == "mean" else map_sets(first_components, genes, sets.incidence, n_jobs)).T
     )
-    paths = Paths.fit(scores, y, study.model)
+    paths = Paths.fit(scores, y, fit.model)
     joint, indirect = np.maximum(paths.pval_a, paths.pval_b), paths.a * paths.b
     low, high = product_interval(paths, confidence)
     passes = [benjamini_hochberg(pvals) <= 0.05 for pvals in (joint, paths.pval_a, paths.pval_b)]
-    per_gene = Paths.fit(genes, y, study.model)
+    per_gene = Paths.fit(genes, y, fit.model)
     return rows(
         sets,
         statistic=indirect,
         effect=indirect / y.std(ddof=1),
-        sign=indirect,
         pval=joint,
-        genes=sets.drivers(per_gene.a * per_gene.b, indirect),
+        scores=per_gene.a * per_gene.b,
         note=note_where(~scores.any(axis=0), "the set's score has no variance"),
         role=np.select(passes, ["mediates", "responds", "tracks outcome"], "neither"),
         low=low,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from numbers import Integral, Real
 
@@ -21,7 +22,7 @@ from pygsa.analysis.score_rows import (
     tally_columns,
     with_permuted,
 )
-from pygsa.analysis.table import Rows, note_where, notes, plain, rows
+from pygsa.analysis.table import Rows, note_where, plain, rows
 from pygsa.design import Design
 from pygsa.methods import PCA_TEST
 from pygsa.sets.matched import MatchedSets
@@ -159,32 +160,14 @@ def compute(
             return question.supervised_null(sets.incidence[active], supervised, n_jobs)
         return question.null([components[row] for row in active])
 
-    tally = None
+    sign = lean * (np.abs(lean) >= 2 * _ONE_SIDED - 1) * model.signed
+    with_pvals = partial(rows, sets, statistic, effect=share, sign=sign, genes=genes, note=note, n_components=counts)
     if sampled:
         # A supervised block is long, so its sets share the threads.
-        own = plan if supervised is None else replace(plan, n_jobs=1)
-        tally = resample(
-            share,
-            null_for,
-            fit.draws(plan.rng),
-            own,
-            tail="magnitude",
-            split=Splitting() if supervised is None else None,
-        )
-        pval, note = tally.pval, notes(note, tally.notes)
-    sign = lean * (np.abs(lean) >= 2 * _ONE_SIDED - 1) * model.signed
-    found = rows(
-        sets,
-        statistic=statistic,
-        effect=share,
-        sign=sign,
-        pval=pval,
-        genes=genes,
-        note=note,
-        n_components=counts,
-        **tally_columns(tally),
-    )
-    if sampled or test != "auto":
+        own, split = (plan, Splitting()) if supervised is None else (replace(plan, n_jobs=1), None)
+        return with_pvals(resample(share, null_for, fit.draws(plan.rng), own, tail="magnitude", split=split))
+    found = with_pvals(pval, **tally_columns(None))
+    if test != "auto":
         return found
 
     def permuted(chosen: Ints) -> Rows:

@@ -11,7 +11,7 @@ from pygsa._messages import check_choice
 from pygsa.analysis.graphs import components, graphs_of, listed_genes
 from pygsa.analysis.options import Mask, Normalize, Rng, resampling
 from pygsa.analysis.run import Call
-from pygsa.analysis.table import Rows, note_where, notes, rows
+from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
 from pygsa.methods import SCOREPAGE
 from pygsa.sets.matched import MatchedSets
@@ -95,7 +95,7 @@ def scorepage(
 
 def compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -> Rows:
     graphs, profiles = graphs_of(sets, "scorepage"), _profiles(fit, similarity)
-    # Correlations are bounded, so single precision is enough for their null, and it is over twice as quick.
+    # Correlations are bounded, so single precision is enough for their null. It saves 2 s of CPU on 300 pathways.
     precision: type[np.floating] = np.float32 if similarity == "correlation" else np.float64
     observed, weights = np.zeros(len(sets)), []
     excess: list[Floats] = [np.zeros(len(at)) for _, at in graphs]
@@ -121,24 +121,16 @@ def compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -
 
     draws = set_draws(len(pool), int(sets.sizes.max(initial=1)), plan.rng)
     moments = NullMoments(observed)
-    tally = resample(
-        observed,
-        null_for,
-        draws,
-        plan,
-        tail="upper",
-        watch=moments.watch,
-    )
+    tally = resample(observed, null_for, draws, plan, tail="upper", watch=moments.watch)
     return rows(
         sets,
         statistic=observed,
         effect=moments.z_scores,
-        sign=0,
-        pval=tally.pval,
+        sign=np.zeros(len(sets)),
+        pval=tally,
         genes=listed_genes(graphs, excess, [own > 0 for own in excess]),
-        note=notes(tally.notes, note_where(sets.sizes < 2, "one gene makes no pair")),
+        note=note_where(sets.sizes < 2, "one gene makes no pair"),
         component=components(graphs, excess),
-        **tally.columns,
     )
 
 

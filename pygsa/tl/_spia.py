@@ -20,12 +20,14 @@ from pygsa.design import Design
 from pygsa.methods import SPIA
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Graph, Pathways
+from pygsa.sets.weights import with_values
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.placements import placed_totals, placements
 from pygsa.stats.graphs.topology import accumulation_weights
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.counts import hypergeometric
+from pygsa.stats.per_set.permutations import permute_samples
 from pygsa.stats.resampling import Resampling, resample
 
 # The null's median and spread come from this many blocks, so that memory stays flat.
@@ -146,15 +148,13 @@ def compute(
     product = np.maximum(pval_ora * pval_perturbation, TINY)
     pval = np.where(flat, pval_ora, product * (1 - np.log(product)))
     if isinstance(data, Fit) and permute == "samples":
-        null_for = partial(_impact_scorer, data, sets, weights, Selection(top=int(picked.sum())), statistic)
-        observed = null_for(np.arange(len(sets)))(data.observed)[0]
-        tally = resample(observed, null_for, data.draws(plan.rng), plan, tail="upper")
+        changes_under = _permuted_changes(data, sets.genes, Selection(top=int(picked.sum())), statistic)
+        tally = permute_samples(data, changes_under, _impact, weights, plan, "upper")[1]
         pval = tally.pval
     return rows(
         sets,
         statistic=centered,
         effect=centered / np.where(null.std(axis=0) > 1e-12, null.std(axis=0), np.inf),
-        sign=centered,
         pval=pval,
         genes=sets.strongest(np.abs(changes), among=picked),
         note=notes(
@@ -187,23 +187,28 @@ def _weights(graphs: list[tuple[Graph, Ints]], genes: int) -> tuple[sparse.csr_a
     return sparse.csr_array(parts, (len(graphs), genes)), np.array([own is None for own in solved], dtype=bool)
 
 
-def _impact_scorer(
-    fit: Fit, sets: MatchedSets, weights: sparse.csr_array, selection: Selection, statistic: str, active: Ints
-) -> Callable[[Ints], Floats]:
-    """Both kinds of evidence as one -log p, for each permutation. The approximate pPERT only has to order them."""
+def _permuted_changes(
+    fit: Fit, genes: pd.Index, selection: Selection, statistic: str
+) -> Callable[[Ints], tuple[Bools, Floats]]:
+    """A function from permutations to each one's picked genes and effects, both draws × genes."""
     scorer = gene_scorer(fit, statistic)
     effects = scorer if fit.model.kind == "survival" else gene_scorer(fit, "log_fold_change")
-    incidence, weights, sizes = sets.incidence[active].astype(float), weights[active], sets.sizes[active, None]
-    mean_weight, mean_square = weights.sum(axis=1)[:, None] / sizes, weights.power(2).sum(axis=1)[:, None] / sizes
 
-    def impact(orders: Ints) -> Floats:
-        picked = np.stack([selection.pick({"statistic": row}, sets.genes) for row in scorer.permuted(orders)])
-        changes, counts = sparse.csr_array(effects.permuted(orders) * picked), np.maximum(picked.sum(axis=1), 1)
-        hits = (incidence @ sparse.csr_array(picked).T).toarray()
-        each = mean_weight * changes.sum(axis=1) / counts
-        variance = hits * np.maximum(mean_square * changes.power(2).sum(axis=1) / counts - each**2, 0)
-        z = ((weights @ changes.T).toarray() - hits * each) / np.sqrt(np.where(variance > 1e-20, variance, np.inf))
-        over = hypergeometric(hits, sizes, counts, picked.shape[1])
-        return -(np.log(np.maximum(over, TINY)) + special.log_ndtr(-np.abs(z)) + np.log(2)).T
+    def changes(orders: Ints) -> tuple[Bools, Floats]:
+        picked = np.stack([selection.pick({"statistic": row}, genes) for row in scorer.permuted(orders)])
+        return picked, effects.permuted(orders)
 
-    return impact
+    return changes
+
+
+def _impact(weights: sparse.csr_array, drawn: tuple[Bools, Floats]) -> Floats:
+    """Both kinds of evidence as one -log p, for each permutation. The approximate pPERT only has to order them."""
+    (picked, effects), sizes = drawn, np.diff(weights.indptr)[:, None]
+    mean_weight, mean_square = (with_values(weights, weights.data**n).sum(axis=1)[:, None] / sizes for n in (1, 2))
+    changes, counts = sparse.csr_array(effects * picked), np.maximum(picked.sum(axis=1), 1)
+    hits = (with_values(weights, np.ones(weights.nnz)) @ sparse.csr_array(picked).T).toarray()
+    each = mean_weight * changes.sum(axis=1) / counts
+    variance = hits * np.maximum(mean_square * changes.power(2).sum(axis=1) / counts - each**2, 0)
+    z = ((weights @ changes.T).toarray() - hits * each) / np.sqrt(np.where(variance > 1e-20, variance, np.inf))
+    over = hypergeometric(hits, sizes, counts, picked.shape[1])
+    return -(np.log(np.maximum(over, TINY)) + special.log_ndtr(-np.abs(z)) + np.log(2)).T
