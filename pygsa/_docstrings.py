@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _HEADING = re.compile(r"\n\n(?=[A-Z][\w ]*\n-{3,}\n)")
-_PARAMETERS = "Parameters\n----------\n"
+_PARAMETERS, _RETURNS = "Parameters\n----------\n", "Returns\n-------\n"
 #: Paragraphs that a docstring calls for by name.
 _PARAGRAPHS = {
     "{result_table}": """\
@@ -26,7 +26,8 @@ test could give, so that the true one may be smaller.""",
 def documented(shared: Mapping[str, str]) -> Callable[[Function], Function]:
     """Give a docstring the shared entry of each parameter that it does not describe itself, in the signature's order.
 
-    Names such as ``{result_table}`` become their paragraphs. The function is not wrapped, and nothing else changes.
+    Names such as ``{result_table}`` become their paragraphs, and a shared ``"return"`` stands in for a missing Returns
+    section. The function is not wrapped, and nothing else changes.
     """
 
     def complete(function: Function) -> Function:
@@ -41,6 +42,8 @@ def documented(shared: Mapping[str, str]) -> Callable[[Function], Function]:
             # An entry for a parameter that is gone stays, for the tests to find.
             names = [*inspect.signature(function).parameters, *own]
             listed = dict.fromkeys(known[name] for name in names if name in known)
+            if "return" in shared and _RETURNS not in text:
+                sections.insert(0, _RETURNS + shared["return"])
             function.__doc__ = "\n\n".join([summary, _PARAMETERS + "\n".join(listed), *sections])
         return function
 
@@ -151,7 +154,7 @@ alpha, column
 """)
 
 #: For plots.
-PLOTS = {**TESTS, **RESULTS} | entries("""
+PLOTS = {**TESTS, **RESULTS, "return": "The matplotlib axes."} | entries("""
 table
     A test's result table, or an AnnData together with ``key``.
 fit
@@ -159,6 +162,10 @@ fit
     ``key``.
 key
     The ``key_added`` under which the AnnData holds the result to draw.
+data
+    An AnnData with a design or, without one, a ranking or a table of differential expression results.
+top
+    How many sets to show. Where there are several analyses, they take turns to choose their strongest.
 gene_set
     The name of the set to draw.
 gene_sets

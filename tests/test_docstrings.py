@@ -103,6 +103,15 @@ def test_a_docstring_needs_no_sections_of_its_own():
     assert documented(SHARED)(function).__doc__ == "Summary.\n\nParameters\n----------\na\n    Shared a."
 
 
+@pytest.mark.parametrize(("own", "shown"), [("", "Shared."), ("\n\nReturns\n-------\nIts own.", "Its own.")])
+def test_a_shared_result_is_for_a_docstring_that_names_none(own, shown):
+    def function(a): ...
+
+    function.__doc__ = f"Summary.{own}\n\nExamples\n--------\n>>> 1"
+    sections = sections_of(documented(SHARED | {"return": "Shared."})(function))
+    assert list(sections.items())[1:] == [("Returns", shown), ("Examples", ">>> 1")]
+
+
 def test_the_decorator_survives_python_without_docstrings():
     code = "from pygsa._docstrings import TESTS, documented\n@documented(TESTS)\ndef f(rng): 'Text'\nprint(f.__doc__)"
     command = [sys.executable, "-OO", "-c", code]

@@ -43,10 +43,6 @@ def pseudobulk(
     min_cells
         Where to draw the line below which a test leaves a sample out.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> import anndata, numpy as np

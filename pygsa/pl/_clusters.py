@@ -43,10 +43,6 @@ def dendrogram(
         A category to mark the leaves with, such as ``adata.obs["genotype"]``. With an AnnData, the column's name is
         enough.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -120,10 +116,6 @@ def clustered_heatmap(
     modality
         The modality to draw, if the data is a MuData.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> ax = pygsa.pl.clustered_heatmap(pygsa.datasets.golub(), color="subtype", top=20)
@@ -169,10 +161,6 @@ def choice_of_k(
         The result of :func:`pygsa.tl.kmeans` with a rule for k, or an AnnData together with ``key``.
     measure
         The column of its ``diagnostics`` to draw. By default, the one that the rule used.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

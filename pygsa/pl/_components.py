@@ -30,10 +30,6 @@ def scree(
     top
         How many components to show.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> ax = pygsa.pl.scree(pygsa.tl.pca(pygsa.datasets.golub(), 3))
@@ -78,10 +74,6 @@ def samples(
         What to colour the samples by, such as ``adata.obs["genotype"]``. With an AnnData, the column's name is enough.
     labels
         Whether to name the samples. By default they are named if there are at most 24.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------
@@ -142,10 +134,6 @@ def loadings(
     top
         How many variables to show.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> ax = pygsa.pl.loadings(pygsa.tl.pca(pygsa.datasets.golub()), 1)
@@ -183,10 +171,6 @@ def correlation_circle(
     ----------
     top
         How many of each block's outermost variables to name, where there is room.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------
@@ -235,10 +219,6 @@ def cross_block_heatmap(
         The result of :func:`pygsa.tl.cca` or :func:`pygsa.tl.pls`, or an AnnData together with ``key``.
     top
         How many of each block's most strongly linked variables to show. A sparse fit shows only those that it selected.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

@@ -44,12 +44,6 @@ def dotplot(
     ----------
     table
         A result table, a dict from a name to each of several, or an AnnData together with ``key``.
-    top
-        How many sets to show. The analyses take turns to choose their strongest.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------
@@ -134,12 +128,6 @@ def effects(
     ----------
     table
         A result table, a dict from a name to each of several, or an AnnData together with ``key``.
-    top
-        How many sets to show. The analyses take turns to choose their strongest.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

@@ -55,10 +55,6 @@ def set_heatmap(
     top
         How many genes to show, at most.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -138,10 +134,6 @@ def gene_influence(
         The set to draw, if the table has several.
     top
         How many genes to show.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

@@ -60,10 +60,6 @@ def go_graph(
     column
         The p-values to colour by, such as ``"padj"`` or ``"pval_classic"``.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()

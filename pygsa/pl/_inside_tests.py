@@ -49,10 +49,6 @@ def gene_tree(
     zoom
         Draw a cluster as one tip unless something within it is significant. ``False`` draws every gene.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -125,10 +121,6 @@ def sample_influence(
     gene_set
         The set to draw, if the table has several.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -172,17 +164,11 @@ def set_density(
 
     Parameters
     ----------
-    data
-        An AnnData with a design or, without one, a ranking.
     ranks
         Draw each gene's rank, from the highest score down, in place of its score.
     key
         The ``key_added`` of a stored result, which supplies the design and the test's options. Or else the key of
         scanpy's ``rank_genes_groups``.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------
@@ -228,10 +214,6 @@ def fdr_by_direction(
     ----------
     table
         The result of :func:`pygsa.tl.gsa`.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

@@ -35,10 +35,6 @@ def overlap(
         The result of :func:`pygsa.tl.compare`, the counts that :func:`pygsa.tl.overlap` makes of it, or an AnnData
         together with ``key``.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -79,10 +75,6 @@ def calibration(result: Any, *, kind: str = "rates", ax: Axes | None = None, sho
         What :func:`pygsa.tl.calibrate` returns.
     kind
         ``"rates"`` shows the rate at each alpha with its interval, and ``"curve"`` the rate at every threshold.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

@@ -48,10 +48,6 @@ def pathway_graph(
     top
         The most genes to draw. In a larger pathway they are the most changed ones, and their neighbours.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()

@@ -34,10 +34,6 @@ def barplot(
     top
         How many sets to show.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -83,10 +79,6 @@ def volcano(
     ----------
     top
         How many of the strongest sets to name.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

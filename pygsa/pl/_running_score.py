@@ -70,8 +70,6 @@ def running_score(
 
     Parameters
     ----------
-    data
-        An AnnData with a design or, without one, a ranking.
     gene_set
         A set's name, or a list of names.
     table
@@ -81,10 +79,6 @@ def running_score(
         key of scanpy's ``rank_genes_groups``.
     weight
         The weight that the test was given.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

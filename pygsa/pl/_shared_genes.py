@@ -46,10 +46,6 @@ def leading_edge(
     genes
         How many genes to show. Those that recur most among the sets are chosen.
 
-    Returns
-    -------
-    The matplotlib axes.
-
     Examples
     --------
     >>> adata = pygsa.datasets.golub()
@@ -106,10 +102,6 @@ def set_network(
         passed through that function with its default options.
     top
         How many of the strongest themes to show.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------

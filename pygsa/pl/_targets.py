@@ -41,8 +41,6 @@ def targets(
 
     Parameters
     ----------
-    data
-        An AnnData with a design or, without one, a ranking or a table of differential expression results.
     gene_set
         The set to draw. Where its weights are only signs, the members are spread out sideways.
     top
@@ -50,10 +48,6 @@ def targets(
     key
         The ``key_added`` of a stored result, which supplies the design and the test's options. Or else the key of
         scanpy's ``rank_genes_groups``.
-
-    Returns
-    -------
-    The matplotlib axes.
 
     Examples
     --------
