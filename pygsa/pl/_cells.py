@@ -22,6 +22,7 @@ from pygsa.matrix.contents import MARK, recognize
 from pygsa.matrix.pooled_samples import pool_samples
 from pygsa.matrix.pooling import first_rows, group_codes
 from pygsa.pl import _style
+from pygsa.pl._fits import categories, column_of, scatter_groups
 from pygsa.record import Record, recording
 from pygsa.tl import score
 
@@ -56,15 +57,10 @@ def pseudobulk(
     if recognize(pooled, None).kind != "counts":
         raise ValueError("These samples are means, and have no counts to show. Pool the layer that holds counts.")
     cells, counts = pooled.obs["n_cells"].to_numpy(), np.maximum(np.ravel(pooled.X.sum(axis=1)), 1)
-    if color is not None:
-        check_choice("obs column", color, pooled.obs.columns)
-    codes, levels = pd.factorize(pooled.obs[color] if color else np.zeros(len(cells)), sort=True, use_na_sentinel=False)
+    groups = categories(column_of(pooled, color) if color else pd.Series("", pooled.obs_names), pooled.obs_names)
 
     ax = _style.axes(ax, 6.4 if color else 5, 4)
-    looks = enumerate(zip(_style.colors(len(levels)), _style.markers(len(levels)), strict=True))
-    dots = [
-        ax.scatter(cells[codes == i], counts[codes == i], 26, hue, marker=mark, alpha=0.8) for i, (hue, mark) in looks
-    ]
+    dots = scatter_groups(ax, cells, counts, groups, s=26, alpha=0.8, linewidth=None, zorder=1)
     ax.set(xscale="log", yscale="log", xlabel="cells", ylabel="counts")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_minor_formatter(LogFormatter())
@@ -77,7 +73,7 @@ def pseudobulk(
             0.98, 0.02, names, transform=ax.transAxes, ha="right", va="bottom", size=_style.SMALL, color=_style.MIXED
         )
     if color:
-        _style.legend(ax, dots, levels, color)
+        _style.legend(ax, dots, groups.categories, color)
     return _style.done(ax, show)
 
 

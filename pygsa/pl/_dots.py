@@ -80,7 +80,7 @@ def dotplot(
         ax.set_title(_style.wrap(places[0]), size=10)
         ax.grid(axis="y", color="#EEEEEE")
 
-    ways = [way for way in _style.SHAPES if (shown["direction"] == way).any()]
+    ways = list(_style.directions_in(shown))
     pointed = ways != ["mixed"] and shown["method"].nunique() == 1 and not sign_is_direction(shown)
     shapes = shown["direction"].map(_style.SHAPES).to_numpy() if pointed else np.full(len(shown), "o")
     most = max(np.nanmax(measure, initial=0), 2)
@@ -148,7 +148,7 @@ def effects(
         return _style.say(ax, NOTHING, show)
 
     entries = {}
-    for i, (place, color, shape) in enumerate(zip(places, _style.colors(count), _style.markers(count), strict=True)):
+    for i, (place, (color, shape)) in enumerate(zip(places, _style.looks(count), strict=True)):
         own = shown[shown["where"] == place]
         y = labels.index.get_indexer(own["gene_set"]) + 0.8 * ((i + 0.5) / count - 0.5)
         inks = np.full(len(own), color) if count > 1 else own["direction"].map(_style.DIRECTION_COLORS).to_numpy()
@@ -159,7 +159,7 @@ def effects(
         entries[place] = Line2D([], [], color=color, marker=shape, markersize=5.5)
     if count == 1:
         ax.set_title(_style.wrap(places[0]), size=10)
-        ways = {way: ink for way, ink in _style.DIRECTION_COLORS.items() if (shown["direction"] == way).any()}
+        ways = _style.directions_in(shown)
         entries = {way: Line2D([], [], color=ink, marker="o", markersize=5.5) for way, ink in ways.items()}
     if not shown["significant"].all():
         hollow = Line2D([], [], ls="", marker="o", markersize=5.5, color=_style.MIXED, markerfacecolor="white")
@@ -179,7 +179,7 @@ def _effect_colors(
     """Each dot's colour, and any entries for the legend."""
     if shown["method"].nunique() > 1:
         # Each method has its own scale of effects, so only their directions can be compared.
-        used = {way: color for way, color in _style.DIRECTION_COLORS.items() if (shown["direction"] == way).any()}
+        used = _style.directions_in(shown)
         colors = to_rgba_array(list(shown["direction"].map(used)), np.where(shown["significant"], 1, 0.4))
         return colors, {way: _marker("o", 70, color=used[way]) for way in used}
     effect, signed = shown["effect"].to_numpy(), sign_is_direction(shown)

@@ -41,13 +41,8 @@ def name_points(ax: Axes, points: list[tuple[Any, ...]]) -> None:
     for name, x, y, shade in points:
         outward = 1 if x > 0 else -1
         for side, lift in ((outward, 0), (-outward, 0), (outward, 8), (outward, -8), (-outward, 8), (-outward, -8)):
-            look: dict[str, Any] = {
-                "ha": "left" if side > 0 else "right",
-                "va": "center",
-                "fontsize": _style.SMALL - 1,
-                "color": shade,
-            }
-            text = ax.annotate(_style.wrap(name, 20, 1), (x, y), (4 * side, lift), textcoords="offset points", **look)
+            text = ax.annotate(_style.wrap(name, 20, 1), (x, y), (4 * side, lift), textcoords="offset points")
+            text.set(ha="left" if side > 0 else "right", va="center", fontsize=_style.SMALL - 1, color=shade)
             box = text.get_window_extent().padded(1)
             if not box.count_overlaps(taken) and ax.bbox.x0 <= box.x0 and box.x1 <= ax.bbox.x1:
                 taken.append(box)
@@ -70,11 +65,10 @@ def categories(values: pd.Series, names: pd.Index) -> pd.Categorical:
 
 def scatter_groups(ax: Axes, x: Floats, y: Floats, groups: pd.Categorical, **options: Any) -> list[Any]:
     """Points with a colour and a marker for each category."""
-    looks = zip(_style.colors(len(groups.categories)), _style.markers(len(groups.categories)), strict=True)
     options = {"s": point_size(len(x)), "linewidth": 0, "zorder": 3} | options
     return [
         ax.scatter(x[groups.codes == code], y[groups.codes == code], color=shade, marker=marker, **options)
-        for code, (shade, marker) in enumerate(looks)
+        for code, (shade, marker) in enumerate(_style.looks(len(groups.categories)))
     ]
 
 

@@ -11,15 +11,13 @@ from matplotlib.patches import Patch
 
 from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
-from pygsa.analysis.findings import analyses, level_columns
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.profiles import removed_effects, sample_order, standardized
 from pygsa.analysis.set_names import title_of
 from pygsa.analysis.study import Study
 from pygsa.design import Design
 from pygsa.pl import _style
-from pygsa.pl._one_set import as_tested, pick
-from pygsa.stats.per_gene.gene_scores import gene_scorer
+from pygsa.pl._one_set import as_tested, gene_scores, rows_named
 
 _MOST_NAMED = 48
 
@@ -68,7 +66,7 @@ def set_heatmap(
     if not isinstance(study := tested.given, Study):
         raise ValueError(f"{key!r} holds a ranking or its test, which has no samples to show. Pass a design instead.")
     matched, title = tested.one_set(str(gene_set))
-    scores = gene_scorer(study.fit, tested.params.get("statistic", statistic)).observed
+    scores = gene_scores(study, tested.params.get("statistic", statistic))
     scores = pd.Series(scores, study.genes).iloc[matched.members(0)].sort_index()
     genes = scores[scores.abs().nlargest(top).index].sort_values(ascending=False, kind="stable").index
     order, groups = sample_order(study.model)
@@ -146,16 +144,14 @@ def gene_influence(
         raise ValueError("This plots the table that tl.gene_influence(adata, sets, design, gene_set) returns.")
     if table.empty:
         return _style.say(_style.axes(ax), "No gene to show", show)
-    for option, names, chosen in (("level", level_columns(table), level), ("gene_set", ["gene_set"], gene_set)):
-        parts = {name or None: part for name, part in table.groupby(analyses(table, names).to_numpy())}
-        table = pick(parts, option, chosen)
+    table = rows_named(table, level=level, gene_set=gene_set)
     shown = table.nlargest(top, "influence")
 
     ax = _style.axes(ax, 5.5, max(2.5, 1.3 + 0.17 * len(shown)))
     colors = [_style.DIRECTION_COLORS[direction] for direction in shown["direction"]]
     ax.barh(range(len(shown)), shown["influence"], color=colors, height=0.7)
     chance = ax.plot(shown["expected_influence"], range(len(shown)), "|", color="black", markeredgewidth=1.5)
-    key = {way: Patch(color=color) for way, color in _style.DIRECTION_COLORS.items() if color in colors}
+    key = {way: Patch(color=color) for way, color in _style.directions_in(shown).items()}
     _style.legend(ax, [*key.values(), *chance], [*key, "expected"])
     _style.label_rows(ax, list(shown["gene"]), 24, 1)
     ax.set_xlabel("influence")

@@ -10,16 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from pygsa._docstrings import PLOTS, documented
-from pygsa.analysis.background import without_silent_genes
-from pygsa.analysis.findings import analyses, level_columns
-from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
-from pygsa.analysis.study import Study
 from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.pl import _style
-from pygsa.pl._one_set import as_tested, pick
-from pygsa.stats.per_gene.gene_scores import gene_scorer
+from pygsa.pl._one_set import as_tested, rows_named
 
 # More rows than this are drawn without their names.
 _MOST_NAMED = 80
@@ -55,7 +50,7 @@ def gene_tree(
     >>> design = pygsa.Design("subtype", reference="ALL")
     >>> ax = pygsa.pl.gene_tree(pygsa.tl.gene_tree(adata, "hallmark", design, "HALLMARK_COAGULATION"))
     """
-    table = _one_part(table, "parent", "tl.gene_tree", gene_set, level).set_index("node")
+    table = _one_part(table, "parent", "tl.gene_tree", level=level, gene_set=gene_set).set_index("node")
     found, rows = table["fwer"] <= alpha, table.to_dict("index")
     halves = table.sort_values("pval", ascending=False).reset_index().groupby("parent")["node"].agg(list).to_dict()
     tips: list[int] = []
@@ -92,9 +87,7 @@ def gene_tree(
     ax.spines["left"].set_visible(False)
     ax.spines["bottom"].set_bounds(0, width)
     ax.xaxis.label.set_x(0.72)
-    key: dict[str, Any] = {
-        way: Patch(color=color) for way, color in _style.DIRECTION_COLORS.items() if color in set(colors)
-    }
+    key: dict[str, Any] = {way: Patch(color=color) for way, color in _style.directions_in(table.loc[tips]).items()}
     key |= {f"FWER ≤ {alpha:g}": Line2D([], [], color="black"), "not significant": Line2D([], [], color=_style.MUTED)}
     _style.legend(ax, list(key.values()), key, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, columnspacing=1)
     ax.set_title(_style.wrap(table["gene_set"].iloc[0], 55), size=10, pad=26)
@@ -127,7 +120,7 @@ def sample_influence(
     >>> design = pygsa.Design("subtype", reference="ALL")
     >>> ax = pygsa.pl.sample_influence(pygsa.tl.sample_influence(adata, "hallmark", design, "HALLMARK_COMPLEMENT"))
     """
-    table = _one_part(table, "outcome", "tl.sample_influence", gene_set, level)
+    table = _one_part(table, "outcome", "tl.sample_influence", level=level, gene_set=gene_set)
     table = table.sort_values(["outcome", "z"], ascending=[True, False])
     codes, outcomes = pd.factorize(table["outcome"])
     colors = np.array(_style.colors(len(outcomes)))
@@ -180,11 +173,7 @@ def set_density(
 
     shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
     tested = as_tested(data, sets, design, shared, level, None)
-    prepared, (matched, title) = tested.given, tested.one_set(gene_set)
-    prepared, matched = without_silent_genes(METHODS["camera"], prepared, matched, {})
-    if not len(matched):
-        raise ValueError(f"No gene of {gene_set!r} varies, so it has no scores. Choose a set that was tested.")
-    scores = gene_scorer(prepared.fit, statistic).observed if isinstance(prepared, Study) else scores_of(prepared)
+    matched, title, scores = tested.scored(gene_set, METHODS["camera"], statistic)
     scores = rankdata(-scores) if ranks else scores
     own, grid = scores[matched.members(0)], np.linspace(scores.min(), scores.max(), 300)
     groups = {"the set": (own, _style.UP), "other genes": (np.delete(scores, matched.members(0)), _style.MIXED)}
@@ -221,7 +210,7 @@ def fdr_by_direction(
     >>> design = pygsa.Design("subtype", reference="ALL")
     >>> ax = pygsa.pl.fdr_by_direction(pygsa.tl.gsa(adata, "hallmark", design))
     """
-    table = _one_part(table, "padj_up", "tl.gsa", None, level, of_one_set=False)
+    table = _one_part(table, "padj_up", "tl.gsa", level=level)
     ax, ways = _style.axes(ax, 5.5, 3.6), ("up", "down")
     for way in ways:
         rows = table[table["direction"] != {"up": "down", "down": "up"}[way]].sort_values(f"pval_{way}")
@@ -231,17 +220,11 @@ def fdr_by_direction(
     return _style.done(ax, show)
 
 
-def _one_part(
-    table: pd.DataFrame, column: str, maker: str, gene_set: str | None, level: str | None, of_one_set: bool = True
-) -> pd.DataFrame:
+def _one_part(table: pd.DataFrame, column: str, maker: str, **chosen: str | None) -> pd.DataFrame:
     """The rows of one analysis and one set, from the kind of table that has this column."""
     if not isinstance(table, pd.DataFrame) or column not in table or table.empty:
         raise ValueError(f"This plots the rows that {maker} returns.")
-    choices = [("level", level_columns(table), level), ("gene_set", ["gene_set"], gene_set)]
-    for name, columns, chosen in choices[: 1 + of_one_set]:
-        parts = {key or None: part for key, part in table.groupby(analyses(table, columns).to_numpy())}
-        table = pick(parts, name, chosen)
-    return table
+    return rows_named(table, **chosen)
 
 
 def _name_rows(ax: Axes, names: list[str]) -> None:

@@ -93,9 +93,7 @@ def _rates(result: Any, ax: Axes | None) -> Axes:
     methods, alphas = pd.Index(summary["method"].unique()), sorted(summary["alpha"].unique())
     ax = _style.axes(ax, max(5, 2.5 + 0.7 * len(methods)), 4)
     handles = []
-    for i, (alpha, color, shape) in enumerate(
-        zip(alphas, _style.colors(len(alphas)), _style.markers(len(alphas)), strict=True)
-    ):
+    for i, (alpha, (color, shape)) in enumerate(zip(alphas, _style.looks(len(alphas)), strict=True)):
         rows = summary[summary["alpha"] == alpha]
         x = methods.get_indexer(rows["method"]) + 0.15 * (i - (len(alphas) - 1) / 2)
         ax.vlines(x, rows["low"], rows["high"], color=color)
@@ -112,7 +110,7 @@ def _curves(result: Any, ax: Axes | None) -> Axes:
     ax = _style.axes(ax, 6, 4)
     thresholds, count = np.geomspace(1e-3, 1, 120), len(result.pvals)
     handles = []
-    for pvals, color, shape in zip(result.pvals.values(), _style.colors(count), _style.markers(count), strict=True):
+    for pvals, (color, shape) in zip(result.pvals.values(), _style.looks(count), strict=True):
         known = np.sort(pvals[np.isfinite(pvals)])
         rates = np.searchsorted(known, thresholds, side="right") / max(len(known), 1)
         handles += ax.plot(thresholds, np.where(rates > 0, rates, np.nan), color=color, marker=shape, markevery=20)

@@ -54,7 +54,7 @@ def barplot(
         return _style.say(ax, NOTHING, show)
     colors = [_style.DIRECTION_COLORS[direction] for direction in shown["direction"]]
     ax.barh(range(len(shown)), shown["strength"], color=colors, height=0.7)
-    entries = {way: Patch(color=color) for way, color in _style.DIRECTION_COLORS.items() if color in colors}
+    entries = {way: Patch(color=color) for way, color in _style.directions_in(shown).items()}
     limit = ax.axvline(-np.log10(alpha), color="black", linestyle="--", linewidth=0.8)
     _style.legend(ax, [*entries.values(), limit], [*entries, f"{p_name(column)} = {alpha:g}"])
     _style.label_rows(ax, list(shown["label"]))

@@ -9,9 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pygsa._docstrings import PLOTS, documented
-from pygsa.analysis.background import without_silent_genes
 from pygsa.analysis.findings import at_floor, effect_name
-from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import check_design_fits
 from pygsa.analysis.signed_walks import walks
@@ -21,7 +19,6 @@ from pygsa.methods import METHODS
 from pygsa.pl import _style
 from pygsa.pl._one_set import Tested, as_tested
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.running_sum import curve, extremes
 
 _GSEA = ("gsea", "gsea_preranked")
@@ -88,7 +85,7 @@ def running_score(
     """
     shared = Shared(layer, mask, gene_symbols, normalize, collapse=collapse, key=key)
     tested = as_tested(data, sets, design, shared, level, table)
-    statistic, weight = tested.params.get("statistic", statistic), tested.params.get("weight", weight)
+    weight = tested.params.get("weight", weight)
     names = list(gene_set) if pd.api.types.is_list_like(gene_set) else [gene_set]
     if not names:
         raise ValueError("gene_set is empty. Name a set that was tested.")
@@ -143,14 +140,11 @@ def _draw_ranking(ax: Axes, drawn: _Curve, top: float, span: float, cmap: _style
 
 def _curve(tested: Tested, name: str, statistic: str, weight: float) -> _Curve:
     method = METHODS["gsea" if isinstance(tested.given, Study) else "gsea_preranked"]
-    matched, title = tested.one_set(name)
-    given, matched = without_silent_genes(method, tested.given, matched, {})
-    if not len(matched):
-        raise ValueError(f"No gene of {name!r} varies, so it has no running sum. Choose a set that was tested.")
-    if isinstance(given, Study):
-        check_design_fits(method, given.model)
+    if isinstance(tested.given, Study):
+        check_design_fits(method, tested.given.model)
+    matched, title, by_gene = tested.scored(name, method, statistic)
     (walk,) = walks(matched)
-    scores = walk.scores(gene_scorer(given.fit, statistic).observed if isinstance(given, Study) else scores_of(given))
+    scores = walk.scores(by_gene)
     members, walked = walk.sets.members(0), extremes(walk.sets.incidence, scores, weight)
     score, order = float(walked.score[0]), np.argsort(-scores)
     ranks = np.flatnonzero(np.isin(order, members))

@@ -72,8 +72,8 @@ def leading_edge(
     ax.pcolormesh(*_cell_edges(cells), cells, cmap=colors, vmin=0, vmax=3, edgecolors="white", linewidth=0.5)
     _style.label_rows(ax, labels)
     _style.label_columns(ax, list(drives.index), rotation=90)
-    present = directions[directions.isin(table["direction"])]
-    _style.legend(ax, [Patch(color=_style.DIRECTION_COLORS[way]) for way in present], present, "set")
+    present = _style.directions_in(table)
+    _style.legend(ax, [Patch(color=color) for color in present.values()], present, "set")
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     return _style.done(ax, show)
@@ -164,7 +164,7 @@ def _related_order(shares: np.ndarray) -> np.ndarray:
 def _node_colors(ax: Axes, nodes: pd.DataFrame, cmap: _style.Cmap) -> np.ndarray:
     """Each set's colour, with the key to it under the network."""
     if cmap is None and (nodes["direction"] == "mixed").mean() <= 0.25:
-        used = {way: color for way, color in _style.DIRECTION_COLORS.items() if (nodes["direction"] == way).any()}
+        used = _style.directions_in(nodes)
         dots = [Line2D([], [], marker="o", ls="", color=color) for color in used.values()]
         _style.legend(ax, dots, used, loc="lower center", ncols=3)
         return to_rgba_array(list(nodes["direction"].map(used)))

@@ -68,13 +68,18 @@ def rows_height(rows: float, least: float = 2.2) -> float:
 
 
 def colors(count: int) -> list[str]:
-    """A colour for each category. They repeat after eight, so pair them with :func:`markers` or with labels."""
+    """A colour for each category. They repeat after eight, so pair them with labels, or use :func:`looks`."""
     return list(islice(cycle(PALETTE), count))
 
 
-def markers(count: int) -> list[str]:
-    """A marker for each category. With :func:`colors`, 56 categories stay distinct."""
-    return list(islice(cycle(MARKERS), count))
+def looks(count: int) -> list[tuple[str, str]]:
+    """A colour and a marker for each category, of which 56 stay distinct."""
+    return list(zip(colors(count), cycle(MARKERS)))
+
+
+def directions_in(table: Any) -> dict[str, str]:
+    """The directions that a table's rows have, with their colours."""
+    return {way: color for way, color in DIRECTION_COLORS.items() if (table["direction"] == way).any()}
 
 
 def ink_on(fill: Any) -> str:

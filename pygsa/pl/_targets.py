@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 
 from pygsa._docstrings import PLOTS, documented
 from pygsa._messages import check_count
-from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import check_design_fits
 from pygsa.analysis.study import Study
@@ -16,8 +15,7 @@ from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.pl import _style
 from pygsa.pl._fits import name_points
-from pygsa.pl._one_set import as_tested
-from pygsa.stats.per_gene.gene_scores import gene_scorer
+from pygsa.pl._one_set import as_tested, gene_scores
 
 
 @documented(PLOTS)
@@ -60,7 +58,7 @@ def targets(
     prepared, (matched, title) = tested.given, tested.one_set(str(gene_set))
     if isinstance(prepared, Study):
         check_design_fits(METHODS["camera"], prepared.model)
-    scores = gene_scorer(prepared.fit, "moderated_t").observed if isinstance(prepared, Study) else scores_of(prepared)
+    scores = gene_scores(prepared, "moderated_t")
     own = matched.incidence if matched.weights is None else matched.weights
     members = pd.DataFrame({"x": own.data.astype(float), "y": scores[own.indices]}, matched.genes[own.indices])
     members = members.sort_index().assign(push=members["x"] * members["y"])

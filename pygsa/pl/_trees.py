@@ -40,7 +40,7 @@ def draw_clustered(
     linkage: str = "average",
     groups: pd.Categorical | None = None,
     columns_are: str = "samples",
-) -> Axes:
+) -> None:
     """A signed heatmap with a tree above it and one on its left."""
     orders, bar = [], 0 if groups is None else 0.035
     for values, place, sideways in ((table, (-0.13, 0, 0.125, 1), True), (table.T, (0, 1.005 + bar, 1, 0.12), False)):
@@ -73,7 +73,6 @@ def draw_clustered(
         strip.set_axis_off()
         handles = [Patch(color=shade) for shade in shades]
         _style.legend(ax, handles, groups.categories, loc="lower left", bbox_to_anchor=(1, 1), borderaxespad=0.2)
-    return ax
 
 
 def draw_tree(ax: Axes, merges: Floats, codes: Ints | None, sideways: bool = False) -> None:

@@ -30,6 +30,14 @@ def test_the_density_has_a_tick_for_each_member(ranks):
     assert len(ax.collections[-1].get_segments()) == 20
 
 
+def test_the_density_of_a_stored_result_has_that_tests_statistic():
+    adata, sets = simulate.study(), simulate.sets()
+    tl.gsea(adata, sets, GROUPS, statistic="signal_to_noise", permutations=20, max_permutations=20, key_added="k")
+    ticks = [tick[0, 0] for tick in pl.set_density(adata, sets, key="k", gene_set="up").collections[-1].get_segments()]
+    expected = tl.gene_stats(adata, GROUPS, statistic="signal_to_noise").loc[list(sets["up"]), "statistic"]
+    np.testing.assert_allclose(np.sort(ticks), np.sort(expected))
+
+
 def test_each_direction_has_its_curve():
     table = tl.gsa(simulate.study(), simulate.sets(), GROUPS, permutations=100, max_permutations=100)
     up, down = pl.fdr_by_direction(table).lines
