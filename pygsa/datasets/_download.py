@@ -8,9 +8,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
 import pooch
+import requests
+from tqdm import tqdm
 
 from pygsa._messages import log, option
 from pygsa.io.output import whole_file
@@ -115,36 +117,22 @@ def _newest(releases: list[str]) -> str:
 def _download(url: str, file: IO[bytes], most_bytes: int, *, whole_lines: bool = True) -> None:
     if mirror := os.environ.get("PYGSA_MIRROR"):
         url = f"{mirror.rstrip('/')}/{url.removeprefix('https://')}"
-    headers: dict[str, str] = {}
-    sink = _Sink(file, most_bytes)
-
-    def note_headers(response: Any, **_: Any) -> None:
-        headers.clear()
-        headers.update(response.headers.lower_items())
-
-    bar = whole_lines and sys.stderr.isatty()
     try:
-        pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, hooks={"response": note_headers})(url, sink, None)
+        # pooch's downloader has no limit on the size, and does not say whether the server stated one.
+        with requests.get(url, stream=True, timeout=30) as response:
+            response.raise_for_status()
+            size, chunk = int(response.headers.get("content-length", 0)), b""
+            with tqdm(total=size, unit="B", unit_scale=True, disable=not (whole_lines and sys.stderr.isatty())) as bar:
+                for chunk in response.iter_content(1 << 16):
+                    if file.tell() + len(chunk) > most_bytes:
+                        raise OSError(f"it is past the limit of {most_bytes >> 20:,} MiB")
+                    bar.update(file.write(chunk))
         # Without a stated length, a dropped connection looks like the end. Gzip notices by itself.
-        unsized = not {"content-length", "transfer-encoding"} & set(headers)
-        if whole_lines and unsized and not url.endswith(".gz") and sink.last != b"\n":
+        unsized = "content-length" not in response.headers and "transfer-encoding" not in response.headers
+        if whole_lines and unsized and not url.endswith(".gz") and not chunk.endswith(b"\n"):
             raise OSError("it ends in the middle of a line")
     except OSError as error:  # The errors of requests are all of this kind.
         raise ConnectionError(
             f"Could not download {url} ({error}). Nothing was kept. Check the network and the release, or "
             "download the file elsewhere and read it with pygsa.io."
         ) from None
-
-
-class _Sink:
-    """A file that takes only so many bytes."""
-
-    def __init__(self, file: IO[bytes], most_bytes: int) -> None:
-        self._file, self._most_bytes, self.last = file, most_bytes, b""
-        self.flush = file.flush
-
-    def write(self, chunk: bytes) -> None:
-        if self._file.tell() + len(chunk) > self._most_bytes:
-            raise OSError(f"it is past the limit of {self._most_bytes >> 20:,} MiB")
-        self._file.write(chunk)
-        self.last = chunk[-1:]
