@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import dropwhile
 from os import PathLike
 from pathlib import Path
@@ -123,16 +122,6 @@ def _below_titles(rows: Rows) -> Rows:
     return rows
 
 
-@dataclass(frozen=True)
-class _Tabbed:
-    """Genes between tabs. Split only when read, so that a large collection's genes are never all in memory."""
-
-    text: str
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.text.split("\t"))
-
-
 def _gmt(rows: Rows) -> Iterator[NamedSet]:
     for number, line in _below_titles(rows).lines:
         row = rows.split(number, line, rows.lines, cuts=2)
@@ -145,9 +134,8 @@ def _gmt(rows: Rows) -> Iterator[NamedSet]:
                 "Correct or remove the line, or check that the file is complete.",
             )
         genes = "\t".join(row.cells[2:])
-        yield NamedSet(
-            row.cells[0], row.cells[1], _weighed(genes) if "," in genes and _WEIGHT.search(genes) else _Tabbed(genes)
-        )
+        weighed = "," in genes and _WEIGHT.search(genes)
+        yield NamedSet(row.cells[0], row.cells[1], _weighed(genes) if weighed else genes.split("\t"))
 
 
 def _weighed(genes: str) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pygsa._messages import examples
 from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.sets.identifiers import excel_dates, report_damaged
+from pygsa.sets.identifiers import report_damaged
 
 
 class NamedSet(NamedTuple):
@@ -39,8 +39,7 @@ def as_collection(found: Iterable[NamedSet], source: str) -> GeneSets:
     collection = GeneSets(sets, descriptions, source=source)
     if collection.genes.empty:
         raise ValueError(f"{source} has no gene sets. The file is empty, truncated or in another format.")
-    if dates := excel_dates(collection.genes.tolist()):
-        report_damaged(dates, source)
+    report_damaged(collection.genes, source)
     return collection
 
 

@@ -117,6 +117,7 @@ class _Parser(ParserXDR):
         return rest
 
     def _skip_bytecode(self, references: list[RObject]) -> None:
+        """rdata recurses along a call's arguments, and so fails on a function that lists a thousand genes."""
         self.parse_R_object(references)
         for _ in range(self.parse_int()):
             if (kind := self.parse_int()) == _BYTECODE:

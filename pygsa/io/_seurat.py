@@ -23,7 +23,6 @@ def seurat_parts(node: Node, assay: str | None) -> tuple[Any, pd.DataFrame, pd.D
     assay = assay or ("RNA" if "RNA" in assays else node.attributes["active.assay"].vector()[0])
     check_choice("assay", assay, assays)
     cells = as_frame(node.attributes["meta.data"])
-    assert cells is not None
     if (ident := node.find("active.ident")) and "ident" not in cells:
         cells["ident"] = ident.vector()
     kind, layers = next(

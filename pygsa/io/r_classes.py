@@ -52,10 +52,8 @@ def is_frame(node: Node) -> bool:
     return "data.frame" in node.classes or {"listData", "nrows"} <= set(node.attributes)
 
 
-def as_frame(node: Node | None) -> pd.DataFrame | None:
+def as_frame(node: Node) -> pd.DataFrame:
     """A data frame, with a ``RangeIndex`` where its rows are merely numbered."""
-    if node is None:
-        return None
     if "data.frame" in node.classes:
         names, columns = node.attributes["row.names"].vector(), node.items
         if names.dtype != object:
@@ -95,25 +93,23 @@ def is_container(node: Node) -> bool:
 
 def as_container(node: Node) -> Container:
     """The parts of such an object."""
+    names = embeddings = None
     if "phenoData" in node.attributes:
-        genes, samples = (as_frame(node.find(slot, "data")) for slot in ("featureData", "phenoData"))
-        return Container(_named(node.find("assayData")), genes, samples, {})
-    if "colData" not in node.attributes:
-        assays = {
-            name: assay
-            for name in (("E", "weights") if "EList" in node.classes else ("counts",))
-            if (assay := node.find(name))
-        }
-        return Container(
-            assays, as_frame(node.find("genes")), as_frame(node.find("samples") or node.find("targets")), {}
-        )
-    ranges = node.find("rowRanges") or node
-    genes = as_frame(ranges.find("elementMetadata"))
-    names = ranges.find("NAMES") or ranges.find("ranges", "NAMES") or ranges.find("partitioning", "NAMES")
-    if genes is not None and names is not None:
-        genes.index = pd.Index(names.vector())
-    embeddings = _named(node.find("int_colData", "listData", "reducedDims", "listData"))
-    return Container(_named(node.find("assays", "data", "listData")), genes, as_frame(node.find("colData")), embeddings)
+        assays = _named(node.find("assayData"))
+        genes, samples = node.find("featureData", "data"), node.find("phenoData", "data")
+    elif "colData" in node.attributes:
+        assays, ranges = _named(node.find("assays", "data", "listData")), node.find("rowRanges") or node
+        genes, samples = ranges.find("elementMetadata"), node.find("colData")
+        names = ranges.find("NAMES") or ranges.find("ranges", "NAMES") or ranges.find("partitioning", "NAMES")
+        embeddings = node.find("int_colData", "listData", "reducedDims", "listData")
+    else:
+        wanted = ("E", "weights") if "EList" in node.classes else ("counts",)
+        assays = {name: assay for name in wanted if (assay := node.find(name))}
+        genes, samples = node.find("genes"), node.find("samples") or node.find("targets")
+    var, obs = (None if table is None else as_frame(table) for table in (genes, samples))
+    if var is not None and names is not None:
+        var.index = pd.Index(names.vector())
+    return Container(assays, var, obs, _named(embeddings))
 
 
 def _named(node: Node | None) -> dict[str, Node]:

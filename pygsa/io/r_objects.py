@@ -58,9 +58,7 @@ def read_r_ranking(path: FilePath, name: str | None) -> pd.DataFrame | pd.Series
             return pd.Series(root.vector(), as_identifiers(names.vector()), dtype=float)
         return list(as_identifiers(root.vector()).dropna())
     fits = is_frame if is_frame(root) or name else _is_results
-    frame = as_frame(_choose(root, name, fits, "table of gene results", str(path))[0])
-    assert frame is not None
-    return frame
+    return as_frame(_choose(root, name, fits, "table of gene results", str(path))[0])
 
 
 def read_r_gene_sets(path: FilePath, *, name: str | None = None) -> GeneSets:
@@ -99,7 +97,6 @@ def as_anndata(
     node: Node, *, assay: str | None = None, samples: str | None = None, siblings: dict[str, Node] | None = None
 ) -> AnnData:
     """Any object for which :func:`is_expression` holds."""
-    check_choice("samples axis", samples, (None, "rows", "columns"))
     if is_container(node) or is_seurat(node):
         if samples == "rows":
             raise ValueError(f"A {node.classes[0]} has its samples in columns. Drop {option('samples')}.")
@@ -210,7 +207,6 @@ def _from_matrix(node: Node) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
 
 def _from_frame(node: Node) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
     frame = as_frame(node)
-    assert frame is not None
     plain = [plain_name(name) for name in frame]
     is_value = np.array([kind.kind in "iuf" for kind in frame.dtypes], dtype=bool)
     is_value &= ~np.isin(plain, SAMPLE_COLUMNS) & ~np.array(describes_genes(list(frame)), dtype=bool)
