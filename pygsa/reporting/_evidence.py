@@ -12,6 +12,7 @@ from pygsa.analysis.gaps import testable_in_sets
 from pygsa.analysis.options import Shared
 from pygsa.analysis.run import Run
 from pygsa.analysis.study import Study
+from pygsa.analysis.translated import genes_of
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import METHODS
@@ -37,7 +38,7 @@ class Evidence:
 
     @property
     def genes(self) -> pd.Index:
-        return self.given.genes if isinstance(self.given, Study) else self.given.index
+        return genes_of(self.given)
 
     @property
     def score_name(self) -> str | None:

@@ -57,13 +57,14 @@ def compare(
 ) -> Iterator[Quantity]:
     if options.get("offset") is not None:
         raise ValueError(f"validate has no route for {option('offset')}. The tests check it against globaltest.")
+    fit = replace(fit, x=fit.x * gene_scales(fit, sets.genes, options["scale"], options["weights"]))
     for part in by_route(sets, table, options):
         yield from _compare(r, fit, *part)
     yield effect_ratio(table)
-    if options.get("comparative") or options.get("focus_level"):
-        fit = replace(fit, x=fit.x * gene_scales(fit, sets.genes, options["scale"], options["weights"]))
-        yield from _comparative(r, fit, sets, table, options["comparative"]) if options["comparative"] else ()
-        yield from _focus_level(r, fit, sets, table, options) if options["focus_level"] else ()
+    if options.get("comparative"):
+        yield from _comparative(r, fit, sets, table, options["comparative"])
+    if options.get("focus_level"):
+        yield from _focus_level(r, fit, sets, table, options)
 
 
 def _comparative(r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, draws: int) -> Iterator[Quantity]:
@@ -101,7 +102,6 @@ def _compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
     model, name = fit.model, table["model"].iloc[0]
-    fit = replace(fit, x=fit.x * gene_scales(fit, sets.genes, options["scale"], options["weights"]))
     fit, sets, table = testable(fit, sets, table)
     if not len(sets):
         return

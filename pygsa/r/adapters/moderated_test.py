@@ -9,7 +9,7 @@ from scipy import special
 
 from pygsa.r._quantity import DERIVED, OWN_R, Quantity
 from pygsa.r._referee import Referee
-from pygsa.r.adapters._limma import limma_inputs
+from pygsa.r.adapters._limma import limma_inputs, member_weights
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
@@ -25,10 +25,8 @@ def compare(
 ) -> Iterator[Quantity]:
     if fit.model.kind == "survival" or (sets.sizes == len(sets.genes)).any():
         raise ValueError("The R reference takes neither survival nor a set that holds every gene.")
-    weights = np.split(sets.weighted.sorted_indices().data.astype(float), sets.incidence.indptr[1:-1])
-    inputs = limma_inputs(fit, sets)
-    given = {name: inputs[name] for name in ("x", "sets", "design", "trend")}
-    theirs = r("moderated_by_definition", **given, weights=weights, confidence=options["confidence"])
+    given = limma_inputs(fit, sets)
+    theirs = r("moderated_by_definition", **given, weights=member_weights(sets), confidence=options["confidence"])
     z = theirs.pop("among_genes")
     for name, values in theirs.items():
         yield Quantity(name, sets.names, table[name], values, by=OWN_R, rtol=1e-7, atol=1e-12 * (name[0] != "p"))

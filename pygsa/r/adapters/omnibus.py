@@ -46,10 +46,9 @@ def _compare(
     orders = replayed_orders(fit.model, options) if "lopsided" in options else None
     inputs = {"study": study_in_r(fit), "sets": set_indices(sets), "floor": permutation_floor(fit.model)}
     # Some of the five rest on more permutations than R replays. Each is judged, and then R combines them as they are.
-    combined = None if orders is None else table[[f"pval_{name}" for name in SIGNALS]].to_numpy()
-    theirs = r("omnibus_signals", **inputs, orders=orders, combined=combined)
-    smallest = table[[f"pval_{name}" for name in SIGNALS]].min(axis=1)
-    yield Quantity("statistic", sets.names, table["statistic"], -np.log10(smallest), by=DERIVED, rtol=1e-12)
+    five = table[[f"pval_{name}" for name in SIGNALS]]
+    theirs = r("omnibus_signals", **inputs, orders=orders, combined=None if orders is None else five.to_numpy())
+    yield Quantity("statistic", sets.names, table["statistic"], -np.log10(five.min(axis=1)), by=DERIVED, rtol=1e-12)
     for column in ("effect", "n_components"):
         yield Quantity(column, sets.names, table[column], theirs.pop(column), by=OWN_R, rtol=1e-8)
     for column, pvals in theirs.items():
