@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pygsa._messages import examples, log
+from pygsa._messages import examples
 from pygsa.analysis.findings import at_floor
 from pygsa.analysis.profiles import group_sizes
 from pygsa.methods import TREND
-from pygsa.record import Step
+from pygsa.record import Step, warn
 from pygsa.reporting._preparation import is_retold, preparation
 from pygsa.reporting._result import Result
 from pygsa.reporting.wording import counted, listed
@@ -77,7 +77,7 @@ def _mismatch(result: Result) -> str:
         f"{examples(result.table['gene_set'][wrong], 3)}. The table's numbers stand, but its plots and gene lists may "
         "not fit."
     )
-    log.warning(f"{warning} Pass the test's own data, sets and params.")
+    warn("other_inputs", f"{warning} Pass the test's own data, sets and params.")
     return warning
 
 
