@@ -51,7 +51,7 @@ def analyse(
     normalize: Annotated[
         bool | None, _flag(_DATA, " ", "Take the values for counts and never thin them, or take them as they are.")
     ] = None,
-    read: Annotated[_Texts, _flag(_DATA, "NAME=VALUE", "A keyword of the data's reader.")] = None,
+    read: Annotated[_Texts, _flag(_DATA, "NAME=VALUE", "A keyword of the reader of the data or --sets.")] = None,
     sets: Annotated[_Paths, _flag(_SETS, "FILE", "hallmark, progeny, or a GMT file or the like. Files add up.")] = None,
     signs: Annotated[str | None, _flag(_SETS, "HOW", "pair X_UP with X_DN, split signed sets, or drop signs.")] = None,
     go: Annotated[str | None, _flag(_SETS, "PART", "The bundled GO: BP, MF, CC or all.")] = None,

@@ -16,7 +16,7 @@ from pygsa.datasets.by_name import named_sets
 from pygsa.design import Design
 from pygsa.design.columns import level_text
 from pygsa.io.quantifications import holds_transcripts, is_folder
-from pygsa.io.text import suffix_of
+from pygsa.io.text import R_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
 from pygsa.matrix.contents import Stated
 from pygsa.methods import KNOWN_METHODS
 from pygsa.record import Record
@@ -74,10 +74,13 @@ def read_request(given: Mapping[str, Any]) -> Request:
         options["groupby" if methods == ["marker_sets"] else "key"] = flags.pop("groupby")
     key = options.get("groupby", options.get("key", "rank_genes_groups"))
     source = _source_of_sets(flags)
-    data = _expression(flags, design) if design else _genes(flags, key)
+    for_data = _keywords(flags.pop("read", []))
+    for_sets = _for_sets(for_data, flags["data"]) if source == "sets" else {}
+    data = _expression(flags, design, for_data) if design else _genes(flags, key, for_data)
     if "universe" in flags:
         flags["universe"] = list(_names(io.read_ranking(flags["universe"])))
-    sets = _sets(source, flags, methods, flags.get("universe") or _names(data, flags.get("gene_symbols")))
+    genes = flags.get("universe") or _names(data, flags.get("gene_symbols"))
+    sets = named_sets(flags.pop("sets"), **for_sets) if source == "sets" else _sets(source, flags, methods, genes)
     if "signs" in flags:
         check_choice("way to treat signs", flags["signs"], _SIGNS)
         sets = _SIGNS[flags.pop("signs")](sets)
@@ -123,9 +126,17 @@ def _source_of_sets(flags: Flags) -> str:
     return named[0]
 
 
+def _for_sets(reading: Flags, data: Path) -> Flags:
+    """Take out the keywords of --read that the data's file has no use for, and the file of gene sets may have."""
+    suffix = suffix_of(data)
+    of_data = {"sheet": suffix in WORKBOOK_SUFFIXES, "name": suffix in R_SUFFIXES, "format": False, "columns": False}
+    taken: Flags = {name: reading.pop(name) for name, kept in of_data.items() if name in reading and not kept}
+    return {
+        name: _split(map(str, _as_list(value))) if name == "columns" else str(value) for name, value in taken.items()
+    }
+
+
 def _sets(source: str, flags: Flags, methods: list[str], genes: Collection[str]) -> GeneSets:
-    if source == "sets":
-        return named_sets(flags.pop("sets"))
     if source == "fetch":
         return datasets.fetch(flags.pop("fetch"), flags.pop("species", "human"))
     if source == "pathways":
@@ -143,13 +154,13 @@ def _sets(source: str, flags: Flags, methods: list[str], genes: Collection[str])
     return io.read_ontology(flags.pop("ontology", None), genes=genes, **own, **evidence).select(namespace)
 
 
-def _expression(flags: Flags, design: Design) -> AnnData:
+def _expression(flags: Flags, design: Design, reading: Flags) -> AnnData:
     path = flags.pop("data")
     # Cells are pooled a block at a time, so their matrix can stay on disk.
     on_disk = (
         design.sample and suffix_of(path) in (".h5ad", ".zarr") and not {"subset", "gene_map", "collapse"} & set(flags)
     )
-    keywords = {"obs": flags.pop("obs", None), "backed": bool(on_disk)} | _keywords(flags.pop("read", []))
+    keywords = {"obs": flags.pop("obs", None), "backed": bool(on_disk)} | reading
     if "gene_map" in flags and holds_transcripts(path):
         keywords["transcripts"] = flags.pop("gene_map")
     adata = _read(io.read_expression, path, keywords)
@@ -167,7 +178,7 @@ def _expression(flags: Flags, design: Design) -> AnnData:
     return adata
 
 
-def _genes(flags: Flags, key: str) -> Any:
+def _genes(flags: Flags, key: str, reading: Flags) -> Any:
     path = flags.pop("data")
     if suffix_of(path) in (".h5ad", ".zarr"):
         adata = io.read_expression(path, backed=True)
@@ -177,7 +188,7 @@ def _genes(flags: Flags, key: str) -> Any:
         return adata
     if suffix_of(path) in (".gct", ".res") or is_folder(path):
         raise ValueError(f"{path} holds expression data, so {_NAME_AN_OUTCOME}.")
-    keywords = {"gene": flags.pop("gene_symbols", None)} | _keywords(flags.pop("read", []))
+    keywords = {"gene": flags.pop("gene_symbols", None)} | reading
     try:
         return _read(io.read_ranking, path, keywords)
     except ValueError as error:

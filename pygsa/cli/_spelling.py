@@ -35,7 +35,7 @@ class Flags(Spelling):
     known: Collection[str]
 
     def option(self, name: str, *value: object) -> str:
-        name, text = _OTHER_NAMES.get(name, name), shlex.join(map(str, value))
+        name, text = _OTHER_NAMES.get(name, name), shlex.join(map(_typed, value))
         if name == "normalize" and value and isinstance(value[0], str):
             name = "holds"
         if name not in self.known:
@@ -51,7 +51,12 @@ class Flags(Spelling):
         return _TOOLS.get(name.rpartition(".")[2], name + arguments)
 
 
+def _typed(value: object) -> str:
+    return ",".join(value) if isinstance(value, tuple) else str(value)
+
+
 def _is_for_reading(name: str) -> bool:
     from pygsa import io
 
-    return any(name in (reader.__kwdefaults__ or ()) for reader in (io.read_expression, io.read_ranking))
+    readers = (io.read_expression, io.read_ranking, io.read_gene_sets)
+    return any(name in (reader.__kwdefaults__ or ()) for reader in readers)

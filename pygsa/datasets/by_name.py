@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pygsa import io
 from pygsa._messages import examples, tool
@@ -10,7 +11,7 @@ from pygsa.io.text import FilePath
 from pygsa.sets.gene_sets import GeneSets
 
 
-def named_sets(sources: Sequence[FilePath]) -> GeneSets:
+def named_sets(sources: Sequence[FilePath], **reading: Any) -> GeneSets:
     """One bundled collection, or the sets of these files. A file wins over a collection of its name."""
     for source in sources:
         if str(source).lower() in BUNDLED and not Path(source).is_file():
@@ -22,4 +23,4 @@ def named_sets(sources: Sequence[FilePath]) -> GeneSets:
                 f"There is no file {str(source)!r}. Name a file of gene sets, or one of the collections that come with "
                 f"pygsa: {examples(BUNDLED, 10)}. {tool('datasets.fetch')} downloads others, such as 'reactome'."
             )
-    return io.read_gene_sets(sources[0] if len(sources) == 1 else list(sources))
+    return io.read_gene_sets(sources[0] if len(sources) == 1 else list(sources), **reading)

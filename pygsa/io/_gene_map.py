@@ -8,7 +8,7 @@ from itertools import compress
 import pandas as pd
 
 from pygsa._docstrings import FILES, documented
-from pygsa._messages import check_choice, examples
+from pygsa._messages import check_choice, examples, option
 from pygsa.io._rows import open_rows
 from pygsa.io._table import MOST_TABLE_BYTES, Table, best_match, table_of, whole_ids
 from pygsa.io._transcripts import is_gtf, read_gtf
@@ -101,7 +101,7 @@ def _columns(table: Table, source: Column, target: Column) -> Iterator[_Pair]:
     if old is None or new is None or old == new:
         problem = f"{table.source.path} has the columns {examples(table.names, 20)}"
         if (genes := source if old is None else target) is None or isinstance(genes, str):
-            raise ValueError(f"{problem}. Name those of the old and the new identifiers with source= and target=.")
+            raise ValueError(f"{problem}. Name the old and the new with {option('source')} and {option('target')}.")
         whose = "data's" if old is None else "sets'"
         raise ValueError(
             f"{problem}, and none holds the {whose} genes, such as {examples(genes, 3)}. Add one that does."
@@ -140,7 +140,7 @@ def _gene_info(table: Table, source: Column, target: Column) -> Iterator[_Pair]:
         like = next(iter(target), "")
         target = "entrez" if like.isdecimal() else "ensembl" if re.match(r"ENS[A-Z]*G\d", like) else "symbol"
     if isinstance(source, str):
-        raise ValueError("gene_info translates every kind of identifier at once. Leave source= out.")
+        raise ValueError(f"gene_info translates every kind of identifier at once. Leave {option('source')} out.")
     check_choice("target", target := target or "symbol", ("symbol", "entrez", "ensembl"))
     columns = dict(zip(map(plain_name, table.names), table.columns, strict=True))
     genes = list(zip(*(whole_ids(columns[name]) for name in _GENE_INFO), strict=True))

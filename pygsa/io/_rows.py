@@ -9,7 +9,7 @@ from itertools import chain, tee
 from typing import NamedTuple
 
 from pygsa._messages import option
-from pygsa.io.text import MOST_BYTES, FilePath, open_text, suffix_of
+from pygsa.io.text import MOST_BYTES, WORKBOOK_SUFFIXES, FilePath, open_text, suffix_of
 
 MOST_COLUMNS = 2_000_000
 MOST_ROWS = 20_000_000
@@ -170,7 +170,7 @@ def open_rows(
     """The rows of a text file or of a workbook's sheet."""
     if suffix_of(path) in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path} is a kind of workbook that pygsa does not read. Save it as .xlsx or CSV.")
-    if suffix_of(path) in (".xlsx", ".xlsm"):
+    if suffix_of(path) in WORKBOOK_SUFFIXES:
         from pygsa.io._workbook import sheet_lines
 
         with closing(sheet_lines(path, sheet)) as lines:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import repeat
 
-from pygsa._messages import check_choice, examples
+from pygsa._messages import check_choice, examples, option
 from pygsa.io._named_sets import NamedSet, with_weights
 from pygsa.io._table import Table, are_row_numbers, spelled_alike, whole_ids
 from pygsa.io.columns import GENE_COLUMNS, plain_name
@@ -53,6 +53,8 @@ def sets_in_table(table: Table, columns: tuple[str, str] | None) -> Iterator[Nam
 
 def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table, int, int]:
     if columns is not None:
+        if len(columns) != 2:
+            raise ValueError(f"Name two columns, as in {option('columns', ('SETS', 'GENES'))}.")
         for column in columns:
             check_choice("column", column, table.names)
         return table, table.names.index(columns[0]), table.names.index(columns[1])
@@ -66,7 +68,7 @@ def _pair_columns(table: Table, columns: tuple[str, str] | None) -> tuple[Table,
     if len(plain) != 2:
         raise ValueError(
             f"{table.source.path} has the columns {examples(table.names, 10)}. Name those of the sets and the genes "
-            "with columns=('set column', 'gene column')."
+            f"with {option('columns', ('SETS', 'GENES'))}."
         )
     if of_set is not None or of_gene is not None:
         genes_first = of_set == 1 or of_gene == 0

@@ -11,6 +11,7 @@ from typing import IO, Any, TextIO
 
 FilePath = str | PathLike[str]
 R_SUFFIXES = (".rds", ".rda", ".rdata")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 
 MOST_BYTES = 32 << 30
 LONGEST_LINE = 64 << 20

@@ -39,7 +39,7 @@ def run(tmp_path, monkeypatch, capsys):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             save(tmp_path, name, content)
-        sets = [] if "--annotations" in line else ["--sets", "sets.gmt"]
+        sets = [] if "--annotations" in line or "--sets" in line else ["--sets", "sets.gmt"]
         monkeypatch.setattr(sys, "argv", ["pygsa", "run", *shlex.split(line), *sets, "-o", "out"])
         with pytest.raises(SystemExit) as stop:
             main()
@@ -80,6 +80,32 @@ def test_the_first_flag_that_a_message_names_works(run, case):
     assert status == 2
     flag = re.search(r"--read \w+=(?:[a-z]+|,)?|--[a-z-]+ (?=FILE)", message)[0]
     status, message = run(f"{line} {flag}{value}", {})
+    assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
+
+
+PAIRS = [["first", gene] for gene in GENES[:20]] + [["second", gene] for gene in GENES[22:]]
+GMT = [["first", "a", *GENES[:20]], ["second", "b", *GENES[22:]]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice", "typed"),
+    [
+        (
+            "s.tsv",
+            text([["a", "b", "c"], *([*pair, "x"] for pair in PAIRS)]),
+            "--read columns=SETS,GENES",
+            "columns=a,b",
+        ),
+        ("s.tsv", text(GMT), "--read format=", "format=gmt"),
+        ("s.xlsx", workbook([["a", "b"], [1, 2]], own=[["set", "gene"], *PAIRS]), "--read sheet=NAME", "sheet=own"),
+    ],
+    ids=["columns", "format", "sheet"],
+)
+def test_the_flag_that_a_message_about_the_sets_names_works(run, name, content, advice, typed):
+    line = f"x.tsv {QUESTION} --sets {name}"
+    status, message = run(line, {"x.tsv": text(ROWS), name: content})
+    assert status == 2 and advice in message
+    status, message = run(f"{line} --read {typed}", {})
     assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
 
 
