@@ -1,4 +1,4 @@
-"""GraphML, which Cytoscape, Gephi and networkx read."""
+"""GraphML, which Cytoscape, Gephi and networkx read. networkx's own writer keeps characters that XML forbids."""
 
 import re
 from os import PathLike

@@ -1,4 +1,7 @@
-"""Plain values to R and back. Everything travels as data: nothing is ever pasted into R code."""
+"""Plain values to R and back. Everything travels as data: nothing is ever pasted into R code.
+
+rpy2's own converters refuse large whole numbers, missing text and categories that are numbers.
+"""
 
 from collections.abc import Mapping
 from typing import Any
