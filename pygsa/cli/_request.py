@@ -130,10 +130,9 @@ def _for_sets(reading: Flags, data: Path) -> Flags:
     """Take out the keywords of --read that the data's file has no use for, and the file of gene sets may have."""
     suffix = suffix_of(data)
     of_data = {"sheet": suffix in WORKBOOK_SUFFIXES, "name": suffix in R_SUFFIXES, "format": False, "columns": False}
-    taken: Flags = {name: reading.pop(name) for name, kept in of_data.items() if name in reading and not kept}
-    return {
-        name: _split(map(str, _as_list(value))) if name == "columns" else str(value) for name, value in taken.items()
-    }
+    taken = {name: reading.pop(name) for name, kept in of_data.items() if name in reading and not kept}
+    columns: Flags = {"columns": _split(map(str, _as_list(taken.pop("columns"))))} if "columns" in taken else {}
+    return {name: str(value) for name, value in taken.items()} | columns
 
 
 def _sets(source: str, flags: Flags, methods: list[str], genes: Collection[str]) -> GeneSets:

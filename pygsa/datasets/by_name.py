@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pygsa import io
-from pygsa._messages import examples, tool
+from pygsa._messages import examples, option, tool
 from pygsa.datasets._bundled import BUNDLED
 from pygsa.io.text import FilePath
 from pygsa.sets.gene_sets import GeneSets
@@ -17,6 +17,8 @@ def named_sets(sources: Sequence[FilePath], **reading: Any) -> GeneSets:
         if str(source).lower() in BUNDLED and not Path(source).is_file():
             if len(sources) > 1:
                 raise ValueError(f"The bundled {str(source)!r} cannot be joined to other sets. Test them one by one.")
+            if reading:
+                raise ValueError(f"{option(min(reading))} is for a file, and {str(source)!r} is bundled. Drop it.")
             return BUNDLED[str(source).lower()]()
         if not Path(source).suffix and not Path(source).expanduser().exists():
             raise FileNotFoundError(

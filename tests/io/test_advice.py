@@ -84,18 +84,14 @@ def test_the_first_flag_that_a_message_names_works(run, case):
 
 
 PAIRS = [["first", gene] for gene in GENES[:20]] + [["second", gene] for gene in GENES[22:]]
+WIDER = [["a", "b", "c"], *([*pair, "x"] for pair in PAIRS)]
 GMT = [["first", "a", *GENES[:20]], ["second", "b", *GENES[22:]]]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "advice", "typed"),
     [
-        (
-            "s.tsv",
-            text([["a", "b", "c"], *([*pair, "x"] for pair in PAIRS)]),
-            "--read columns=SETS,GENES",
-            "columns=a,b",
-        ),
+        ("s.tsv", text(WIDER), "--read columns=SETS,GENES", "columns=a,b"),
         ("s.tsv", text(GMT), "--read format=", "format=gmt"),
         ("s.xlsx", workbook([["a", "b"], [1, 2]], own=[["set", "gene"], *PAIRS]), "--read sheet=NAME", "sheet=own"),
     ],
@@ -107,6 +103,15 @@ def test_the_flag_that_a_message_about_the_sets_names_works(run, name, content, 
     assert status == 2 and advice in message
     status, message = run(f"{line} --read {typed}", {})
     assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
+
+
+@pytest.mark.parametrize(
+    ("flags", "problem"),
+    [("--sets hallmark --read format=gmt", "is bundled"), ("--sets s.tsv --read columns=a", "Name two columns")],
+)
+def test_a_reading_option_that_the_sets_cannot_use_is_refused(run, flags, problem):
+    status, message = run(f"x.tsv {QUESTION} {flags}", {"x.tsv": text(ROWS), "s.tsv": text(WIDER)})
+    assert status == 2 and problem in message
 
 
 def test_the_header_that_a_message_spells_out_works(run):
