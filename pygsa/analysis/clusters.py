@@ -1,7 +1,7 @@
 """Clusters of cells: their marker genes, and whether the cells bear out a set that their markers point to."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,7 +20,6 @@ from pygsa.matrix.contents import recognize
 from pygsa.matrix.streaming import Totals, accumulate
 from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_gene.clusters import ClusterSums
@@ -128,11 +127,11 @@ class Clusters:
 
 def in_column(adata: AnnData, column: str, shared: Shared) -> Clusters:
     """The clusters that a column of ``obs`` names."""
-    held, genes = recognize(adata, shared.layer, shared.normalize), gene_names(as_frame(adata.var), shared.gene_symbols)
+    held = recognize(adata, shared.layer, shared.normalize)
     depth = 1e4 if held.kind in ("counts", "linear") else None
     if depth:
         warn("normalized", f"The matrix holds {held.words}: scaled each cell to a total of 10,000 and took log1p.")
-    cells = Cells(held.matrix, genes, wanted_genes(adata, genes, shared.mask, layer=shared.layer), depth, shared.n_jobs)
+    cells = Cells(held.matrix, *wanted_genes(adata, replace(shared, universe=None)), depth, shared.n_jobs)
     clusters = Clusters.of(cells, as_frame(adata.obs)[column])
     if not 2 <= len(clusters.names) <= adata.n_obs / 2:
         raise NotTestableError(

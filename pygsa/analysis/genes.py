@@ -1,29 +1,25 @@
 """Which genes of the data to analyse."""
 
-from collections.abc import Iterable
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice, examples, option
-from pygsa.analysis.options import Mask
+from pygsa.analysis.options import Mask, Shared
 from pygsa.analysis.repeats import most_expressed
 from pygsa.matrix.access import as_frame, get_matrix
 from pygsa.matrix.pooling import pool
 from pygsa.record import warn
-from pygsa.sets.identifiers import as_identifiers
+from pygsa.sets.identifiers import as_identifiers, gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 
 
-def wanted_genes(
-    adata: AnnData, genes: pd.Index, mask: Mask, universe: Iterable[Any] | None = None, *, layer: str | None
-) -> Bools:
-    """The genes to analyse: in the mask and the universe, named, and each only once."""
-    wanted = _mask_array(adata, genes, mask)
-    if universe is not None:
-        wanted &= genes.isin(as_identifiers(universe))
+def wanted_genes(adata: AnnData, shared: Shared) -> tuple[pd.Index, Bools]:
+    """Every gene's name, and which to analyse: those in the mask and the universe, named, and each only once."""
+    genes = gene_names(as_frame(adata.var), shared.gene_symbols)
+    wanted = _mask_array(adata, genes, shared.mask)
+    if shared.universe is not None:
+        wanted &= genes.isin(as_identifiers(shared.universe))
     if (unnamed := wanted & genes.isna()).any():
         warn("unnamed_genes", f"Left out {unnamed.sum():,} genes that have no identifier.")
         wanted &= ~unnamed
@@ -34,8 +30,8 @@ def wanted_genes(
         )
     if genes.has_duplicates:
         columns = np.flatnonzero(wanted)
-        wanted[columns] = most_expressed(genes[columns], lambda rows: gene_means(adata, layer, columns[rows]))
-    return wanted
+        wanted[columns] = most_expressed(genes[columns], lambda rows: gene_means(adata, shared.layer, columns[rows]))
+    return genes, wanted
 
 
 def gene_means(adata: AnnData, layer: str | None, columns: Ints) -> Floats:

@@ -22,6 +22,8 @@ SetsLike: TypeAlias = Mapping[Any, Any] | pd.DataFrame | str | PathLike[str]
 Rng = int | np.random.Generator | None
 #: A Boolean per gene, the name of such a column of ``var``, or a list of genes.
 Mask = str | Iterable[Any] | None
+#: The keywords that say how a matrix is read.
+READING = ("layer", "mask", "gene_symbols", "normalize", "n_jobs")
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Shared:
     @staticmethod
     def among(options: Mapping[str, Any]) -> "Shared":
         """From keywords by name, such as those of a stored result."""
-        return Shared(**pick(options, tuple(Shared.__annotations__)))
+        return Shared(**pick(options, Shared.__annotations__))
 
 
 def resampling(permutations: int, max_permutations: int | None, rng: Rng, n_jobs: int | None) -> Resampling:
@@ -62,7 +64,7 @@ def resampling(permutations: int, max_permutations: int | None, rng: Rng, n_jobs
 
 def by_keyword(shared: Shared, own: Mapping[str, Any]) -> dict[str, Any]:
     """All options under the names that the user knows: a group, such as ``Resampling``, stands for its fields."""
-    options = pick(vars(shared), tuple(Shared.__annotations__))
+    options = pick(vars(shared), Shared.__annotations__)
     for name, value in own.items():
         options |= vars(value) if is_dataclass(value) else {name: value}
     return options
@@ -96,6 +98,6 @@ def as_seed(rng: Rng) -> int:
     return int(rng)
 
 
-def pick(options: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def pick(options: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
     """Those of the named options that are present."""
     return {name: options[name] for name in names if name in options}

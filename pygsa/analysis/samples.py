@@ -12,12 +12,11 @@ from pygsa.analysis.options import Normalize, Shared
 from pygsa.design import Design
 from pygsa.design.columns import as_text
 from pygsa.matrix import depth_response
-from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
+from pygsa.matrix.access import dense_rows, get_matrix, looks_like_cells
 from pygsa.matrix.contents import UNKNOWN, Contents, cannot_tell, mark_of, recognize
 from pygsa.matrix.pooled_samples import pool_samples
 from pygsa.matrix.pooling import first_rows, first_variation, group_codes
 from pygsa.record import mention, warn
-from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 
 _LEAST_CELLS = 10
@@ -63,8 +62,7 @@ def read_samples(
     normalize, held = shared.normalize, recognize(adata, shared.layer, shared.normalize)
     if held.kind == "unknown":
         raise cannot_tell(UNKNOWN)
-    genes = gene_names(as_frame(adata.var), shared.gene_symbols)
-    wanted = wanted_genes(adata, genes, shared.mask, shared.universe, layer=shared.layer)
+    genes, wanted = wanted_genes(adata, shared)
     places = np.arange(len(genes))
     cells = looks_like_cells(held.matrix)
     libraries, response, unguarded = None, None, False

@@ -14,7 +14,7 @@ from pygsa._messages import check_choice, check_count
 from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import Clusters, Tree
 from pygsa.analysis.multivariate.memory import check_memory
-from pygsa.analysis.options import Mask, Normalize
+from pygsa.analysis.options import Mask, Normalize, Shared
 from pygsa.pl import _style
 from pygsa.pl._fits import as_fit, categories, column_of, scatter_groups
 from pygsa.pl._trees import draw_clustered, draw_tree, heatmap_height, name_columns
@@ -125,7 +125,7 @@ def clustered_heatmap(
     check_choice("linkage", linkage, trees.LINKAGES)
     if top is not None:
         check_count("top", top, minimum=2)
-    block = read_block(source, {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize})
+    block = read_block(source, Shared(layer, mask, gene_symbols, normalize))
     varying = np.count_nonzero(np.ptp(block.values, axis=0))
     block = block.only(
         columns=np.sort(np.argsort(-block.values.var(axis=0), kind="stable")[: min(top or varying, varying)])

@@ -1,6 +1,5 @@
 """Canonical correlation analysis."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 from numbers import Real
@@ -10,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pygsa._docstrings import BLOCKS, documented
-from pygsa._messages import check_choice, check_count
+from pygsa._messages import check_choice, check_count, option
 from pygsa.analysis.multivariate.blocks import Block, Data
 from pygsa.analysis.multivariate.fits import PairedComponents, paired_tables, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
 from pygsa.analysis.multivariate.tuning import check_tunable, found_count, keep_candidates
-from pygsa.analysis.multivariate.two_blocks import Blocks, Other, read_blocks
-from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.analysis.multivariate.two_blocks import Blocks, Other, Pairing, read_blocks
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, as_seed
 from pygsa.stats.multivariate import cca as numerics
 from pygsa.stats.multivariate.cca import Penalty
 from pygsa.stats.multivariate.cca_tests import permutation_test
@@ -97,16 +96,16 @@ def cca(
            correlation  cv_correlation   pval
     comp1        0.857           0.746  0.001
     """
-    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
-    options |= {"method": method, "n_components": n_components, "ridge": ridge, "other_ridge": other_ridge}
-    options |= {"keep": keep, "other_keep": other_keep, "scale": scale, "folds": folds, "block": block}
-    options |= {"independent": independent, "modality": modality, "other_layer": other_layer}
-    options |= {"other_normalize": other_normalize, "permutations": permutations, "rng": as_seed(rng), "n_jobs": n_jobs}
-    options |= {"key_added": key_added}
+    shared = Shared(layer, mask, gene_symbols, normalize)
+    pairing = Pairing(folds, block, independent, modality, other_layer, other_normalize, as_seed(rng))
+    asked = Penalty(ridge, other_ridge, keep, other_keep)
     check_free_key(adata, modality, key_added)
-    _check_options(options)
-    blocks = read_blocks(adata, other, options, resampled=folds is not None or permutations > 0)
-    sparse, grid = method == "sparse", _penalty_grid(blocks, options)
+    _check_penalties(method, asked)
+    check_count("permutations", permutations, minimum=0)
+    if n_components is not None:
+        check_count("n_components", n_components)
+    blocks = read_blocks(adata, other, shared, pairing, resampled=folds is not None or permutations > 0)
+    sparse, grid = method == "sparse", _penalty_grid(blocks, method, asked, scale)
     threads = blocks.threads(n_jobs, sparse=sparse)
     candidates = [Penalty(*values) for values in product(*grid)]
     if len(candidates) > 1:
@@ -115,7 +114,7 @@ def cca(
     x, y = (standardize(side.values, scale)[0] for side in (blocks.x, blocks.y))
     penalty, tuning = candidates[0], None
     problem = numerics.Problem(
-        blocks.x.values, blocks.y.values, blocks.units, candidates, sparse, min(count, len(x)), scale, options["rng"]
+        blocks.x.values, blocks.y.values, blocks.units, candidates, sparse, min(count, len(x)), scale, pairing.rng
     )
     with serial_blas():
         if len(candidates) > 1:
@@ -136,51 +135,54 @@ def cca(
             tables["summary"].insert(1, "pval", pvals)
         if blocks.folds is not None:
             tables["summary"].insert(1, "cv_correlation", numerics.cross_validate(problem, blocks.folds, threads))
-    params = params_of("cca", options, variant=method, chosen=penalty._asdict(), keep=keep if sparse else None)
+    own = asked._asdict() | {"keep": keep if sparse else None, "n_components": n_components, "scale": scale}
+    own |= {"permutations": permutations, "variant": method, "chosen": penalty._asdict()}
+    params = params_of("cca", shared, **vars(pairing), **own)
     fit = PairedComponents(params=params, tuning=tuning, **tables)
     store_components(blocks.adata, key_added, fit, blocks.x)
     return fit
 
 
-def _check_options(options: Mapping[str, Any]) -> None:
-    method = options["method"]
+def _check_penalties(method: str, asked: Penalty) -> None:
     check_choice("method", method, _OWN_OPTIONS)
-    check_count("permutations", options["permutations"], minimum=0)
-    if options["n_components"] is not None:
-        check_count("n_components", options["n_components"])
-    for name in Penalty._fields:
-        if name not in _OWN_OPTIONS[method] and not _is_auto(options[name]):
-            fits = " or ".join(f"method={other!r}" for other, names in _OWN_OPTIONS.items() if name in names)
-            raise ValueError(f"{name}= has no meaning for method={method!r}. It goes with {fits}.")
+    for name, value in asked._asdict().items():
+        if name not in _OWN_OPTIONS[method] and not _is_auto(value):
+            fits = " or ".join(option("method", other) for other, names in _OWN_OPTIONS.items() if name in names)
+            raise ValueError(f"{option(name)} has no meaning for {option('method', method)}. It goes with {fits}.")
 
 
-def _penalty_grid(blocks: Blocks, options: Mapping[str, Any]) -> list[list[Any]]:
+def _penalty_grid(blocks: Blocks, method: str, asked: Penalty, scale: bool) -> list[list[Any]]:
     """The candidates for each field of a ``Penalty``, rising."""
     n, p, q = len(blocks.units), len(blocks.x.names), len(blocks.y.names)
-    if options["method"] == "sparse":
-        ridges = [np.inf] if _is_auto(options["ridge"]) else _ridges("ridge", options, blocks.x)
+    if method == "sparse":
+        ridges = [np.inf] if _is_auto(asked.ridge) else _ridges("ridge", asked.ridge, blocks.x, scale)
         if 0 in ridges:
-            raise ValueError("The elastic net needs a ridge above 0. Leave ridge= out for soft thresholding.")
-        keeps = [keep_candidates(name, options[name], count) for name, count in (("keep", p), ("other_keep", q))]
-        return [ridges, [0], *keeps]
+            raise ValueError(
+                f"The elastic net needs a ridge above 0. Leave {option('ridge')} out for soft thresholding."
+            )
+        return [ridges, [0], keep_candidates("keep", asked.keep, p), keep_candidates("other_keep", asked.other_keep, q)]
     grid = [[0.0], [0.0]]
-    if options["method"] == "ridge":
-        grid = [_ridges("ridge", options, blocks.x), _ridges("other_ridge", options, blocks.y)]
+    if method == "ridge":
+        grid = [
+            _ridges("ridge", asked.ridge, blocks.x, scale),
+            _ridges("other_ridge", asked.other_ridge, blocks.y, scale),
+        ]
         if np.inf in grid[0] + grid[1]:
-            raise ValueError("Ridge CCA needs a finite ridge. Its limit is tl.pls with mode='canonical'.")
+            raise ValueError(f"Ridge CCA needs a finite ridge. Its limit is tl.pls with {option('mode', 'canonical')}.")
     if (free := p * (0 in grid[0]) + (q - (blocks.classes is not None)) * (0 in grid[1])) >= n:
         raise ValueError(
             f"With {free:,} unpenalised variables on {n} samples, classical CCA finds correlations of 1 in any data. "
-            "Use a penalised form, method='ridge' (with a ridge above 0) or method='sparse', or fewer variables."
+            f"Use a penalised form, {option('method', 'ridge')} (with a ridge above 0) or "
+            f"{option('method', 'sparse')}, or fewer variables."
         )
     return [*grid, [None], [None]]
 
 
-def _ridges(name: str, options: Mapping[str, Any], side: Block) -> list[float]:
-    given, (n, count) = options[name], side.values.shape
+def _ridges(name: str, given: Any, side: Block, scale: bool) -> list[float]:
+    n, count = side.values.shape
     if _is_auto(given):
         # In units of the mean non-zero eigenvalue, these run from nearly classical to nearly PLS.
-        total = count if options["scale"] else side.values.var(axis=0, ddof=1).sum()
+        total = count if scale else side.values.var(axis=0, ddof=1).sum()
         return [float(total / min(count, n - 1) * 10.0**power) for power in range(-2, 3)]
     values = list(given) if np.ndim(given) else [given]
     if not values or not all(isinstance(value, Real) and float(value) >= 0 for value in values):

@@ -1,7 +1,7 @@
 """Several hierarchical clusterings of the same data, side by side."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from pygsa._docstrings import BLOCKS, documented
 from pygsa._messages import check_count
 from pygsa.analysis.multivariate.blocks import Data, as_adata
 from pygsa.analysis.multivariate.fits import Tree
-from pygsa.analysis.multivariate.trees import grow, items_for_trees
-from pygsa.analysis.options import Mask, Normalize
+from pygsa.analysis.multivariate.trees import TreeOptions, grow, items_for_trees
+from pygsa.analysis.options import Mask, Normalize, Shared
 from pygsa.stats.arrays import Floats
 from pygsa.stats.multivariate import trees
 from pygsa.stats.multivariate.distances import DISTANCES
@@ -76,21 +76,19 @@ def compare_trees(
     euclidean, average        0.18         1      -0.03
     euclidean, ward           0.11        13      -0.03
     """
-    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
-    options |= {"k": k, "axis": axis, "distances": distances, "linkages": linkages, "scale": scale}
-    options |= {"influence": influence, "max_memory": max_memory, "modality": modality, "n_jobs": n_jobs}
+    shared = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs)
+    options = TreeOptions(axis, k, scale, influence, max_memory, modality)
     check_count("k", k, minimum=2)
     distances, linkages = ([given] if isinstance(given, str) else list(given) for given in (distances, linkages))
     if len(set(distances)) * len(set(linkages)) < 2:
         raise ValueError("Give at least two distances or linkages to compare. tl.hclust builds one tree.")
-    block, items = items_for_trees(as_adata(adata, modality), options, distances, linkages)
-    shared = {name: value for name, value in options.items() if name not in ("distances", "linkages")}
+    block, items = items_for_trees(as_adata(adata, modality), shared, options, distances, linkages)
     grown: dict[str, Tree] = {}
     rows: dict[str, dict[str, object]] = {}
     for distance in dict.fromkeys(distances):
         pairs = condensed_distances(items, distance)
         choices = {f"{distance}, {linkage}": {"distance": distance, "linkage": linkage} for linkage in linkages}
-        grown |= {name: grow(pairs, block, shared | choice) for name, choice in choices.items()}
+        grown |= {name: grow(pairs, block, shared, options, **choice) for name, choice in choices.items()}
         square = squareform(pairs)
         rows |= {name: choice | _describe(grown[name], square) for name, choice in choices.items()}
         del square

@@ -1,13 +1,11 @@
 """Hierarchical clustering."""
 
-from typing import Any
-
 from pygsa._docstrings import BLOCKS, documented
 from pygsa.analysis.multivariate.blocks import Data, as_adata
 from pygsa.analysis.multivariate.fits import Tree
 from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
-from pygsa.analysis.multivariate.trees import grow, items_for_trees
-from pygsa.analysis.options import Mask, Normalize
+from pygsa.analysis.multivariate.trees import TreeOptions, grow, items_for_trees
+from pygsa.analysis.options import Mask, Normalize, Shared
 from pygsa.stats.multivariate.distances import distances
 
 
@@ -71,12 +69,11 @@ def hclust(
     1         25    0
     2          2   11
     """
-    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
-    options |= {"axis": axis, "distance": distance, "linkage": linkage, "k": k, "scale": scale, "influence": influence}
-    options |= {"max_memory": max_memory, "modality": modality, "n_jobs": n_jobs, "key_added": key_added}
+    shared = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs)
+    options = TreeOptions(axis, k, scale, influence, max_memory, modality)
     source = as_adata(adata, modality)
     check_free_key(adata, modality, key_added)
-    block, items = items_for_trees(source, options, [distance], [linkage])
-    tree = grow(distances(items, distance), block, options)
+    block, items = items_for_trees(source, shared, options, [distance], [linkage])
+    tree = grow(distances(items, distance), block, shared, options, distance, linkage)
     store_clusters(source, key_added, tree, block)
     return tree

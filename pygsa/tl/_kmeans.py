@@ -12,7 +12,7 @@ from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import AXES, Clusters, check_k, cluster_labels, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_clusters
 from pygsa.analysis.multivariate.trees import oriented
-from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, as_seed
 from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.draws import renumber
@@ -20,7 +20,7 @@ from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate import kmeans as numerics
 from pygsa.stats.multivariate.latent import row_coordinates, standardize
 from pygsa.stats.multivariate.partitions import cluster_sums
-from pygsa.stats.threads import map_blocks, serial_blas, thread_count, threads_for
+from pygsa.stats.threads import map_blocks, serial_blas, threads_for
 
 RULES = ("elbow", "aic", "bic", "gmeans")
 
@@ -78,21 +78,24 @@ def kmeans(
     >>> clusters.labels.value_counts(sort=False).to_dict()
     {'1': 18, '2': 8, '3': 12}
     """
-    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
-    options |= {"k": k, "axis": axis, "max_k": max_k, "restarts": restarts, "start": start, "scale": scale}
-    options |= {"modality": modality, "rng": as_seed(rng), "n_jobs": n_jobs, "key_added": key_added}
+    shared, seed = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs), as_seed(rng)
     source = as_adata(adata, modality)
     check_free_key(adata, modality, key_added)
     check_choice("axis", axis, AXES)
     check_count("max_k", max_k)
     check_count("restarts", restarts)
-    thread_count(n_jobs)
-    block = read_block(source, options)
+    block = read_block(source, shared)
     names, variables = (block.samples, block.names) if axis == "samples" else (block.names, block.samples)
-    items = oriented(block, options)
+    items = oriented(block, axis, scale)
     centred = standardize(items, False)[0]
     with serial_blas():
-        partitions, tests, best = _partitions(centred, names, options)
+        if start is None:
+            partitions, tests, best = _partitions(centred, k, max_k, restarts, seed, n_jobs)
+        elif all(isinstance(name, str) and name in names for name in start) and len(set(start)) == k:
+            points, firsts = row_coordinates(centred), names.get_indexer_for(list(dict.fromkeys(start)))
+            partitions, tests, best = [numerics.lloyd(points, points[firsts])], {}, 0
+        else:
+            raise ValueError(f"start must name k different {axis}, such as {examples(names, 3)}, with k given.")
     squares = sum_squares(centred)
     dimensions, total = int(np.count_nonzero(squares)) or 1, squares.sum()
     diagnostics = pd.DataFrame(
@@ -109,8 +112,9 @@ def kmeans(
         )
     codes = renumber(partitions[best].labels)
     labels, centers = cluster_labels(codes), cluster_sums(items, codes) / np.bincount(codes)[:, None]
+    own = {"k": k, "axis": axis, "max_k": max_k, "restarts": restarts, "start": start, "scale": scale}
     fit = Clusters(
-        params=params_of("kmeans", options),
+        params=params_of("kmeans", shared, **own, modality=modality, rng=seed),
         items=pd.DataFrame({"cluster": labels, "distance": np.sqrt(sum_squares((items - centers[codes]).T))}, names),
         centers=pd.DataFrame(centers.T, variables, labels.categories),
         diagnostics=diagnostics.assign(**tests, chosen=diagnostics.index == best),
@@ -120,29 +124,23 @@ def kmeans(
 
 
 def _partitions(
-    centred: Floats, names: pd.Index, options: dict[str, Any]
+    centred: Floats, k: int | str, max_k: int, restarts: int, seed: int, n_jobs: int | None
 ) -> tuple[list[numerics.Partition], dict[str, Any], int]:
     """The partitions tried, the rule's own columns, and the one that it chose unless the choice is by AIC or BIC."""
-    k, start, points = options["k"], options["start"], row_coordinates(centred)
+    points = row_coordinates(centred)
 
     def best_of_restarts(count: int) -> numerics.Partition:
-        return numerics.lloyd(points, int(count), options["restarts"], options["rng"])
+        return numerics.lloyd(points, int(count), restarts, seed)
 
-    if start is not None:
-        if not all(isinstance(name, str) and name in names for name in start) or len(set(start)) != k:
-            raise ValueError(
-                f"start must name k different {options['axis']}, such as {examples(names, 3)}, with k given."
-            )
-        return [numerics.lloyd(points, points[names.get_indexer_for(list(dict.fromkeys(start)))])], {}, 0
     distinct = len({row.tobytes() for row in centred})
     if not isinstance(k, str):
         check_k(k, distinct)
         return [best_of_restarts(k)], {}, 0
     check_choice("rule for k", k, RULES)
-    most = max(min(options["max_k"], len(centred) // 2, distinct), 1)
+    most = max(min(max_k, len(centred) // 2, distinct), 1)
     if k == "gmeans":
         partitions, statistics = zip(*numerics.g_means(points, most), strict=True)
         return list(partitions), {"anderson_darling": [values.max() for values in statistics]}, len(partitions) - 1
-    threads = threads_for(points.size, options["n_jobs"])
+    threads = threads_for(points.size, n_jobs)
     tried = list(map_blocks(best_of_restarts, range(1, most + 1), threads, "Trying each k"))
     return tried, {}, numerics.elbow(np.array([partition.within_ss for partition in tried]))

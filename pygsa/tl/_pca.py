@@ -1,7 +1,6 @@
 """Principal component analysis."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from pygsa._docstrings import BLOCKS, documented
 from pygsa.analysis.multivariate.blocks import Data, as_adata, read_block
 from pygsa.analysis.multivariate.fits import Components, by_component, component_names, params_of
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
-from pygsa.analysis.options import Mask, Normalize
+from pygsa.analysis.options import Mask, Normalize, Shared
 from pygsa.record import warn
 from pygsa.stats.arrays import Floats
 from pygsa.stats.model import sum_squares
@@ -21,6 +20,8 @@ from pygsa.stats.quadratic.components import Rule, check_rule, component_counts
 _DEFAULT_COUNT = 50
 # From this many rows and columns on, a few components are found without the rest; and without the matrix of products.
 _LARGE, _HUGE = 500, 5000
+# What scanpy looks for in the params of a PCA.
+_FOR_SCANPY = {"zero_center": True, "use_highly_variable": False}
 
 
 @documented(BLOCKS)
@@ -64,14 +65,13 @@ def pca(
     comp2     65.67            0.09
     comp3     58.56            0.08
     """
-    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
-    options |= {"n_components": n_components, "scale": scale, "modality": modality, "key_added": key_added}
+    shared = Shared(layer, mask, gene_symbols, normalize)
     source = as_adata(adata, modality)
     key = "pca" if key_added == "X_pca" else key_added
     check_free_key(adata, modality, key, as_scanpy=key == "pca")
     rule = _DEFAULT_COUNT if n_components is None else n_components
     check_rule(rule)
-    block = read_block(source, options)
+    block = read_block(source, shared)
     x = standardize(block.values, scale, copy=False)[0]
     if not (squares := sum_squares(x)).any():
         raise ValueError("Every gene is constant, so there are no components.")
@@ -87,7 +87,7 @@ def pca(
     shares = values**2 / squares.sum()
     spectrum = pd.DataFrame({"variance": variances, "variance_ratio": shares}, component_names(len(values)))
     fit = Components(
-        params=params_of("pca", options, zero_center=True, use_highly_variable=False),
+        params=params_of("pca", shared, n_components=n_components, scale=scale, modality=modality, **_FOR_SCANPY),
         summary=spectrum.iloc[:count].copy(),
         scores=by_component(scores, block.samples),
         loadings=by_component(loadings, block.names),

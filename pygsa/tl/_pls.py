@@ -1,25 +1,34 @@
 """Partial least squares: regression, canonical and discriminant, dense or sparse."""
 
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pygsa._docstrings import BLOCKS, documented
-from pygsa._messages import check_choice, check_count
+from pygsa._messages import check_choice, check_count, option
 from pygsa.analysis.multivariate.blocks import Data
 from pygsa.analysis.multivariate.fits import by_component, paired_tables, params_of
 from pygsa.analysis.multivariate.pls_fit import PLSFit
 from pygsa.analysis.multivariate.stored import check_free_key, store_components
 from pygsa.analysis.multivariate.tuning import check_tunable, found_count, keep_candidates
-from pygsa.analysis.multivariate.two_blocks import Blocks, Other, read_blocks
-from pygsa.analysis.options import Mask, Normalize, Rng, as_seed
+from pygsa.analysis.multivariate.two_blocks import Blocks, Other, Pairing, read_blocks
+from pygsa.analysis.options import Mask, Normalize, Rng, Shared, as_seed
 from pygsa.stats.multivariate import pls as numerics
 from pygsa.stats.multivariate.latent import standardize
 from pygsa.stats.threads import serial_blas
 
 _MOST_CHOSEN = 8
+
+
+class _Asked(NamedTuple):
+    n_components: Any
+    keep: Any
+    other_keep: Any
+    mode: str
+    algorithm: str
+    scale: bool
 
 
 @documented(BLOCKS)
@@ -86,14 +95,12 @@ def pls(
     >>> fit.selected().index[:3].tolist()
     ['ZYX', 'CD33', 'ELANE']
     """
-    options: dict[str, Any] = {"layer": layer, "mask": mask, "gene_symbols": gene_symbols, "normalize": normalize}
-    options |= {"n_components": n_components, "keep": keep, "other_keep": other_keep, "mode": mode}
-    options |= {"algorithm": algorithm, "scale": scale, "folds": folds, "block": block, "independent": independent}
-    options |= {"modality": modality, "other_layer": other_layer, "other_normalize": other_normalize}
-    options |= {"rng": as_seed(rng), "n_jobs": n_jobs, "key_added": key_added}
+    shared = Shared(layer, mask, gene_symbols, normalize)
+    pairing = Pairing(folds, block, independent, modality, other_layer, other_normalize, as_seed(rng))
+    asked = _Asked(n_components, keep, other_keep, mode, algorithm, scale)
     check_free_key(adata, modality, key_added)
-    blocks = read_blocks(adata, other, options, resampled=folds is not None)
-    problem = _problem(blocks, options)
+    blocks = read_blocks(adata, other, shared, pairing, resampled=folds is not None)
+    problem = _problem(blocks, asked, pairing.rng)
     n_jobs = blocks.threads(n_jobs, sparse=problem.candidates != [(None, None)])
     (x, x_scaling), (y, y_scaling) = (standardize(side.values, scale) for side in (blocks.x, blocks.y))
     choice, last, tuning = 0, problem.count - 1, None
@@ -110,10 +117,9 @@ def pls(
         tables["summary"]["r2"] = np.cumsum(np.sum(slopes**2, axis=0) * np.sum(t**2, axis=0)) / np.sum(y**2)
         performance = {} if blocks.folds is None else _cross_validate(problem, blocks, tables, n_jobs)
     chosen = dict(zip(("keep", "other_keep"), problem.candidates[choice], strict=True), n_components=count)
+    found = {"discriminant": blocks.classes is not None, "chosen": chosen, "performance": performance}
     fit = PLSFit(
-        params=params_of(
-            "pls", options, discriminant=blocks.classes is not None, chosen=chosen, performance=performance
-        ),
+        params=params_of("pls", shared, **vars(pairing), **asked._asdict(), **found),
         vip=by_component(numerics.vip(latent)[:, :count], blocks.x.names),
         rotation=by_component(rotation, blocks.x.names),
         slopes=by_component(slopes * y_scaling.unit[:, None], blocks.y.names),
@@ -127,33 +133,36 @@ def pls(
     return fit
 
 
-def _problem(blocks: Blocks, options: dict[str, Any]) -> numerics.Problem:
-    check_choice("mode", options["mode"], ("regression", "canonical"))
-    check_choice("algorithm", options["algorithm"], ("nipals", "simpls"))
-    simpls, canonical, count = options["algorithm"] == "simpls", options["mode"] == "canonical", options["n_components"]
-    if simpls and (canonical or options["keep"] is not None or options["other_keep"] is not None):
-        raise ValueError("SIMPLS is defined for dense regression only. Use algorithm='nipals'.")
-    if blocks.classes is not None and (canonical or options["other_keep"] is not None):
-        raise ValueError("PLS-DA predicts every class, so it takes neither mode='canonical' nor other_keep=.")
+def _problem(blocks: Blocks, asked: _Asked, seed: int) -> numerics.Problem:
+    check_choice("mode", asked.mode, ("regression", "canonical"))
+    check_choice("algorithm", asked.algorithm, ("nipals", "simpls"))
+    simpls, canonical, count = asked.algorithm == "simpls", asked.mode == "canonical", asked.n_components
+    if simpls and (canonical or asked.keep is not None or asked.other_keep is not None):
+        raise ValueError(f"SIMPLS is defined for dense regression only. Use {option('algorithm', 'nipals')}.")
+    if blocks.classes is not None and (canonical or asked.other_keep is not None):
+        raise ValueError(
+            f"PLS-DA predicts every class, so it takes neither {option('mode', 'canonical')} nor "
+            f"{option('other_keep')}."
+        )
     (n, p), q = blocks.x.values.shape, len(blocks.y.names)
     if choose_count := isinstance(count, str):
         check_choice("n_components", count, ["auto"])
     if count is None or choose_count:
         count = max(_MOST_CHOSEN if choose_count else 2, 0 if blocks.classes is None else q - 1)
     check_count("n_components", count)
-    keeps = (keep_candidates(name, options[name], size) for name, size in (("keep", p), ("other_keep", q)))
+    keeps = keep_candidates("keep", asked.keep, p), keep_candidates("other_keep", asked.other_keep, q)
     return numerics.Problem(
         x=blocks.x.values,
         y=blocks.y.values,
         classes=blocks.classes,
         blocks=blocks.units,
-        candidates=list(product(*keeps)),  # type: ignore[arg-type]
+        candidates=list(product(*keeps)),
         count=min(count, n - 1, p),
         choose_count=choose_count,
-        scale=options["scale"],
+        scale=asked.scale,
         simpls=simpls,
         canonical=canonical,
-        seed=options["rng"],
+        seed=seed,
     )
 
 

@@ -2,7 +2,8 @@
 
 import inspect
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from os import PathLike
@@ -16,11 +17,22 @@ from anndata.io import write_elem
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, check_count, examples, option
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_gene_sets, as_seed, by_keyword, pick
+from pygsa.analysis.options import (
+    READING,
+    Mask,
+    Normalize,
+    Rng,
+    SetsLike,
+    Shared,
+    as_gene_sets,
+    as_seed,
+    by_keyword,
+    pick,
+)
 from pygsa.analysis.scores import depth
 from pygsa.analysis.scores.expression import Reader, expression
 from pygsa.analysis.scores.gaps import scorer_for
-from pygsa.analysis.scores.inputs import READING, complete_parts, genes_modality, rows_by_genes
+from pygsa.analysis.scores.inputs import complete_parts, genes_modality, rows_by_genes
 from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY, REGRESSIONS, SCALE_FREE, SCORERS, Scorer
 from pygsa.analysis.scores.stored import check_room, set_table, store_scores
 from pygsa.analysis.stored import check_key, describe_run
@@ -38,6 +50,23 @@ _OWN_OPTIONS = ("max_rank", "weight", "control_size", "bins")
 _ENOUGH_GENES, _MOST_GENES = 5, 500
 # However small the set. With fewer members, a regression is about single genes, and a joint one often has no solution.
 _LEAST_GENES = {"ulm": 3, "mlm": _ENOUGH_GENES}
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    method: str
+    max_rank: int | None
+    weight: float | None
+    rescale: bool
+    control_size: int | None
+    bins: int | None
+    min_size: int | Literal["auto"]
+    max_size: int | Literal["auto"] | None
+    rng: int
+
+    @property
+    def rescales(self) -> bool:
+        return self.method == "ssgsea" and bool(self.rescale)
 
 
 @documented(TESTS)
@@ -121,60 +150,58 @@ def score(
     {'ALL': -0.1, 'AML': 0.25}
     """
     shared = Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs, key_added=key_added)
-    own = {"max_rank": max_rank, "weight": weight, "rescale": rescale, "control_size": control_size, "bins": bins}
-    own_sizes = {"min_size": min_size, "max_size": max_size}
-    options = by_keyword(shared, own | own_sizes | {"method": method, "rng": as_seed(rng)})
+    options = _Scoring(method, max_rank, weight, rescale, control_size, bins, min_size, max_size, as_seed(rng))
     adata = genes_modality(adata, modality)
     check_key(adata, key_added)
     if isinstance(adata, pd.DataFrame | pd.Series):
-        return _score_table(adata, as_gene_sets(sets), options)
+        return _score_table(adata, as_gene_sets(sets), shared, options)
     check_room(adata, key_added)
-    return _scores(adata, sets, options)
+    return _scores(adata, sets, shared, options)
 
 
-def _score_table(table: pd.DataFrame | pd.Series, sets: GeneSets, options: dict[str, Any]) -> pd.DataFrame:
-    frame = rows_by_genes(table, sets, options["gene_symbols"])
+def _score_table(table: pd.DataFrame | pd.Series, sets: GeneSets, shared: Shared, options: _Scoring) -> pd.DataFrame:
+    frame = rows_by_genes(table, sets, shared.gene_symbols)
     # Statistics have both signs, and are on the scale that they should be on.
-    as_given = {"normalize": False} if options["normalize"] == "auto" and (frame < 0).any(axis=None) else {}
+    normalize = False if shared.normalize == "auto" and (frame < 0).any(axis=None) else shared.normalize
     parts = complete_parts(frame)
-    if len(parts) > 1 and options["method"] not in (*RANKS_ONLY, *REGRESSIONS):
+    if len(parts) > 1 and options.method not in (*RANKS_ONLY, *REGRESSIONS):
         raise ValueError(
-            f"{options['method']!r} compares rows, and these lack different genes. Keep the genes that all have, or "
+            f"{options.method!r} compares rows, and these lack different genes. Keep the genes that all have, or "
             f"use {option('method', 'ulm')}."
         )
-    own = options | as_given | {"gene_symbols": None}
-    scores = pd.concat([_scores(part, sets, own).set_axis(rows) for rows, part in parts]).sort_index()
+    own = replace(shared, normalize=normalize, gene_symbols=None)
+    scores = pd.concat([_scores(part, sets, own, options).set_axis(rows) for rows, part in parts]).sort_index()
     return scores.set_axis(frame.index)[sets.names.intersection(scores.columns, sort=False)]
 
 
-def _scores(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> pd.DataFrame:
-    scorer, params = _ready(adata, sets, options)
+def _scores(adata: AnnData, sets: SetsLike, shared: Shared, options: _Scoring) -> pd.DataFrame:
+    scorer, params = _ready(adata, sets, shared, options)
     values = np.empty((adata.n_obs, len(scorer.sets)))
     for rows, part in _each_block(scorer, lambda scores, _: scores):
         values[rows] = part
-    divisor = _range(values) if _rescales(options) else 1.0
+    divisor = _range(values) if options.rescales else 1.0
     values /= divisor
     scores = pd.DataFrame(values, index=adata.obs_names, columns=list(scorer.sets.names), copy=False)
-    if options["key_added"] is not None:
+    if shared.key_added is not None:
         response = _response_to_depth(adata, scorer, values, divisor, options)
-        store_scores(adata, options["key_added"], scores, scorer.sets, params)
-        adata.uns[options["key_added"]].update({} if response is None else {"depth": response})
+        store_scores(adata, shared.key_added, scores, scorer.sets, params)
+        adata.uns[shared.key_added].update({} if response is None else {"depth": response})
     return scores
 
 
 def _response_to_depth(
-    adata: AnnData, scorer: Scorer, values: Floats, divisor: float, options: Mapping[str, Any]
+    adata: AnnData, scorer: Scorer, values: Floats, divisor: float, options: _Scoring
 ) -> dict[str, Any] | None:
     """What a later test of cells' scores needs. GSVA cannot score new rows against the few that it has compared."""
     data = scorer.data
-    if data.held is None or (options["method"] == "gsva" and data.n <= MOST_PAIRED_ROWS):
+    if data.held is None or (options.method == "gsva" and data.n <= MOST_PAIRED_ROWS):
         return None
 
     def again(block: Any) -> Floats:
         rows = slice(0, block.shape[0])
         return _score_block(data.read, scorer.score, _width(scorer), lambda part, _: part / divisor, block, rows)
 
-    return depth.measure(adata, data.held, again, values, options["rng"], data.n_jobs)
+    return depth.measure(adata, data.held, again, values, options.rng, data.n_jobs)
 
 
 def _range(values: Floats) -> float:
@@ -216,22 +243,18 @@ def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **o
     options["rng"], adata = as_seed(options["rng"]), genes_modality(adata, options.pop("modality"))
     if path.exists() or not path.parent.is_dir():
         raise ValueError(f"Cannot write {path}: give a new name, in a folder that exists.")
-    scorer, params = _ready(adata, sets, options)
+    scoring = _Scoring(**pick(options, _Scoring.__annotations__))
+    scorer, params = _ready(adata, sets, Shared.among(pick(options, READING)), scoring)
     shape = adata.n_obs, len(scorer.sets)
     divisor = 1.0
-    if _rescales(options) and shape[1]:
+    if scoring.rescales and shape[1]:
         parts = _each_block(scorer, lambda part, _: [end.reduce(part, axis=None) for end in (np.fmin, np.fmax)])
         divisor = _range(np.array([ends for _, ends in parts]))
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         root = zarr.open_group(draft, mode="w", zarr_format=2)  # the format that every AnnData reader knows
-        write_elem(
-            root,
-            "/",
-            AnnData(
-                obs=as_frame(adata.obs), var=set_table(scorer.sets), uns={"params": params, MARK: {"holds": "scores"}}
-            ),
-        )
+        uns = {"params": params, MARK: {"holds": "scores"}}
+        write_elem(root, "/", AnnData(obs=as_frame(adata.obs), var=set_table(scorer.sets), uns=uns))
         # A block is one chunk, so no two workers write to the same file, and a retried block rewrites only its own.
         chunks = min(rows_per_block(scorer.data.matrix, _width(scorer)), shape[0]), max(shape[1], 1)
         # Early versions of anndata 0.12 write an array for a missing X.
@@ -248,24 +271,25 @@ def score_to_zarr(adata: AnnData, sets: SetsLike, path: str | PathLike[str], **o
     return path
 
 
-def _ready(adata: AnnData, sets: SetsLike, options: Mapping[str, Any]) -> tuple[Scorer, dict[str, Any]]:
+def _ready(adata: AnnData, sets: SetsLike, shared: Shared, options: _Scoring) -> tuple[Scorer, dict[str, Any]]:
     """The method, fitted to the data, and the record of the run."""
-    method = options["method"]
+    method = options.method
     check_choice("scoring method", method, SCORERS)
-    own, collection = _own_options(method, options), as_gene_sets(sets)
-    record, shared = Record(), Shared.among(pick(options, READING))
+    own, collection = _own_options(options), as_gene_sets(sets)
+    record = Record()
     with recording(record):
         data = expression(adata, shared, ranks_only=method in RANKS_ONLY, scale_free=method in SCALE_FREE)
 
     def match(genes: pd.Index) -> MatchedSets:
-        least, most = options["min_size"], options["max_size"]
+        least, most = options.min_size, options.max_size
         most = (None if method in REGRESSIONS else _MOST_GENES) if most == "auto" else most
         named = in_names_of(collection, genes, adata, shared)
         matched = named.match(genes, 1 if least == "auto" else least, most, var=as_frame(adata.var))
         return _well_covered(matched, collection, _LEAST_GENES.get(method, 1)) if least == "auto" else matched
 
     with recording(record), serial_blas():
-        return scorer_for(method, data, match, own), describe_run(method, None, options, collection, record=record)
+        scorer = scorer_for(method, data, match, own)
+    return scorer, describe_run(method, None, by_keyword(shared, vars(options)), collection, record=record)
 
 
 def _well_covered(sets: MatchedSets, collection: GeneSets, least: int) -> MatchedSets:
@@ -277,23 +301,20 @@ def _well_covered(sets: MatchedSets, collection: GeneSets, least: int) -> Matche
     return sets.take(np.flatnonzero(~few))
 
 
-def _own_options(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: options[name] for name in _OWN_OPTIONS if options[name] is not None}
+def _own_options(options: _Scoring) -> dict[str, Any]:
+    given = {name: value for name, value in pick(vars(options), _OWN_OPTIONS).items() if value is not None}
     for name, value in given.items():
         users = [other for other, scorer in SCORERS.items() if name in inspect.signature(scorer).parameters]
-        if method not in users:
+        if options.method not in users:
             raise ValueError(
-                f"{name}= is an option of {examples(users)}, not of {method!r}. Drop it, or change method=."
+                f"{option(name)} is an option of {examples(users)}, not of {options.method!r}. Drop it, or change "
+                f"{option('method')}."
             )
         if name != "weight":
             check_count(name, value, minimum=1 if name == "control_size" else 2)
         elif not (isinstance(value, Real) and 0 <= float(value) <= 10):
             raise ValueError(f"weight must be a number from 0 to 10, not {value!r}.")
-    return given | pick(options, ("rng",) if method == "control" else ())
-
-
-def _rescales(options: Mapping[str, Any]) -> bool:
-    return options["method"] == "ssgsea" and bool(options["rescale"])
+    return given | {"rng": options.rng} if options.method == "control" else given
 
 
 def _width(scorer: Scorer) -> int:

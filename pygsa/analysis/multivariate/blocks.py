@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples
+from pygsa._messages import check_choice, examples, option
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.multivariate.memory import check_memory
-from pygsa.matrix.access import as_frame, dense_rows
+from pygsa.analysis.options import Shared
+from pygsa.matrix.access import dense_rows
 from pygsa.matrix.contents import UNKNOWN, are_sparse_cells, cannot_tell, recognize
 from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
-from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.per_gene import normalization
 
@@ -48,11 +48,13 @@ def as_adata(data: Data, modality: str | None = None) -> AnnData:
     """The AnnData that holds the first block."""
     if is_mudata(data):
         if modality is None:
-            raise ValueError(f"Name the MuData's modality to analyse with modality=, from {examples(data.mod, 20)}.")
+            raise ValueError(
+                f"Name the MuData's modality to analyse with {option('modality')}, from {examples(data.mod, 20)}."
+            )
         check_choice("modality", modality, list(data.mod))
         return data.mod[modality]
     if modality is not None:
-        raise ValueError(f"modality= chooses from a MuData, and the data is a {type(data).__name__}.")
+        raise ValueError(f"{option('modality')} chooses from a MuData, and the data is a {type(data).__name__}.")
     if isinstance(data, pd.DataFrame):
         if text := [name for name, kind in data.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
             raise ValueError(f"The columns {examples(text)} are not numbers. Leave them out.")
@@ -65,15 +67,14 @@ def as_adata(data: Data, modality: str | None = None) -> AnnData:
     return data
 
 
-def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = None, *, second: bool = False) -> Block:
-    """The chosen genes of these rising rows, on a log scale. ``options`` are a tool's keywords."""
-    layer, mask, gene_symbols, normalize = map(options.get, ("layer", "mask", "gene_symbols", "normalize"))
+def read_block(adata: AnnData, shared: Shared, rows: Ints | None = None, *, second: bool = False) -> Block:
+    """The chosen genes of these rising rows, on a log scale."""
     subject, name = ("The second block", "other_normalize") if second else ("The matrix", "normalize")
-    held = recognize(adata, layer, options["normalize"])
+    held = recognize(adata, shared.layer, shared.normalize)
     if held.kind == "unknown":
         raise cannot_tell(UNKNOWN, name)
-    matrix, genes = held.matrix, gene_names(as_frame(adata.var), gene_symbols)
-    wanted, reference = wanted_genes(adata, genes, mask, layer=layer), None
+    genes, wanted = wanted_genes(adata, shared)
+    matrix, reference = held.matrix, None
     rows = np.arange(adata.n_obs) if rows is None else rows
     if len(rows) < 2:
         raise ValueError(f"This needs at least 2 samples, and the data has {len(rows)}.")
@@ -81,11 +82,11 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
     check_memory(3 * 8 * len(rows) * adata.n_vars, f"Working on {len(rows):,} × {adata.n_vars:,} values", way_out)
     x, samples, positions = dense_rows(matrix, rows), text_index(adata.obs_names[rows]), np.arange(adata.n_vars)
     sequenced = held.kind in ("counts", "linear")
-    if sequenced and normalize == "auto" and are_sparse_cells(matrix):
+    if sequenced and shared.normalize == "auto" and are_sparse_cells(matrix):
         raise ValueError(
             f"{subject} holds {held.words} of single cells, which TMM log-CPM does not suit. Normalise them first, as "
-            f"with scanpy's normalize_total and log1p, or pool them with pygsa.pp.pseudobulk. {name}=True uses "
-            f"log-CPM anyway, and {name}=False takes the values as they are."
+            f"with scanpy's normalize_total and log1p, or pool them with pygsa.pp.pseudobulk. "
+            f"{option(name, True)} uses log-CPM anyway, and {option(name, False)} takes the values as they are."
         )
     # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
     logs = on_log_scale(*as_counts_if_possible(x, held, subject), samples, max(2, len(x) // 10), subject, name)
@@ -97,7 +98,9 @@ def read_block(adata: AnnData, options: Mapping[str, Any], rows: Ints | None = N
     if not (kept := wanted[positions]).all():
         x, positions = np.ascontiguousarray(x[:, kept]), positions[kept]
     if not positions.size:
-        raise ValueError("None of the genes in mask= is expressed. Choose others, or pass normalize=False.")
+        raise ValueError(
+            f"None of the genes in {option('mask')} is expressed. Choose others, or pass {option(name, False)}."
+        )
     block = Block(x, samples, genes[positions], positions, reference)
     check_finite(block)
     return block

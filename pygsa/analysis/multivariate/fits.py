@@ -3,15 +3,15 @@
 Users' names stand only in indexes and cells, never in column names, where h5ad would read a '/' as a path.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import check_choice, check_count
+from pygsa._messages import check_choice, check_count, option
 from pygsa.analysis.multivariate.blocks import Block, text_index
+from pygsa.analysis.options import READING, Shared, pick
 from pygsa.analysis.stored import describe_run
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.arrays import Floats, Ints
@@ -71,7 +71,7 @@ class Clusters(Fit):
     def labels(self) -> pd.Series:
         """Each item's cluster: "1", "2", … in order of first appearance."""
         if "cluster" not in self.items:
-            raise ValueError("The tree is not cut yet. Pass k= to tl.hclust, or call tree.cut(k).")
+            raise ValueError(f"The tree is not cut yet. Pass {option('k')} to tl.hclust, or call tree.cut(k).")
         return self.items["cluster"]
 
     @property
@@ -102,7 +102,7 @@ class Clusters(Fit):
         ['cluster 1', 'cluster 2', 'cluster 3']
         """
         if self.params["axis"] != "genes":
-            raise ValueError("These are clusters of samples. Cluster with axis='genes' to get gene sets.")
+            raise ValueError(f"These are clusters of samples. Cluster with {option('axis', 'genes')} to get gene sets.")
         groups = self.labels.groupby(self.labels, observed=True)
         return GeneSets({f"cluster {name}": part.index for name, part in groups}, source=f"tl.{self.params['method']}")
 
@@ -221,21 +221,25 @@ class PairedComponents(Components):
         ('CD33', 'ELANE', 'ZYX')
         """
         if self.params["keep"] is None:
-            raise ValueError("Every gene has a weight. Fit with keep=, or test a column of loadings as a ranking.")
+            raise ValueError(
+                f"Every gene has a weight. Fit with {option('keep')}, or test a column of loadings as a ranking."
+            )
         members = {name: weights.index[weights != 0] for name, weights in self.weights.items()}
         return GeneSets(members, source=f"tl.{self.params['method']}")
 
 
-def params_of(method: str, options: Mapping[str, Any], **found: Any) -> dict[str, Any]:
+def params_of(method: str, shared: Shared, /, **own: Any) -> dict[str, Any]:
     """The options of a call, and what it settled on."""
-    return describe_run(method, None, {**options, **found})
+    return describe_run(method, None, pick(vars(shared), READING) | own)
 
 
 def check_k(k: int, count: int) -> None:
     """Refuse an impossible number of clusters."""
     check_count("k", k)
     if k > count:
-        raise ValueError(f"k={k} is more than the {count:,} distinct items to cluster. Ask for fewer clusters.")
+        raise ValueError(
+            f"{option('k', int(k))} is more than the {count:,} distinct items to cluster. Ask for fewer clusters."
+        )
 
 
 def cluster_labels(codes: Ints) -> pd.Categorical:

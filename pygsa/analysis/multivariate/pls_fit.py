@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import examples
+from pygsa._messages import examples, option
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, check_finite, is_mudata, text_index
 from pygsa.analysis.multivariate.fits import PairedComponents, by_component
 from pygsa.matrix.access import dense_rows, get_matrix
@@ -48,7 +48,7 @@ class PLSFit(PairedComponents):
     def performance(self) -> pd.Series:
         """The held-out ``q2`` of the whole procedure, and for classes ``error_rate`` and ``balanced_error_rate``."""
         if self.held_out is None:
-            raise ValueError("The model was not cross-validated. Fit it with folds=10.")
+            raise ValueError(f"The model was not cross-validated. Fit it with {option('folds', 10)}.")
         return pd.Series(self.params["performance"], dtype=float)
 
     @property
@@ -126,10 +126,8 @@ class PLSFit(PairedComponents):
     def _logs(self, adata: AnnData, layer: str | None, values: Floats, columns: Ints) -> Floats:
         """Each sample is normalised alone, so its prediction does not depend on those that come with it."""
         assert self.count_reference is not None
-        held, used = (
-            recognize(adata, layer, self.params["normalize"]),
-            _find(self.count_reference.index, adata.var_names),
-        )
+        held = recognize(adata, layer, self.params["normalize"])
+        used = _find(self.count_reference.index, adata.var_names)
         if "prior" in self.count_reference:
             mean_logs, prior = self.count_reference["mean_log"].to_numpy(), self.count_reference["prior"].iloc[0]
             if held.kind not in ("counts", "linear", "intensities") or not (prior or (values[:, columns] > 0).all()):

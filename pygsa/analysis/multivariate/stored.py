@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, is_mudata
 from pygsa.analysis.multivariate.fits import Clusters, Components, Fit, PairedComponents, Tree
 from pygsa.analysis.multivariate.pls_fit import PLSFit
@@ -61,7 +61,9 @@ def check_free_key(data: Data, modality: str | None, key: str | None, *, as_scan
         return
     for slot, name in _slots(key) + [("uns", key)] * (not as_scanpy):
         if name in getattr(adata, slot):
-            raise ValueError(f"key_added={key!r} clashes with {slot}[{name!r}]. Choose another key, or delete that.")
+            raise ValueError(
+                f"{option('key_added', key)} clashes with {slot}[{name!r}]. Choose another key, or delete that."
+            )
 
 
 def store_clusters(adata: AnnData, key: str | None, fit: Clusters, block: Block) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pygsa._messages import check_choice, check_count
+from pygsa._messages import check_choice, check_count, option
 from pygsa.analysis.multivariate.two_blocks import FEWEST_SAMPLES, Blocks
 from pygsa.record import warn
 from pygsa.stats.arrays import Floats
@@ -40,6 +40,7 @@ def found_count(weights: Floats, asked: object, converged: bool) -> int:
     if not converged:
         warn(
             "unsettled",
-            "The choice of variables did not settle, because some are about equally good. Try another keep=.",
+            "The choice of variables did not settle, because some are about equally good. "
+            f"Try another {option('keep')}.",
         )
     return count

@@ -1,6 +1,6 @@
 """Preparing two blocks on the same samples: finding the second, aligning them, and making folds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -9,8 +9,9 @@ import pandas as pd
 from anndata import AnnData
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from pygsa._messages import check_choice, check_count, examples
+from pygsa._messages import check_choice, check_count, examples, option
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, check_finite, is_mudata, read_block, text_index
+from pygsa.analysis.options import Normalize, Shared
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, looks_like_cells
 from pygsa.record import warn
 from pygsa.stats.arrays import Ints
@@ -22,6 +23,19 @@ Other: TypeAlias = AnnData | pd.DataFrame | pd.Series | str | Sequence[str]
 
 FEWEST_SAMPLES = 4
 _WORKING_BYTES = 400_000_000
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The keywords that say how to read the second block, and which samples are held out together."""
+
+    folds: int | str | None
+    block: str | None
+    independent: bool
+    modality: str | None
+    other_layer: str | None
+    other_normalize: Normalize | None
+    rng: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +62,16 @@ class Blocks:
         return min(threads_for(values, n_jobs), max(2, _WORKING_BYTES // (4 * (x.nbytes + y.nbytes))))
 
 
-def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampled: bool) -> Blocks:
+def read_blocks(data: Data, other: Other, shared: Shared, options: Pairing, *, resampled: bool) -> Blocks:
     """Both blocks on the samples that they share by name, with their blocks and folds."""
-    adata, block, folds = as_adata(data, options["modality"]), options["block"], options["folds"]
+    adata, block, folds = as_adata(data, options.modality), options.block, options.folds
     # A MuData's own columns describe the samples of every modality.
     tables = [as_frame(adata.obs), *([data.obs] if is_mudata(data) else [])]
     second = _find_other(data, adata, other, tables)
     _check_named_once(adata.obs_names, "the data")
     second_names = text_index(second.obs_names if isinstance(second, AnnData) else second.index)
     _check_named_once(second_names, "the second block")
-    if not (shared := adata.obs_names.isin(second_names)).any():
+    if not (in_both := adata.obs_names.isin(second_names)).any():
         raise ValueError(
             f"The blocks share no sample name. The data has {examples(adata.obs_names)}; the second block has "
             f"{examples(second_names)}. Give both a row per sample, under the same names."
@@ -65,7 +79,7 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
     grouping = {
         name: _column(tables, name).reindex(adata.obs_names) for name in (block, folds) if isinstance(name, str)
     }
-    usable = shared & np.all([column.notna() for column in grouping.values()], axis=0)
+    usable = in_both & np.all([column.notna() for column in grouping.values()], axis=0)
     if isinstance(second, pd.DataFrame):
         usable &= adata.obs_names.isin(second_names[~second.isna().to_numpy(dtype=bool).any(axis=1)])
     if len(left_out := adata.obs_names[~usable].union(second_names.difference(adata.obs_names))):
@@ -75,28 +89,24 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
         )
     if usable.sum() < FEWEST_SAMPLES:
         raise ValueError(f"Only {usable.sum()} samples are complete in both blocks, and {FEWEST_SAMPLES} are needed.")
-    if (
-        resampled
-        and block is None
-        and not options["independent"]
-        and looks_like_cells(get_matrix(adata, options["layer"]))
-    ):
+    if resampled and block is None and not options.independent and looks_like_cells(get_matrix(adata, shared.layer)):
         raise ValueError(
             f"The data has {adata.n_obs:,} rows, which look like cells, and cells of one subject are not replicates. "
-            "Name the subjects with block=, or say that every row is its own subject with independent=True."
+            f"Name the subjects with {option('block')}, or say that every row is its own subject with "
+            f"{option('independent', True)}."
         )
-    x = read_block(adata, options, np.flatnonzero(usable))
+    x = read_block(adata, shared, np.flatnonzero(usable))
     rows, classes = second_names.get_indexer(x.samples), None
     if isinstance(second, AnnData):
-        normalize = (
-            options["normalize"] and "auto" if options["other_normalize"] is None else options["other_normalize"]
-        )
-        its_options = {"layer": options["other_layer"], "normalize": normalize}
-        y = read_block(second, its_options, np.sort(rows), second=True).only(np.argsort(np.argsort(rows)))
+        inherited: Normalize = "auto" if shared.normalize else False
+        normalize = inherited if options.other_normalize is None else options.other_normalize
+        its = Shared(options.other_layer, normalize=normalize)
+        y = read_block(second, its, np.sort(rows), second=True).only(np.argsort(np.argsort(rows)))
     else:
-        if options["other_layer"] is not None or options["other_normalize"] is True:
+        if options.other_layer is not None or options.other_normalize is True:
             raise ValueError(
-                "other_layer= and other_normalize= apply to a second block that is an AnnData or a modality."
+                f"{option('other_layer')} and {option('other_normalize')} apply to a second block that is an AnnData "
+                "or a modality."
             )
         y, classes = _encoded(second.iloc[rows], x.samples)
     for side, name in ((x, "data"), (y, "second block")):
@@ -104,7 +114,8 @@ def read_blocks(data: Data, other: Other, options: Mapping[str, Any], *, resampl
             raise ValueError(f"Nothing in the {name} varies among the samples: {examples(side.names)}.")
     codes = {name: pd.factorize(column[usable])[0] for name, column in grouping.items()}
     units = np.arange(usable.sum()) if block is None else codes[block]
-    return Blocks(adata, x, y, classes, units, _folds(codes.get(folds, folds), units, classes, options["rng"]))
+    given = codes[folds] if isinstance(folds, str) else folds
+    return Blocks(adata, x, y, classes, units, _folds(given, units, classes, options.rng))
 
 
 def _find_other(data: Data, adata: AnnData, other: Other, tables: list[pd.DataFrame]) -> AnnData | pd.DataFrame:
@@ -178,9 +189,11 @@ def _folds(folds: Ints | int | None, units: Ints, classes: Ints | None, seed: in
         check_count("folds", folds, minimum=2)
         folds = assign_folds(units, classes, folds, seed)
     elif len(np.unique(np.column_stack([units, folds]), axis=0)) > units.max() + 1:
-        raise ValueError("The folds split a block. Give each block one fold, or give folds= as a number.")
+        raise ValueError(f"The folds split a block. Give each block one fold, or give {option('folds')} as a number.")
     if len(folds) - np.bincount(folds).max() < 2:
-        raise ValueError("A fold leaves fewer than 2 samples to train on. Use more blocks or folds, or folds=None.")
+        raise ValueError(
+            f"A fold leaves fewer than 2 samples to train on. Use more blocks or folds, or {option('folds', None)}."
+        )
     return folds
 
 

@@ -13,20 +13,12 @@ from scipy import sparse
 from pygsa._messages import examples, option
 from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Shared
-from pygsa.matrix.access import (
-    as_frame,
-    check_anndata,
-    dense_rows,
-    in_memory,
-    read_rows,
-    spans,
-)
+from pygsa.matrix.access import check_anndata, dense_rows, in_memory, read_rows, spans
 from pygsa.matrix.contents import UNKNOWN, Contents, are_sparse_cells, cannot_tell, no_unscaled, origin_of, recognize
 from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
 from pygsa.matrix.pooling import pool
 from pygsa.matrix.streaming import Totals, accumulate, rows_per_block
 from pygsa.record import mention, warn
-from pygsa.sets.identifiers import gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.scores.sparse_rows import Rows, add_deviations, mean_and_deviation, pack
 
@@ -56,7 +48,9 @@ class Reader:
             )
         if self.depth is not None:
             if rows.values.min(initial=0) < 0 or not np.isfinite(totals).all():
-                raise ValueError("Counts must be finite and not negative. For normalised data, use normalize=False.")
+                raise ValueError(
+                    f"Counts must be finite and not negative. For normalised data, use {option('normalize', False)}."
+                )
             lengths = np.diff(rows.indptr)
             np.log1p(rows.values * np.repeat(self.depth / np.where(lengths, totals, 1), lengths), out=rows.values)
         return rows
@@ -142,8 +136,8 @@ def expression(adata: AnnData, shared: Shared, *, ranks_only: bool, scale_free: 
         held = origin[1]
     elif held.kind == "scaled" and not scale_free:
         raise no_unscaled(adata, "its genes can no longer be compared with each other")
-    genes = gene_names(as_frame(adata.var), shared.gene_symbols)
-    wanted, matrix, depth = wanted_genes(adata, genes, shared.mask, layer=shared.layer), held.matrix, None
+    genes, wanted = wanted_genes(adata, shared)
+    matrix, depth = held.matrix, None
     if held.kind == "intensities" or (held.kind in ("counts", "linear", "unknown") and not ranks_only):
         matrix, kept, depth = _logged(held, adata.obs_names, shared.n_jobs)
         genes, wanted = genes[kept], wanted[kept]

@@ -15,9 +15,6 @@ from pygsa.methods import GSEA_PRERANKED
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import as_identifiers
 
-#: The options of a score that say how its matrix is read.
-READING = ("layer", "mask", "gene_symbols", "normalize", "n_jobs")
-
 
 def genes_modality(data: Any, modality: str | None) -> Any:
     """The data, or a MuData's modality: by default its only one, or the one called "rna" or "gex"."""

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pygsa.analysis.multivariate.fits import Components, PairedComponents
-from pygsa.analysis.multivariate.two_blocks import Blocks, read_blocks
+from pygsa.analysis.multivariate.two_blocks import Blocks, Pairing, read_blocks
+from pygsa.analysis.options import Shared, pick
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.stats.arrays import Floats, Ints
@@ -19,7 +20,8 @@ _MOST_SHOWN = 100
 
 def both_blocks(fit: PairedComponents, data: Any, other: Any, options: Mapping[str, Any]) -> Blocks:
     """The blocks and folds that the fit saw."""
-    return read_blocks(data, other, {**options, "rng": fit.params["rng"]}, resampled=False)
+    pairing = Pairing(**pick({**options, "rng": fit.params["rng"]}, Pairing.__annotations__))
+    return read_blocks(data, other, Shared.among(options), pairing, resampled=False)
 
 
 def shown(count: int) -> Ints:

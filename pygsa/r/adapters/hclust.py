@@ -8,7 +8,8 @@ from scipy.cluster import hierarchy
 
 from pygsa import tl
 from pygsa.analysis.multivariate.blocks import as_adata
-from pygsa.analysis.multivariate.trees import items_for_trees
+from pygsa.analysis.multivariate.trees import TreeOptions, items_for_trees
+from pygsa.analysis.options import Shared, pick
 from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import TOLERANCE, shown
@@ -24,7 +25,8 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
     tree = r.ours(tl.hclust, data, **options)
     options = (tl.hclust.__kwdefaults__ or {}) | options
     distance, linkage, k = options["distance"], options["linkage"], options["k"] or 2
-    items = items_for_trees(as_adata(data, options["modality"]), options, [distance], [linkage])[1]
+    own = TreeOptions(**pick(options, TreeOptions.__annotations__))
+    items = items_for_trees(as_adata(data, own.modality), Shared.among(options), own, [distance], [linkage])[1]
     cophenetic, heights = hierarchy.cophenet(tree.linkage), np.sort(tree.linkage[:, 2])
     pairs, close = shown(len(cophenetic)), {"rtol": TOLERANCE, "atol": 1e-12 * heights[-1]}
     theirs = r("cluster_tree", x=items, distance=distance, linkage=linkage, k=k, pairs=pairs + 1)

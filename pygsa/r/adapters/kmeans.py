@@ -8,6 +8,7 @@ import numpy as np
 from pygsa import tl
 from pygsa.analysis.multivariate.blocks import as_adata, read_block
 from pygsa.analysis.multivariate.trees import oriented
+from pygsa.analysis.options import Shared
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters._multivariate import TOLERANCE
@@ -25,7 +26,8 @@ def compare(r: Referee, data: Any, sets: None, design: None, **options: Any) -> 
         options |= {"k": len(start), "start": list(start)}
     fit = r.ours(tl.kmeans, data, **options)
     options, names = (tl.kmeans.__kwdefaults__ or {}) | options, fit.items.index
-    items = oriented(read_block(as_adata(data, options["modality"]), options), options)
+    block = read_block(as_adata(data, options["modality"]), Shared.among(options))
+    items = oriented(block, options["axis"], options["scale"])
     theirs = r("stats_kmeans", x=items, start=names.get_indexer(options["start"]) + 1)
     yield Quantity("cluster", names, fit.labels.astype(int), theirs["cluster"], by="stats")
     yield Quantity(

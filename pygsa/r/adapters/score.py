@@ -8,9 +8,8 @@ from anndata import AnnData
 
 from pygsa import tl
 from pygsa._messages import check_choice
-from pygsa.analysis.options import SetsLike, Shared, as_gene_sets, pick
+from pygsa.analysis.options import READING, SetsLike, Shared, as_gene_sets, pick
 from pygsa.analysis.scores.expression import expression
-from pygsa.analysis.scores.inputs import READING
 from pygsa.analysis.scores.scorers import MOST_PAIRED_ROWS, RANKS_ONLY, SCALE_FREE
 from pygsa.analysis.translated import in_names_of
 from pygsa.r._quantity import OWN_R, Fault, Quantity
