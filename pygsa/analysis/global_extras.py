@@ -16,6 +16,7 @@ from pygsa.stats.arrays import Floats
 from pygsa.stats.graphs.focus_level import find_focus, focus_level
 from pygsa.stats.per_set.comparative import comparative
 from pygsa.stats.quadratic.score_tests import LinearNull
+from pygsa.stats.set_sums import used_genes
 
 _MOST_ATOMS = 14
 
@@ -59,9 +60,11 @@ def along_graph(tests: GlobalTests, sets: MatchedSets, pvals: Floats, atoms: int
     if atoms > _MOST_ATOMS:
         raise ValueError(f"Each atom doubles the work, so {option('focus_level')} is at most {_MOST_ATOMS}. Try 10.")
     graph = sets.collection.graph(sets.names)
-    focus = find_focus(graph, sets.incidence, atoms)
+    # Each of many rounds of tests copies the genes, so those outside the terms are left out.
+    used, members = used_genes(sets.incidence)
+    tests, focus = replace(tests, x=tests.x[:, used]), find_focus(graph, members, atoms)
     mention("focus_level", f"The focus level has {len(focus):,} of the {len(sets):,} terms.", count=len(focus))
-    fwer = focus_level(graph, focus, pvals, len(sets.genes), lambda unions: tests(unions)[:, 3])
+    fwer = focus_level(graph, focus, pvals, len(used), lambda unions: tests(unions)[:, 3])
     return {
         "fwer": fwer,
         "focus": np.isin(np.arange(len(sets)), [branch.term for branch in focus]),

@@ -14,8 +14,7 @@ from tests.benchmarks.in_r import prepared
 from tests.with_r import r_call
 
 WORK = {0: "Global test, asymptotic", 10_000: "Global test, 10,000 permutations"}
-# Each atom doubles globaltest's work: at the usual 10, it takes many minutes.
-ATOMS, FOCUS = 8, "Focus level of 8 atoms, immune response"
+FOCUS = "Focus level of 10 atoms, immune response"
 
 
 @pytest.mark.parametrize("permutations", WORK)
@@ -64,7 +63,7 @@ def immune():
 
 
 def focus_level(job):
-    return tl.global_test(job.adata, job.sets, job.design, focus_level=ATOMS)
+    return tl.global_test(job.adata, job.sets, job.design, focus_level=10)
 
 
 def test_focus_level(race, immune):
