@@ -110,7 +110,9 @@ def _defused(value: Any) -> Any:
         return value
     # Before Python 3.13, the csv module leaves a lone carriage return unquoted, where it would end the row.
     text = value.replace("\r\n", "\n").replace("\r", "\n")
-    text = _FORMULA_INSIDE.sub(r"\1'", text)
+    # Few lists of genes have any of these marks, and the search would look behind each of their semicolons.
+    if "=" in text or "(" in text or "|" in text or "!" in text:
+        text = _FORMULA_INSIDE.sub(r"\1'", text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "@", "-")) or text.startswith("\t") else text
 
 
