@@ -142,19 +142,25 @@ def in_column(adata: AnnData, column: str, shared: Shared) -> Clusters:
 
 
 def _set_scores(by_gene: sparse.csr_array, scales: Floats, shares: Floats, cells: sparse.csr_array) -> Floats:
-    return (cells @ by_gene).toarray() - np.outer(cells @ scales, shares)
+    from pygsa.stats.scores import sparse_rows
+    from pygsa.stats.set_sums import unsigned_indices
+
+    packed = sparse_rows.Rows(*unsigned_indices(cells), cells.data)
+    sums = sparse_rows.weighted_sums(packed, unsigned_indices(by_gene), by_gene.data, np.zeros(len(shares)))
+    return sums - np.outer(cells @ scales, shares)
 
 
 def _block_sums(
     read: Any, codes: Ints, shape: tuple[int, int], values: Callable[..., Any], block: Any, rows: slice
 ) -> Floats:
+    from pygsa.stats.per_gene.pooling import add_by_group
+
     packed, totals = read(block), np.zeros((2, *shape))
     cells = sparse.csr_array((packed.values, packed.genes, packed.indptr), (packed.height, len(read.genes)))
     for start in range(0, packed.height, _CELLS_AT_ONCE):
         own, some = codes[rows][start : start + _CELLS_AT_ONCE], values(cells[start : start + _CELLS_AT_ONCE])
-        clusters = sparse.csr_array((np.ones(len(own)), (own, np.arange(len(own)))), (shape[0], len(own)))
-        totals[0] += clusters @ some
-        totals[1] += clusters @ some**2
+        add_by_group(some, own, totals[0], 1)
+        add_by_group(some**2, own, totals[1], 1)
     return totals
 
 
