@@ -21,7 +21,10 @@ def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
     # The nearest points are a run of the sorted ones: the first whose middle is not to the left.
     starts = np.searchsorted((x[:-count] + x[count:]) / 2, at)
     radii = np.maximum(at - x[starts], x[starts + count - 1] - at)
-    closeness = _tapered(np.abs(x - at[:, None]) / np.maximum(radii, 1e-300)[:, None], 3)
+    closeness = np.zeros((len(at), len(x)))
+    for row, anchor, radius in zip(closeness, at, radii, strict=True):
+        near = slice(x.searchsorted(anchor - radius), x.searchsorted(anchor + radius, "right"))
+        row[near] = _tapered(np.abs(x[near] - anchor) / max(radius, 1e-300), 3)
     centered = x - x.mean()
     trust: Floats = np.ones(len(x))
     terms = np.column_stack([np.ones(len(x)), centered, centered**2, y, centered * y])

@@ -104,7 +104,12 @@ def tmm_factor(sample: Floats, typical: Floats) -> float:
 
 def _central(values: Floats, trim: float) -> Bools:
     """Values whose rank, averaged over ties, is outside both trimmed ends."""
-    _, tie, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(sizes) - (sizes - 1) / 2)[tie]
-    cut = np.floor(len(values) * trim)
-    return (ranks >= cut + 1) & (ranks <= len(values) - cut)
+    ordered, cut = np.sort(values), int(len(values) * trim)
+    inner = ordered[cut : len(values) - cut]
+    # Only the ties of the two outermost values that are left need a rank.
+    ends = np.append(inner[:1], inner[-1:])
+    ranks = (ordered.searchsorted(ends) + ordered.searchsorted(ends, "right") + 1) / 2
+    kept = (values > ends.min(initial=np.inf)) & (values < ends.max(initial=-np.inf))
+    for end in ends[(ranks >= cut + 1) & (ranks <= len(values) - cut)]:
+        kept |= values == end
+    return kept

@@ -25,7 +25,8 @@ def voom_weights(x: Floats, libraries: Floats, model: Model, samples: Floats | N
     """
     fit, depths = Regression(x, model, samples), np.log2((libraries[:, None] + 1) / 1e6)
     curve = lowess(fit.means + depths.mean(), fit.noise.own_variance**0.25, _SPAN)
-    inverse = np.square(np.square(np.interp(x - fit.residuals / fit.roots + depths, *curve)))
+    # Gene by gene, since interp is quickest where each value lies near the last.
+    inverse = np.square(np.square(np.interp((x - fit.residuals / fit.roots + depths).T, *curve).T, order="C"))
     return (1 if samples is None else samples) / inverse
 
 
