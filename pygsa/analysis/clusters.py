@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,17 @@ from pygsa.analysis.genes import wanted_genes
 from pygsa.analysis.options import Shared
 from pygsa.analysis.table import Rows, note_where, notes
 from pygsa.design.columns import level_text
-from pygsa.matrix.access import as_frame
+from pygsa.matrix.access import as_frame, spans
 from pygsa.matrix.contents import recognize
-from pygsa.matrix.streaming import Totals, accumulate
+from pygsa.matrix.streaming import accumulate
 from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_gene.clusters import ClusterSums
+
+if TYPE_CHECKING:
+    from pygsa.analysis.scores.expression import Expression
 
 # Below this, the cells leave no doubt, and the markers' own p-value stands, which keeps the order of the best sets.
 _BEYOND_DOUBT = 1e-6
@@ -30,33 +33,17 @@ _CELLS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """A matrix, wherever it is kept, and how to read it."""
-
-    matrix: Any
-    columns: pd.Index
-    used: Bools
-    #: The total that each cell's counts are scaled to before log1p; ``None`` takes values as they are.
-    depth: float | None
-    n_jobs: int | None
-
-    @property
-    def genes(self) -> pd.Index:
-        return self.columns[self.used]
-
-
-@dataclass(frozen=True, eq=False)
 class Clusters:
     """Cells, and the cluster that each is in. Cells without one count among the rest."""
 
-    data: Cells
+    data: "Expression"
     codes: Ints
     names: pd.Index
     #: The cluster that the others are compared with, or ``None`` for all the rest.
     reference: str | None = None
 
     @staticmethod
-    def of(data: Cells, labels: pd.Series, reference: str | None = None) -> "Clusters":
+    def of(data: "Expression", labels: pd.Series, reference: str | None = None) -> "Clusters":
         """From each cell's label."""
         codes, levels = pd.factorize(labels, sort=True)
         names = pd.Index([level_text(level) for level in levels], dtype=object)
@@ -66,7 +53,7 @@ class Clusters:
         """A test of each gene in one cluster. The effect is the difference in mean expression."""
         effect, t, pval = self._compare(self._gene_sums, name)
         columns = {"statistic": t, "effect": effect, "pval": pval, "padj": benjamini_hochberg(pval)}
-        return pd.DataFrame(columns, self.data.genes)
+        return pd.DataFrame(columns, self.data.read.genes)
 
     def all_markers(self) -> pd.DataFrame:
         """Every cluster's, as one gene table."""
@@ -81,7 +68,7 @@ class Clusters:
         ``labels`` holds the names that the sets have for the data's genes, if those differ.
         """
         names = pd.Index(np.concatenate([rows["gene_set"] for rows in results.values()])).unique()
-        genes = self.data.genes if labels is None else pd.Index(labels.reindex(self.data.genes))
+        genes = self.data.read.genes if labels is None else pd.Index(labels.reindex(self.data.read.genes))
         sums = self._set_sums(sets.weights[sets.names.get_indexer(names)], sets.genes.get_indexer(genes))
         mention(
             "cells_asked", "A set passes only if the cells of its cluster also differ from the others in its score."
@@ -103,7 +90,7 @@ class Clusters:
 
     @cached_property
     def _gene_sums(self) -> ClusterSums:
-        return self._sums(len(self.data.genes), lambda cells: cells)
+        return self._sums(len(self.data.read.genes), lambda cells: cells)
 
     def _set_sums(self, weights: sparse.csr_array, columns: Ints) -> ClusterSums:
         """A cell's score is the sum of the members' standardised values, each less the cell's mean over all genes."""
@@ -115,14 +102,31 @@ class Clusters:
         return self._sums(len(shares), partial(_set_scores, by_gene, scales, shares))
 
     def _sums(self, width: int, values: Callable[[sparse.csr_array], Any]) -> ClusterSums:
-        from pygsa.analysis.scores.expression import Reader  # which loads numba
+        from pygsa.stats.per_gene.pooling import add_by_group
 
-        sizes, used = np.bincount(self.codes), self.data.used
-        read = Reader(self.data.genes, np.where(used, np.cumsum(used) - 1, -1).astype(np.int32), self.data.depth)
-        prepare = partial(_block_sums, read, self.codes, (len(sizes), width), values)
-        shapes: list[tuple[int, ...]] = [(2, len(sizes), width)]
-        (totals,) = accumulate(self.data.matrix, shapes, _add, self.data.n_jobs, "Comparing cells", prepare=prepare)
+        read, codes, sizes = self.data.read, self.codes, np.bincount(self.codes)
+        shape = 2, len(sizes), width
+
+        def of_block(block: Any, rows: slice) -> Floats:
+            cells, totals = read(block).matrix(len(read.genes)), np.zeros(shape)
+            for part in spans(cells.shape[0], _CELLS_AT_ONCE):
+                own, some = codes[rows][part], values(cells[part])
+                add_by_group(some, own, totals[0], 1)
+                add_by_group(some**2, own, totals[1], 1)
+            return totals
+
+        def add(sums: Floats, totals: Floats) -> None:
+            totals += sums
+
+        totals = accumulate(self.data.matrix, shape, of_block, add, self.data.n_jobs, "Comparing cells")
         return ClusterSums(sizes, *totals)
+
+
+def read_cells(matrix: Any, genes: pd.Index, used: Bools, depth: float | None, n_jobs: int | None) -> "Expression":
+    """The used genes of a matrix, with each cell scaled to this depth and logged, if there is one."""
+    from pygsa.analysis.scores.expression import Expression, Reader  # which loads numba
+
+    return Expression(matrix, Reader(genes, np.arange(len(genes)), depth).keep(used), n_jobs)
 
 
 def in_column(adata: AnnData, column: str, shared: Shared) -> Clusters:
@@ -131,7 +135,7 @@ def in_column(adata: AnnData, column: str, shared: Shared) -> Clusters:
     depth = 1e4 if held.kind in ("counts", "linear") else None
     if depth:
         warn("normalized", f"The matrix holds {held.words}: scaled each cell to a total of 10,000 and took log1p.")
-    cells = Cells(held.matrix, *wanted_genes(adata, replace(shared, universe=None)), depth, shared.n_jobs)
+    cells = read_cells(held.matrix, *wanted_genes(adata, replace(shared, universe=None)), depth, shared.n_jobs)
     clusters = Clusters.of(cells, as_frame(adata.obs)[column])
     if not 2 <= len(clusters.names) <= adata.n_obs / 2:
         raise NotTestableError(
@@ -148,21 +152,3 @@ def _set_scores(by_gene: sparse.csr_array, scales: Floats, shares: Floats, cells
     packed = sparse_rows.Rows(*unsigned_indices(cells), cells.data)
     sums = sparse_rows.weighted_sums(packed, unsigned_indices(by_gene), by_gene.data, np.zeros(len(shares)))
     return sums - np.outer(cells @ scales, shares)
-
-
-def _block_sums(
-    read: Any, codes: Ints, shape: tuple[int, int], values: Callable[..., Any], block: Any, rows: slice
-) -> Floats:
-    from pygsa.stats.per_gene.pooling import add_by_group
-
-    packed, totals = read(block), np.zeros((2, *shape))
-    cells = sparse.csr_array((packed.values, packed.genes, packed.indptr), (packed.height, len(read.genes)))
-    for start in range(0, packed.height, _CELLS_AT_ONCE):
-        own, some = codes[rows][start : start + _CELLS_AT_ONCE], values(cells[start : start + _CELLS_AT_ONCE])
-        add_by_group(some, own, totals[0], 1)
-        add_by_group(some**2, own, totals[1], 1)
-    return totals
-
-
-def _add(totals: Totals, sums: Floats, _: slice) -> None:
-    np.add(totals[0], sums, out=totals[0])

@@ -8,7 +8,7 @@ from pygsa._messages import check_choice, examples, option
 from pygsa.analysis.options import Mask, Shared
 from pygsa.analysis.repeats import most_expressed
 from pygsa.matrix.access import as_frame, get_matrix
-from pygsa.matrix.pooling import pool
+from pygsa.matrix.pooling import column_sums
 from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers, gene_names
 from pygsa.stats.arrays import Bools, Floats, Ints
@@ -39,7 +39,7 @@ def gene_means(adata: AnnData, layer: str | None, columns: Ints) -> Floats:
     matrix = get_matrix(adata, layer)
     if isinstance(matrix, np.ndarray):
         return pd.DataFrame(matrix[:, columns].astype(float)).mean().to_numpy()
-    return pool(matrix, np.zeros(matrix.shape[0], dtype=np.intp)).sums[0, columns] / matrix.shape[0]
+    return column_sums(matrix)[columns] / matrix.shape[0]
 
 
 def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:

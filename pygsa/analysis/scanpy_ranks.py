@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import NoUniverseError, option
-from pygsa.analysis.clusters import Cells, Clusters
+from pygsa.analysis.clusters import Clusters, read_cells
 from pygsa.matrix.access import as_frame, get_matrix
 from pygsa.sets.identifiers import as_identifiers, gene_names
 
@@ -68,12 +68,11 @@ def clusters_behind(adata: AnnData, key: str, gene_symbols: str | None, n_jobs: 
     if source is None or params.get("groupby") not in adata.obs or (layer is not None and layer not in adata.layers):
         return None
     var, groups = as_frame(source.var), ranked.dtype.names
-    if (layer is None and not adata.isbacked and source.X is None) or not pd.Index(ranked[groups[0]]).isin(
-        var.index
-    ).all():
+    emptied = layer is None and not adata.isbacked and source.X is None
+    if emptied or not pd.Index(ranked[groups[0]]).isin(var.index).all():
         return None
     genes, matrix = gene_names(var, gene_symbols), get_matrix(adata, layer) if source is adata else source.X
-    cells = Cells(matrix, genes, genes.notna() & ~genes.duplicated(), None, n_jobs)
+    cells = read_cells(matrix, genes, genes.notna() & ~genes.duplicated(), None, n_jobs)
     reference = None if params.get("reference", "rest") == "rest" else str(params["reference"])
     clusters = Clusters.of(cells, as_frame(adata.obs)[params["groupby"]], reference)
     return clusters if {*groups, reference or groups[0]} <= set(clusters.names) and clusters.codes.any() else None

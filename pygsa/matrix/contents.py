@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from pygsa._messages import check_choice, option
 from pygsa.matrix.access import as_frame, dense_rows, get_matrix, holds_counts, looks_like_cells
-from pygsa.matrix.pooling import pool
+from pygsa.matrix.pooling import column_sums
 from pygsa.matrix.unlogging import Unlog
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.per_gene.linear_values import fade_to_zero
@@ -241,7 +241,7 @@ def _is_scaled(matrix: Any, x: Floats, adata: AnnData) -> bool:
     # Values that are standard normal by nature have means near 0, but not exactly.
     deviations = np.quantile(x.std(axis=0), [0.25, 0.75])
     alike = np.ptp(deviations) < (1e-3 if len(x) == adata.n_obs else 0.3) and 0.8 < deviations.mean() < 1.2
-    if alike and np.median(np.abs(_gene_sums(matrix))) < 0.02 * np.sqrt(adata.n_obs):
+    if alike and np.median(np.abs(column_sums(matrix))) < 0.02 * np.sqrt(adata.n_obs):
         return True
     # In cells, scaling moves each gene's zeros to a negative value of its own. That shows in any subset of them.
     lowest = x.min(axis=0)
@@ -249,12 +249,6 @@ def _is_scaled(matrix: Any, x: Floats, adata: AnnData) -> bool:
     if tied.mean() > 0.3 and len(np.unique(lowest[tied])) > tied.sum() / 4:
         return True
     return abs(x.mean()) < 0.3 and _were_divided_by_deviations(x, adata)
-
-
-def _gene_sums(matrix: Any) -> Floats:
-    if isinstance(matrix, np.ndarray):
-        return matrix.sum(axis=0, dtype=np.float64)
-    return pool(matrix, np.zeros(matrix.shape[0], dtype=np.intp)).sums[0]
 
 
 def _were_divided_by_deviations(x: Floats, adata: AnnData) -> bool:

@@ -26,21 +26,21 @@ def pool_samples(adata: AnnData, held: Contents, groups: Ints, n_jobs: int | Non
     if held.recoverable and held.unlog:
         text = f"The matrix holds {held.words}. The counts were worked out from them, and summed for each sample."
         warn("recovered", text, held=held.kind)
-        x, kind = pool_prepared(held.matrix, groups, held.unlog.counts, n_jobs), "counts"
+        x, kind = pool_prepared(held.matrix, groups, held.unlog.counts, n_jobs)[0], "counts"
     elif held.unlog and are_sparse_cells(held.matrix):
         text = f"The matrix holds {held.words}. The counts were estimated from them, and summed for each sample."
         warn("recovered", text, held=held.kind)
-        x, kind = pool_prepared(held.matrix, groups, held.unlog.rough_counts, n_jobs), "counts"
+        x, kind = pool_prepared(held.matrix, groups, held.unlog.rough_counts, n_jobs)[0], "counts"
     elif held.kind == "log1p" and held.unlog:
         warn("unlogged", f"The matrix holds {held.words}. The log was undone before averaging.", held=held.kind)
-        x, kind = pool_prepared(held.matrix, groups, held.unlog.linear, n_jobs) / sizes[:, None], "linear"
+        x, kind = pool_prepared(held.matrix, groups, held.unlog.linear, n_jobs)[0] / sizes[:, None], "linear"
     elif held.kind == "intensities":
         x, kind = 2 ** _mean_of_present(held.matrix, groups, _log_intensities, n_jobs), held.kind
     else:
-        pooled = pool(held.matrix, groups, n_jobs)
+        sums, whole = pool(held.matrix, groups, n_jobs)
         # Whole numbers are summed even when they are to be taken as they are.
-        summed = held.kind == "counts" or (held.stated and pooled.counts)
-        x, kind = pooled.sums if summed else pooled.sums / sizes[:, None], held.kind.replace("log1p", "log")
+        summed = held.kind == "counts" or (held.stated and whole)
+        x, kind = sums if summed else sums / sizes[:, None], held.kind.replace("log1p", "log")
         if not summed and np.isnan(x).any():
             x = _mean_of_present(held.matrix, groups, _dense, n_jobs)
     return x, sizes, Contents(x, kind, Unlog() if kind == "linear" else None, stated=held.stated)
@@ -62,8 +62,8 @@ def _nearest_to_counts(adata: AnnData, held: Contents, *, cells: bool) -> Conten
 
 
 def _mean_of_present(matrix: Any, groups: Ints, values: Callable[[Any], Floats], n_jobs: int | None) -> Floats:
-    sums = pool_prepared(matrix, groups, lambda block: np.where(np.isnan(x := values(block)), 0, x), n_jobs)
-    present = pool_prepared(matrix, groups, lambda block: ~np.isnan(values(block)), n_jobs)
+    sums = pool_prepared(matrix, groups, lambda block: np.where(np.isnan(x := values(block)), 0, x), n_jobs)[0]
+    present = pool_prepared(matrix, groups, lambda block: ~np.isnan(values(block)), n_jobs)[0]
     return sums / np.where(present > 0, present, np.nan)
 
 

@@ -1,7 +1,6 @@
 """Summing the rows of each group, such as the cells of a sample."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -10,19 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from pygsa.matrix.access import DiskView, column_spans, is_dask, native, sparse_format
-from pygsa.matrix.streaming import Totals, accumulate
+from pygsa.matrix.streaming import accumulate
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.threads import map_blocks
-
-
-@dataclass(frozen=True)
-class Pooled:
-    """Sums of the rows in each group."""
-
-    sums: Floats
-    sizes: Ints
-    #: Whether every pooled value was a non-negative whole number.
-    counts: bool
 
 
 def group_codes(obs: pd.DataFrame, keys: list[str]) -> Ints:
@@ -49,45 +38,45 @@ def first_variation(column: pd.Series, groups: Ints, first: Ints) -> int | None:
     return None
 
 
-def pool(matrix: Any, groups: Ints, n_jobs: int | None = None) -> Pooled:
-    """Sum the rows of each group in float64, in one pass. Rows of group -1 are left out."""
-    sizes = np.bincount(groups[groups >= 0])
-    sums, counts = _sums(matrix, groups.astype(np.intp, copy=False), len(sizes), n_jobs)
-    return Pooled(sums, sizes, counts)
+def column_sums(matrix: Any, n_jobs: int | None = None) -> Floats:
+    """Each column's sum. An array in memory needs no compiled loop for that."""
+    if isinstance(matrix, np.ndarray):
+        return matrix.sum(axis=0, dtype=np.float64)
+    return pool(matrix, np.zeros(matrix.shape[0], dtype=np.intp), n_jobs)[0][0]
 
 
-def pool_prepared(matrix: Any, groups: Ints, prepare: Callable[[Any], Any], n_jobs: int | None) -> Floats:
-    """As :func:`pool`, for the values that ``prepare`` makes of each block of the rows that have a group."""
+def pool(matrix: Any, groups: Ints, n_jobs: int | None) -> tuple[Floats, bool]:
+    """Each group's sum of rows in float64, and whether they were all counts. Rows of group -1 are left out."""
     from pygsa.stats.per_gene.pooling import add_by_group
 
-    def add(totals: Totals, block: Any, rows: slice) -> None:
-        add_by_group(block, groups[rows][groups[rows] >= 0], totals[0], 1)
-
-    def of_kept(block: Any, rows: slice) -> Any:
-        return native(prepare(block if (kept := groups[rows] >= 0).all() else block[np.flatnonzero(kept)]))
-
-    return accumulate(matrix, [(groups.max() + 1, matrix.shape[1])], add, n_jobs, "Pooling", prepare=of_kept)[0]
-
-
-def _sums(matrix: Any, groups: Ints, count: int, n_jobs: int | None) -> tuple[Floats, bool]:
-    from pygsa.stats.per_gene.pooling import add_by_group
-
+    groups = groups.astype(np.intp, copy=False)
     if sparse.issparse(matrix) or (isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous):
-        sums = np.zeros((count, matrix.shape[1]))
+        sums = np.zeros((groups.max() + 1, matrix.shape[1]))
         return sums, add_by_group(native(matrix), groups, sums, n_jobs)
     # A matrix that is stored by column is read by column.
     if is_dask(matrix) and matrix.numblocks[1] > 1:
         edges = np.cumsum([0, *matrix.chunks[1]])
-        return _joined([_sums(matrix[:, start:stop], groups, count, n_jobs) for start, stop in pairwise(edges)])
+        return _joined([pool(matrix[:, start:stop], groups, n_jobs) for start, stop in pairwise(edges)])
     if sparse_format(matrix) == "csc" and not is_dask(matrix) and not isinstance(matrix, DiskView):
-        parts = map_blocks(lambda at: _sums(matrix[:, at], groups, count, 1), column_spans(matrix), n_jobs, "Pooling")
+        parts = map_blocks(lambda at: pool(matrix[:, at], groups, 1), column_spans(matrix), n_jobs, "Pooling")
         return _joined(list(parts))
+    return pool_prepared(matrix, groups, lambda block: block, n_jobs)
 
-    def add(totals: Totals, block: Any, rows: slice) -> None:
-        totals[1][0] += not add_by_group(block, groups[rows], totals[0], 1)
 
-    sums, other_blocks = accumulate(matrix, [(count, matrix.shape[1]), (1,)], add, n_jobs, "Pooling")
-    return sums, not other_blocks[0]
+def pool_prepared(matrix: Any, groups: Ints, prepare: Callable[[Any], Any], n_jobs: int | None) -> tuple[Floats, bool]:
+    """Likewise for the values that ``prepare`` makes of each block of the rows that have a group."""
+    from pygsa.stats.per_gene.pooling import add_by_group
+
+    def of_kept(block: Any, rows: slice) -> tuple[Any, Ints]:
+        kept = groups[rows] >= 0
+        return native(prepare(block if kept.all() else block[np.flatnonzero(kept)])), groups[rows][kept]
+
+    def add(part: tuple[Any, Ints], totals: Floats) -> None:
+        # A last row counts the blocks that held other values than counts.
+        totals[-1] += not add_by_group(*part, totals[:-1], 1)
+
+    totals = accumulate(matrix, (groups.max() + 2, matrix.shape[1]), of_kept, add, n_jobs, "Pooling")
+    return totals[:-1], not totals[-1].any()
 
 
 def _joined(parts: list[tuple[Floats, bool]]) -> tuple[Floats, bool]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from pygsa.matrix import access
 from pygsa.matrix.access import is_dask, read_rows, spans, sparse_format, values_per_row
+from pygsa.stats.arrays import Floats
 from pygsa.stats.threads import map_blocks, thread_count
 
 Result = TypeVar("Result")
-Totals = tuple[np.ndarray, ...]
 
 # Any row of a CSC matrix costs a scan of all of it, so this many blocks' worth are taken out in each scan.
 _BLOCKS_PER_SCAN = 32
@@ -53,40 +53,36 @@ def map_rows(
 
 def accumulate(
     matrix: Any,
-    shapes: list[tuple[int, ...]],
-    add: Callable[[Totals, Any, slice], None],
+    shape: tuple[int, ...],
+    prepare: Callable[[Any, slice], Result],
+    add: Callable[[Result, Floats], object],
     n_jobs: int | None,
     label: str,
-    *,
-    prepare: Callable[[Any, slice], Any] = lambda block, _: block,
-) -> Totals:
-    """Arrays that start at 0, after ``add(totals, prepare(block, rows), rows)`` for every block.
+) -> Floats:
+    """An array that starts at 0, after ``add(prepare(block, rows), array)`` for every block.
 
     Blocks are read and prepared on threads, but added in order, so the totals do not depend on the thread count.
     """
 
-    def start() -> Totals:
-        return tuple(np.zeros(shape) for shape in shapes)
-
-    def total(part: Any, offset: int, n_jobs: int | None) -> Totals:
-        totals = start()
-        for rows, prepared in map_rows(part, partial(_shifted, prepare, offset), n_jobs, label):
-            add(totals, prepared, _moved(rows, offset))
+    def total(part: Any, offset: int, n_jobs: int | None) -> Floats:
+        totals = np.zeros(shape)
+        for _, prepared in map_rows(part, lambda block, rows: prepare(block, _moved(rows, offset)), n_jobs, label):
+            add(prepared, totals)
         return totals
 
     if not is_dask(matrix):
         return total(matrix, 0, min(thread_count(n_jobs), _MOST_READERS))
     if not matrix.shape[0]:
-        return start()
+        return np.zeros(shape)
     from dask import delayed
 
     # Each task returns totals of its own: join chunks until that is little beside the work of reading them.
-    chunk, totals_in_rows = rows_per_block(matrix), sum(map(np.prod, shapes)) / max(matrix.shape[1], 1)
+    chunk, totals_in_rows = rows_per_block(matrix), np.prod(shape) / max(matrix.shape[1], 1)
     step = chunk * (1 + int(4 * totals_in_rows // chunk))
     parts = _tasks(matrix, step, lambda block, rows: total(block, rows.start, 1))
     # A fixed tree of sums, so that the result does not depend on which worker finishes first.
     while len(parts) > 1:
-        parts = [delayed(_added)(*parts[pair]) for pair in spans(len(parts), 2)]
+        parts = [delayed(sum)(parts[pair]) for pair in spans(len(parts), 2)]
     return _compute(parts, n_jobs)[0]
 
 
@@ -110,14 +106,6 @@ def _compute(tasks: list[Any], n_jobs: int | None) -> tuple[Any, ...]:
     import dask
 
     return dask.compute(*tasks, **{} if n_jobs is None else {"num_workers": thread_count(n_jobs)})
-
-
-def _added(*parts: Totals) -> Totals:
-    return tuple(sum(arrays[1:], arrays[0]) for arrays in zip(*parts, strict=True))
-
-
-def _shifted(work: Callable[[Any, slice], Result], offset: int, block: Any, rows: slice) -> Result:
-    return work(block, _moved(rows, offset))
 
 
 def _moved(rows: slice, offset: int) -> slice:

@@ -10,11 +10,7 @@ from anndata.utils import make_index_unique
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, check_count, examples
-from pygsa.matrix.access import (
-    as_frame,
-    check_anndata,
-    get_matrix,
-)
+from pygsa.matrix.access import as_frame, check_anndata, get_matrix
 from pygsa.matrix.contents import MARK, mark_of, recognize
 from pygsa.matrix.depth_response import hand_on
 from pygsa.matrix.pooled_samples import pool_samples
@@ -105,8 +101,8 @@ def pseudobulk(
         if held.kind not in ("counts", "scores"):
             warn("averaged", "The matrix does not hold counts, so cells were averaged. To sum counts, use layer=.")
     else:
-        pooled = pool(get_matrix(adata, layer), groups, n_jobs)
-        x, sizes = pooled.sums if how == "sum" else pooled.sums / pooled.sizes[:, None], pooled.sizes
+        sums, sizes = pool(get_matrix(adata, layer), groups, n_jobs)[0], np.bincount(groups[groups >= 0])
+        x = sums if how == "sum" else sums / sizes[:, None]
     samples = AnnData(x, obs=_sample_table(obs, groups, keys, sizes), var=as_frame(adata.var).copy(), uns=uns)
     if mean_scores:
         hand_on(adata, groups, samples)

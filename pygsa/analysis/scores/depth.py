@@ -5,7 +5,6 @@ measurement to compare groups at one depth, as a test of counts does by thinning
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ def measure(
         shallow = held.kind == "scaled" or (held.kind == "log1p" and are_sparse_cells(held.matrix))
         return {"unknown": held.words} if shallow else None
     counts, as_counts = found
-    totals = map_rows(counts, partial(_totals, as_counts), n_jobs, "Measuring depth")
+    totals = map_rows(counts, lambda block, _: as_counts(block).sum(axis=1), n_jobs, "Measuring depth")
     depths = np.log(np.maximum(np.concatenate([part for _, part in totals]), 1))
     if np.median(depths) > np.log(_MOST_READS_PER_GENE * counts.shape[1]):
         return None
@@ -83,21 +82,13 @@ def _counts(adata: AnnData, held: Contents) -> tuple[Any, Callable[[Any], sparse
     """A matrix, and the way from its blocks to counts."""
     if held.kind == "counts":
         return held.matrix, Unlog().linear
-    if held.unlog is None or held.unlog.floor:
+    if (unlog := held.unlog) is None or unlog.floor:
         return None
     if origin := origin_of(adata, held):
         return origin[1].matrix, Unlog().linear
     if held.recoverable:
-        return held.matrix, partial(_counts_or_values, held.unlog)
-    return (held.matrix, held.unlog.rough_counts) if are_sparse_cells(held.matrix) else None
-
-
-def _counts_or_values(unlog: Unlog, block: Any) -> sparse.csr_array:
-    return unlog.counts_and_units(block)[0]
-
-
-def _totals(as_counts: Callable[[Any], sparse.csr_array], block: Any, _: slice) -> Floats:
-    return as_counts(block).sum(axis=1)
+        return held.matrix, lambda block: unlog.counts_and_units(block)[0]
+    return (held.matrix, unlog.rough_counts) if are_sparse_cells(held.matrix) else None
 
 
 def _thinned(counts: sparse.csr_array, shares: Floats, generator: np.random.Generator) -> sparse.csr_array:

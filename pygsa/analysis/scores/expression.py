@@ -16,8 +16,8 @@ from pygsa.analysis.options import Shared
 from pygsa.matrix.access import check_anndata, dense_rows, in_memory, read_rows, spans
 from pygsa.matrix.contents import UNKNOWN, Contents, are_sparse_cells, cannot_tell, no_unscaled, origin_of, recognize
 from pygsa.matrix.logs import as_counts_if_possible, on_log_scale
-from pygsa.matrix.pooling import pool
-from pygsa.matrix.streaming import Totals, accumulate, rows_per_block
+from pygsa.matrix.pooling import column_sums
+from pygsa.matrix.streaming import accumulate, rows_per_block
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.scores.sparse_rows import Rows, add_deviations, mean_and_deviation, pack
@@ -92,16 +92,16 @@ class Expression:
         count = len(self.read.genes)
         values = np.empty((count, self.n))
         for rows in spans(self.n, rows_per_block(self.matrix, count)):
-            values[:, rows] = self.read(read_rows(self.matrix, rows)).dense(count).T
+            values[:, rows] = self.read(read_rows(self.matrix, rows)).matrix(count).toarray().T
         return values
 
     def total(self, shape: tuple[int, ...], add: Callable[[Rows, Floats], None], label: str) -> Floats:
         """An array that starts at 0, after ``add(rows, array)`` for every block."""
-        return accumulate(self.matrix, [shape], partial(_add_block, add), self.n_jobs, label, prepare=self.read)[0]
+        return accumulate(self.matrix, shape, self.read, add, self.n_jobs, label)
 
     def moments(self) -> Moments:
         """The genes' moments, in one pass."""
-        origin = self.read(read_rows(self.matrix, slice(0, 1))).dense(len(self.read.genes))[0]
+        origin = self.read(read_rows(self.matrix, slice(0, 1))).matrix(len(self.read.genes)).toarray()[0]
         sums = self.total((len(origin), 4), partial(add_deviations, origin), "Measuring genes")
         return Moments(*mean_and_deviation(sums, origin, self.n), sums[:, 0])
 
@@ -162,7 +162,7 @@ def _logged(held: Contents, samples: pd.Index, n_jobs: int | None) -> tuple[Any,
     if held.kind == "unknown":
         raise cannot_tell(UNKNOWN)
     matrix, count = held.matrix, len(samples)
-    means = pool(matrix, np.zeros(count, dtype=np.intp), n_jobs).sums / count
+    means = column_sums(matrix, n_jobs) / count
     # Cells that were normalised no longer show their depth.
     deep = not means.mean() < _LEAST_DEEP_COUNT if held.kind == "counts" else not are_sparse_cells(matrix)
     if held.kind == "intensities" or (deep and (count <= _MOST_HELD_ROWS or held.kind == "linear")):
@@ -186,7 +186,3 @@ def _has_gaps(matrix: Any) -> bool:
     parts = spans(matrix.shape[0], rows_per_block(matrix))
     blocks = [matrix] if in_memory(matrix) else (read_rows(matrix, rows) for rows in parts)
     return any(np.isnan(block.data if sparse.issparse(block) else block).any() for block in blocks)
-
-
-def _add_block(add: Callable[[Rows, Floats], None], totals: Totals, rows: Rows, _: slice) -> None:
-    add(rows, totals[0])

@@ -20,9 +20,9 @@ class Rows(NamedTuple):
     def height(self) -> int:
         return len(self.indptr) - 1
 
-    def dense(self, gene_count: int) -> Floats:
-        """The block with its zeros."""
-        return sparse.csr_array((self.values, self.genes, self.indptr), (self.height, gene_count)).toarray()
+    def matrix(self, gene_count: int) -> sparse.csr_array:
+        """The block as a matrix."""
+        return sparse.csr_array((self.values, self.genes, self.indptr), (self.height, gene_count))
 
 
 def pack(block: Any, places: Ints) -> tuple[Rows, Floats]:
