@@ -9,7 +9,7 @@ from scipy import sparse
 from pygsa.analysis.score_rows import for_lopsided, with_set_sums
 from pygsa.record import warn
 from pygsa.stats.arrays import TINY, Floats
-from pygsa.stats.model import Model, sum_squares
+from pygsa.stats.model import Model
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
 from pygsa.stats.quadratic.score_permutations import global_null, permutation_test
@@ -31,11 +31,6 @@ class GlobalTests:
     def null(self) -> Null:
         return null_model(self.model, self.name)
 
-    @property
-    def gene_weights(self) -> Floats:
-        """How much each gene counts for in a set's statistic."""
-        return sum_squares(self.x)
-
     def __call__(self, incidence: sparse.csr_array) -> Floats:
         """A row per set: the statistic, its expectation, its standard deviation and the p-value."""
         null, (x, incidence) = self.null, with_set_sums(self.x, incidence, self.directional)
@@ -47,16 +42,14 @@ class GlobalTests:
             if lopsided.size:
                 warn("lopsided", "Where outlying samples would make the usual p too small, it is from permutations.")
                 linear = LinearNull(self.model) if isinstance(null, GlmNull) else null
-                null_for, plan = (
-                    global_null(x, incidence[lopsided], self.model, linear),
-                    for_lopsided(self.rng, self.n_jobs),
-                )
+                null_for = global_null(x, incidence[lopsided], self.model, linear)
+                plan = for_lopsided(self.rng, self.n_jobs)
                 results[lopsided, 3] = permutation_test(null_for, len(lopsided), self.model, plan)[1].pval
         results[:, 3] = np.clip(results[:, 3], TINY, 1)
         return results
 
 
-def z_scores(results: Floats) -> Floats:
-    """How many standard deviations each statistic is above its expectation."""
-    statistic, expected, deviation, _ = results.T
-    return np.divide(statistic - expected, deviation, out=np.zeros(len(results)), where=deviation > 1e-9 * expected)
+def moment_columns(statistic: Floats, expected: Floats, deviation: Floats) -> dict[str, Floats]:
+    """Those three, and ``z``: how many standard deviations each statistic is above its expectation."""
+    z = np.divide(statistic - expected, deviation, out=np.zeros(len(statistic)), where=deviation > 1e-9 * expected)
+    return {"statistic": statistic, "expected": expected, "std_dev": deviation, "z": z}

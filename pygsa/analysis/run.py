@@ -131,6 +131,10 @@ class Run:
         """A run of just these samples and sets, for a tool that calls tests. It adds to the same record."""
         return replace(self, by=None, inputs={None: study}, _matched={None: sets}, _within={})
 
+    def conclude(self, method: Method, parts: Mapping[Level, Any], shared: Shared, /, **own: Any) -> pd.DataFrame:
+        """The result table of each analysis's rows, described and stored."""
+        return self.keep(finish(method, parts, self.by), method.name, shared, own)
+
     def keep(self, table: pd.DataFrame, method: str, shared: Shared, own: Mapping[str, Any]) -> pd.DataFrame:
         """Describe the run that made this table, store both if ``key_added`` is set, and return the table."""
         # Options that the call cannot have had would not repeat it.
@@ -287,7 +291,7 @@ class Call(Shared, _Nouns):
         if run.clusters is not None and run.sets is not None:
             with recording(run.record):
                 results = run.clusters.confirm(results, run.sets, run.labels)
-        return run.keep(finish(method, results, run.by), method.name, self, own)
+        return run.conclude(method, results, self, **own)
 
 
 def run_test(

@@ -12,7 +12,7 @@ from pygsa._messages import NotTestableError, check_choice, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import begin, input_of
 from pygsa.analysis.study import Study
-from pygsa.analysis.table import Rows, finish, rows
+from pygsa.analysis.table import Rows, rows
 from pygsa.design import Design
 from pygsa.methods import GSEA, Method
 from pygsa.sets.matched import MatchedSets
@@ -111,5 +111,4 @@ def compare_sets(
             score_against=scores[is_base].item(),
         )
 
-    own = {"against": against, "permutations": permutations, "rng": seed}
-    return run.keep(finish(_METHOD, run.each_with_sets(test), run.by), _METHOD.name, shared, own)
+    return run.conclude(_METHOD, run.each_with_sets(test), shared, against=against, permutations=permutations, rng=seed)

@@ -6,7 +6,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa._docstrings import TESTS, documented
-from pygsa.analysis.global_tests import GlobalTests, z_scores
+from pygsa.analysis.global_tests import GlobalTests, moment_columns
 from pygsa.analysis.one_set import begin_inside, inside_sets
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares
@@ -92,10 +92,7 @@ def _influences(fit: Fit, sets: MatchedSets, tests: GlobalTests) -> pd.DataFrame
             "influence": fit.model.null_df * shares,
             "expected_influence": sum_squares(x),
             "direction": directions(signs),
-            "statistic": alone[:, 0],
-            "expected": alone[:, 1],
-            "std_dev": alone[:, 2],
-            "z": z_scores(alone),
+            **moment_columns(*alone.T[:3]),
             "pval": alone[:, 3],
         }
     )

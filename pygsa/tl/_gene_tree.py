@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError
-from pygsa.analysis.global_tests import GlobalTests, z_scores
+from pygsa.analysis.global_tests import GlobalTests, moment_columns
 from pygsa.analysis.one_set import begin_inside, inside_sets
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.score_rows import Weights, adjusted_genes, gene_shares, set_signs
@@ -122,9 +122,8 @@ def _tree(fit: Fit, tests: GlobalTests, genes: pd.Index, name: str) -> pd.DataFr
         "size": clusters.sizes,
         "genes": clusters.strongest(shares),
         "direction": directions(set_signs(clusters, shares, signs)),
-        **dict(zip(("statistic", "expected", "std_dev"), results.T, strict=False)),
-        "z": z_scores(results),
+        **moment_columns(*results.T[:3]),
         "pval": results[:, 3],
-        "fwer": inheritance(merges, results[:, 3], tests.gene_weights),
+        "fwer": inheritance(merges, results[:, 3], squares),
     }
     return pd.DataFrame(table)[::-1]

@@ -131,51 +131,41 @@ def compute(
     check_count("permutations", permutations)
     if not 1e-250 <= min_pval <= 1e-5:
         raise ValueError(f"{keyword('min_pval')} must be between 1e-250 and 1e-5, not {min_pval!r}.")
+
+    def of_plain_sets(scores: Floats, sets: MatchedSets) -> Rows:
+        walked = extremes(sets.incidence, scores, weight)
+        everything = sets.sizes == len(scores)
+        observed = {"both": walked.score, "up": walked.peak, "down": walked.trough}[direction]
+        observed = np.where(everything | (np.abs(observed) < 1e-12), 0, observed)
+
+        pval, variance, mean = np.ones(len(sets)), np.zeros(len(sets)), np.ones(len(sets))
+        # A trough is a peak of the reversed ranking, so negating the scores changes nothing but signs.
+        sides = {sign: side for sign in (1, -1) if (side := np.flatnonzero(sign * observed > 0)).size}
+        questions = []
+        for sign, side in sides.items():
+            order, positions = np.argsort(-sign * scores), np.empty(len(scores), dtype=np.intp)
+            positions[order] = np.arange(len(scores))
+            ranking = Ranking.of(sign * scores[order], weight)
+            null = Null(ranking, direction == "both", weight >= 1, permutations, min_pval, rng)
+            questions.append((null, [positions[sets.members(row)] for row in side.tolist()]))
+        for side, tails in zip(sides.values(), upper_tails(questions, n_jobs), strict=True):
+            pval[side], variance[side], mean[side] = tails.pval, tails.variance, tails.mean
+        floored = pval <= min_pval
+        return rows(
+            sets,
+            statistic=observed,
+            effect=observed / np.where(mean > 0, mean, np.nan),
+            pval=pval,
+            genes=leading_edges(sets, scores, walked, observed),
+            note=notes(
+                note_where(floored, f"p is at its floor: lower {keyword('min_pval')}"),
+                note_where(np.isnan(variance) & ~floored, "p is rough: no random set scored this high"),
+                note_no_competitors(sets),
+            ),
+            log2err=np.sqrt(variance) / np.log(2),
+            at_floor=floored,
+        )
+
     scores, groups = scores_of(table), walks(sets)
-    options = weight, direction, min_pval, permutations, rng, n_jobs
-    parts = [_plain_sets(group.scores(scores), group.sets, *options) for group in groups]
+    parts = [of_plain_sets(group.scores(scores), group.sets) for group in groups]
     return {name: in_order(groups, [part[name] for part in parts]) for name in parts[0]}
-
-
-def _plain_sets(
-    scores: Floats,
-    sets: MatchedSets,
-    weight: float,
-    direction: str,
-    min_pval: float,
-    permutations: int,
-    rng: int,
-    n_jobs: int | None,
-) -> Rows:
-    walked = extremes(sets.incidence, scores, weight)
-    everything = sets.sizes == len(scores)
-    observed = {"both": walked.score, "up": walked.peak, "down": walked.trough}[direction]
-    observed = np.where(everything | (np.abs(observed) < 1e-12), 0, observed)
-
-    pval, variance, mean = np.ones(len(sets)), np.zeros(len(sets)), np.ones(len(sets))
-    # A trough is a peak of the reversed ranking, so negating the scores changes nothing but signs.
-    sides = {sign: side for sign in (1, -1) if (side := np.flatnonzero(sign * observed > 0)).size}
-    questions = []
-    for sign, side in sides.items():
-        order, positions = np.argsort(-sign * scores), np.empty(len(scores), dtype=np.intp)
-        positions[order] = np.arange(len(scores))
-        ranking = Ranking.of(sign * scores[order], weight)
-        null = Null(ranking, direction == "both", weight >= 1, permutations, min_pval, rng)
-        questions.append((null, [positions[sets.members(row)] for row in side.tolist()]))
-    for side, tails in zip(sides.values(), upper_tails(questions, n_jobs), strict=True):
-        pval[side], variance[side], mean[side] = tails.pval, tails.variance, tails.mean
-    floored = pval <= min_pval
-    return rows(
-        sets,
-        statistic=observed,
-        effect=observed / np.where(mean > 0, mean, np.nan),
-        pval=pval,
-        genes=leading_edges(sets, scores, walked, observed),
-        note=notes(
-            note_where(floored, f"p is at its floor: lower {keyword('min_pval')}"),
-            note_where(np.isnan(variance) & ~floored, "p is rough: no random set scored this high"),
-            note_no_competitors(sets),
-        ),
-        log2err=np.sqrt(variance) / np.log(2),
-        at_floor=floored,
-    )

@@ -11,7 +11,7 @@ from pygsa._messages import NotTestableError, check_choice, examples, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin, input_of
 from pygsa.analysis.study import Study
-from pygsa.analysis.table import Rows, finish, note_where, rows
+from pygsa.analysis.table import Rows, note_where, rows
 from pygsa.design import Design
 from pygsa.design.encode import encode, resolve_levels
 from pygsa.methods import MEDIATION
@@ -130,7 +130,7 @@ def mediate(
         return _rows(fit, matched, result.outcome, summary, confidence, n_jobs)
 
     own = {"outcome": outcome, "outcome_reference": outcome_reference, "summary": summary, "confidence": confidence}
-    return run.keep(finish(MEDIATION, run.each_with_sets(test), run.by), MEDIATION.name, shared, own)
+    return run.conclude(MEDIATION, run.each_with_sets(test), shared, **own)
 
 
 def _rows(fit: Fit, sets: MatchedSets, y: Floats, summary: str, confidence: float, n_jobs: int | None) -> Rows:

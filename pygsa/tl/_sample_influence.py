@@ -7,7 +7,7 @@ from scipy import special
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import NotTestableError
-from pygsa.analysis.global_tests import z_scores
+from pygsa.analysis.global_tests import moment_columns
 from pygsa.analysis.one_set import begin_inside, inside_sets
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.score_rows import Weights, adjusted_genes
@@ -91,15 +91,13 @@ def _samples(study: Study, x: Floats, name: str) -> pd.DataFrame:
     np.fill_diagonal(others, 0)
     support = (others @ residuals * residuals).sum(axis=1) / np.where(lengths > 1e-12, lengths, np.inf)
     deviation = np.sqrt(sum_squares(model.residualize(others)) / (model.null_df * residuals.shape[1]))
-    columns = np.array([expected + support, expected, deviation]) / max(expected.mean(), TINY)
-    z = z_scores(np.vstack([columns, expected]).T)
+    columns = moment_columns(*np.array([expected + support, expected, deviation]) / max(expected.mean(), TINY))
     outcome = np.where(residuals[:, 0] > 0, "higher", "lower")
     table = {
         "gene_set": name,
         "sample": study.obs.index.astype(str),
         "outcome": np.array(model.levels)[model.outcome.astype(int)] if model.levels else outcome,
-        **dict(zip(("statistic", "expected", "std_dev"), columns, strict=True)),
-        "z": z,
-        "pval": np.maximum(special.ndtr(-z), TINY),
+        **columns,
+        "pval": np.maximum(special.ndtr(-columns["z"]), TINY),
     }
     return pd.DataFrame(table).sort_values(["z", "sample"], ascending=[False, True])

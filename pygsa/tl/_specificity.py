@@ -12,7 +12,7 @@ from pygsa.analysis.cell_types import less_the_others, pooled_counts
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, begin
 from pygsa.analysis.study import Study
-from pygsa.analysis.table import COLUMNS, finish
+from pygsa.analysis.table import COLUMNS
 from pygsa.design import Design
 from pygsa.methods import SPECIFICITY
 from pygsa.record import Record
@@ -111,4 +111,4 @@ def specificity(
             pval_difference=found["pval"],
         )
 
-    return run.keep(finish(SPECIFICITY, run.each_with_sets(test), run.by), SPECIFICITY.name, shared, {})
+    return run.conclude(SPECIFICITY, run.each_with_sets(test), shared)

@@ -28,7 +28,7 @@ from pygsa.stats.graphs.term_tests import TESTS, SetTest
 from pygsa.stats.per_set.counts import log_odds_ratio
 from pygsa.stats.resampling import Resampling
 
-_OF_GLOBAL_TEST = {"hypothesis": "self-contained", "unit": "samples"}
+_OF_GLOBAL_TEST: dict[str, Any] = {"hypothesis": "self-contained", "unit": "samples"}
 
 
 @documented(SHARED_TEXT)
@@ -147,13 +147,9 @@ def topgo(
     return call.or_ranking(key, collapse, universe).test(
         TOPGO,
         compute,
-        algorithm=algorithm,
+        method=Algorithm(algorithm, test, cutoff, depth, join),
         also=also.replace(",", " ").split() if isinstance(also, str) else list(also),
-        test=test,
         namespace=namespace,
-        cutoff=cutoff,
-        depth=depth,
-        join=join,
         statistic=statistic,
         selection=Selection(top, fraction, padj, lfc, direction),
         plan=plan,
@@ -164,32 +160,25 @@ def compute(
     data: Fit | pd.DataFrame,
     sets: MatchedSets,
     *,
-    algorithm: str,
+    method: Algorithm,
     also: list[str],
-    test: str,
     namespace: str,
-    cutoff: float,
-    depth: int,
-    join: str,
     statistic: str,
     selection: Selection,
     plan: Resampling,
 ) -> Rows:
     """A row for each of the sets that is in the namespace."""
-    method = Algorithm(algorithm, test, cutoff, depth, join)
     check_count("permutations", plan.permutations, minimum=0)
     if plan.permutations and not isinstance(data, Fit):
         raise ValueError(
             f"{option('permutations')} permutes samples, so it needs an AnnData and a design. Give them, or drop it."
         )
-    others = [replace(method, name=name) for name in dict.fromkeys(also) if name != "classic"]
-    whole = _global_tests(data, selection, plan) if test == "globaltest" else None
+    others = [replace(method, algorithm=name) for name in dict.fromkeys(also) if name != "classic"]
+    whole = _global_tests(data, selection, plan) if method.test == "globaltest" else None
     spaces = namespaces(sets, namespace)
-    genes = gene_values(data, sets.genes, selection.suited_to(data), statistic, test)
+    genes = gene_values(data, sets.genes, selection.suited_to(data), statistic, method.test)
     parts = [_rows(data, space, genes, method, others, whole) for space in spaces]
     table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    if whole is not None:
-        table |= {name: np.full(len(table["pval"]), value) for name, value in _OF_GLOBAL_TEST.items()}
     if plan.permutations and isinstance(data, Fit):
         observed = table["pval"]
         tally = permutation_test(data, spaces, genes, method, observed, plan)
@@ -223,7 +212,7 @@ def _rows(
     values, sets, shown = genes.values[space.universe], space.sets, space.shown
     nothing: np.ndarray = np.zeros(0)
     statistic = classic = pvals = effect = hits = expected = nothing
-    beside = {f"pval_{other.name}": nothing for other in others}
+    beside = {f"pval_{other.algorithm}": nothing for other in others}
     if len(sets):
         if whole is None:
             test = TESTS[method.test](space.members, values[None])
@@ -254,4 +243,5 @@ def _rows(
         pval_genes=np.maximum(pvals, TINY),
         **beside,
         at_floor=False,
+        **({} if whole is None else _OF_GLOBAL_TEST),
     )

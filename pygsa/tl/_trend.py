@@ -10,7 +10,7 @@ from pygsa._docstrings import TESTS, documented
 from pygsa._messages import design_field, option, tool
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import Run, begin
-from pygsa.analysis.table import COLUMNS, finish
+from pygsa.analysis.table import COLUMNS
 from pygsa.design import Design
 from pygsa.design.columns import is_numeric
 from pygsa.matrix.access import as_frame
@@ -98,7 +98,7 @@ def trend(
         tested(begin(Run(run.data, Record(quiet=True)), sets, side, replace(shared, key_added=None))) for side in sides
     )
     parts = {level: _shapes(ends, from_low.get(level), from_high.get(level)) for level, ends in tested(run).items()}
-    return run.keep(finish(TREND, parts, run.by), TREND.name, shared, {})
+    return run.conclude(TREND, parts, shared)
 
 
 def _shapes(ends: pd.DataFrame, *sides: pd.DataFrame | None) -> pd.DataFrame:

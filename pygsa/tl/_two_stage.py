@@ -8,11 +8,11 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import examples
+from pygsa._messages import examples, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import begin
 from pygsa.analysis.study import Study
-from pygsa.analysis.table import COLUMNS, finish, notes
+from pygsa.analysis.table import COLUMNS, notes
 from pygsa.design import Design
 from pygsa.methods import METHODS, TWO_STAGE
 from pygsa.sets.matched import MatchedSets
@@ -83,13 +83,14 @@ def two_stage(
     screen = screen or ("fry" if run.needs_any_fit or (run.sets is not None and run.sets.signed) else "global_test")
 
     def both(study: Study, matched: MatchedSets) -> pd.DataFrame:
-        def stage(option: str, choice: str | Mapping[str, Any], hypothesis: str) -> pd.DataFrame:
-            found = lineup({option: choice}, study.model.kind, plan)[option].run(
-                run.of_one(study, matched), sets, design
-            )
+        def stage(name: str, choice: str | Mapping[str, Any], hypothesis: str) -> pd.DataFrame:
+            entry = lineup({name: choice}, study.model.kind, plan)[name]
+            found = entry.run(run.of_one(study, matched), sets, design)
             if (found["hypothesis"] != hypothesis).any():
                 fits = [method.name for method in METHODS.values() if method.hypothesis == hypothesis]
-                raise ValueError(f"{option}= must be a {hypothesis} test, such as {examples(fits)}, not {choice!r}.")
+                raise ValueError(
+                    f"{option(name)} must be a {hypothesis} test, such as {examples(fits)}, not {choice!r}."
+                )
             return found
 
         first = stage("screen", screen, "self-contained")
@@ -105,5 +106,4 @@ def two_stage(
             pval_competitive=second["pval"],
         )
 
-    table = finish(TWO_STAGE, run.each_with_sets(both), run.by)
-    return run.keep(table, TWO_STAGE.name, shared, plan | {"screen": screen, "test": test})
+    return run.conclude(TWO_STAGE, run.each_with_sets(both), shared, **plan, screen=screen, test=test)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pygsa._messages import check_choice, check_count, option
+from pygsa._messages import check_choice, check_count, check_numbers, option
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.graphs.term_graph import TermGraph
 from pygsa.stats.graphs.term_tests import TESTS, FisherTest, TermTest, row_sums
@@ -27,37 +27,38 @@ _ROUNDING = 1 + 1e-12
 
 @dataclass(frozen=True)
 class Algorithm:
-    """One algorithm with its test and settings."""
+    """One algorithm with its test and settings, under the names of ``tl.topgo``'s keywords."""
 
-    name: str
+    algorithm: str
     test: str = "fisher"
     cutoff: float = 0.01
     depth: int = 2
     join: str = "union"
 
     def __post_init__(self) -> None:
-        check_choice("algorithm", self.name, ALGORITHMS)
+        check_numbers(Algorithm.__annotations__, vars(self))
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("test", self.test, [*TESTS, "globaltest"])
         check_choice("way to join parents", self.join, ("union", "intersection"))
         check_count("depth", self.depth)
         if not 0 < self.cutoff < 1:
             raise ValueError(f"cutoff is a p-value between 0 and 1, such as 0.01, not {self.cutoff!r}.")
-        if self.name in ("weight", "parentchild") and self.test != "fisher":
+        if self.algorithm in ("weight", "parentchild") and self.test != "fisher":
             raise ValueError(
-                f"{self.name} counts genes, so it needs {option('test', 'fisher')}. For scores, use weight01 or elim."
+                f"{self.algorithm} counts genes, so it needs {option('test', 'fisher')}. For scores, use weight01 or elim."
             )
 
     def pvals(self, graph: TermGraph, test: TermTest) -> Floats:
         """The p-values, as draws × terms."""
-        if self.name == "elim":
+        if self.algorithm == "elim":
             pvals = elim(graph, test, self.cutoff)
-        elif self.name == "weight01":
+        elif self.algorithm == "weight01":
             pvals = weight01(graph, test)
-        elif self.name == "lea":
+        elif self.algorithm == "lea":
             pvals = lea(graph, test, self.depth)
-        elif self.name == "weight" and isinstance(test, FisherTest):
+        elif self.algorithm == "weight" and isinstance(test, FisherTest):
             pvals = weight(graph, test)
-        elif self.name == "parentchild" and isinstance(test, FisherTest):
+        elif self.algorithm == "parentchild" and isinstance(test, FisherTest):
             pvals = parent_child(graph, test, self.join)
         else:
             pvals = test.classic[1]
@@ -65,11 +66,11 @@ class Algorithm:
 
     def needed_for(self, graph: TermGraph, wanted: Bools) -> Bools:
         """The terms that the p-values of the wanted ones depend on."""
-        if self.name in ("weight", "parentchild"):
+        if self.algorithm in ("weight", "parentchild"):
             wanted = wanted | graph.children @ wanted
-        if self.name in ("weight", "elim"):
+        if self.algorithm in ("weight", "elim"):
             return graph.lineage @ wanted
-        for _ in range({"weight01": 1, "lea": self.depth}.get(self.name, 0)):
+        for _ in range({"weight01": 1, "lea": self.depth}.get(self.algorithm, 0)):
             wanted = wanted | graph.parents @ wanted
         return wanted
 
