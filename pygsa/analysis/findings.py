@@ -109,6 +109,7 @@ def categories(data: Any, design: Design | None) -> dict[str, Iterable[Any]]:
 
 
 def _naturally(text: str) -> list[float | str]:
+    """natsort would read the 10 of "T.10" as a tenth, or else the 25 of "0.25" as more than the 5 of "0.5"."""
     return [float(part) if i % 2 else part.lower() for i, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", text))]
 
 

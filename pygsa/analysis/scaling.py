@@ -36,8 +36,6 @@ class Scaled:
     columns: Ints
     #: Whether a gene's variance follows its mean.
     trend: bool
-    #: Whether the user asked for the values to be taken as they are.
-    as_given: bool
     #: The counts behind ``x``, if it is log-CPM, and each sample's library size times its TMM factor.
     counts: Floats | None = None
     libraries: Floats | None = None
@@ -56,8 +54,7 @@ def scaled(samples: Samples, members: Ints, model: Model) -> Scaled:
             )
         x, columns = x.compress(wanted, axis=1), columns[wanted]
         counts = None if counts is None else counts.compress(wanted, axis=1)
-    genes, as_given = samples.genes[columns], isinstance(samples.normalize, bool)
-    return Scaled(x, genes, samples.columns[columns], values.trend, as_given, counts, values.libraries)
+    return Scaled(x, samples.genes[columns], samples.columns[columns], values.trend, counts, values.libraries)
 
 
 def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:

@@ -13,7 +13,7 @@ from pygsa.sets.weights import unless_plain, with_values
 _TESTS = tuple(method.name for method in METHODS.values() if method.set_weights != "none")
 
 
-def usable_weights(name: str, uses: SetWeights, sets: MatchedSets, others: tuple[str, ...] = _TESTS) -> MatchedSets:
+def usable_weights(name: str, uses: SetWeights, sets: MatchedSets) -> MatchedSets:
     """The sets with as much of their weights as the method uses. Ignoring a sign would give wrong directions."""
     if sets.weights is None:
         return sets
@@ -21,7 +21,7 @@ def usable_weights(name: str, uses: SetWeights, sets: MatchedSets, others: tuple
         signed = sets.names[np.unique(sets.weights.tocoo().row[sets.weights.data < 0])]
         raise ValueError(
             f"{name} cannot use negative weights, as in {examples(signed, 3)}: it would take a repressed gene for an "
-            f"induced one. These can: {', '.join(other for other in others if other != name)}. Or take each set's "
+            f"induced one. These can: {', '.join(other for other in _TESTS if other != name)}. Or take each set's "
             f"two halves apart, with {tool('sets.split', '()')}, or drop the signs, with "
             f"{tool('sets.unweighted', '()')}."
         )

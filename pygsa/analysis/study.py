@@ -109,7 +109,7 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
     design, table = paired_samples(design, table, rows)
     weights = weights_of(adata, design, rows, shared.layer)
     samples = read_samples(adata, table, rows, design, model_columns(design, table), shared)
-    obs = samples.obs
+    obs, as_given = samples.obs, isinstance(shared.normalize, bool)
 
     def prepare(members: Ints) -> Study:
         members = samples.with_enough_cells(members)
@@ -134,7 +134,7 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
                 f"correlation of {correlation:.2f}.",
                 correlation=correlation,
             )
-        return Study(fit, values.genes, own, values.as_given, contrasts, weights is not None and weights.of_quality)
+        return Study(fit, values.genes, own, as_given, contrasts, weights is not None and weights.of_quality)
 
     if design.by is None:
         return {None: partial(prepare, np.arange(len(obs)))}

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import NotTestableError, design_field, examples, option
-from pygsa.record import warn
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.per_gene import normalization
 
@@ -29,17 +28,6 @@ def normalize_counts(counts: Floats, samples: pd.Index, smallest_group: float | 
         _check_libraries(counts, samples)
     factors = normalization.tmm_factors(counts)
     return normalization.log_cpm(counts, counts.sum(axis=1) * factors), kept, factors
-
-
-def report_log_cpm(expressed: Bools, matrix: str = "The matrix", name: str = "normalize") -> None:
-    """Say what :func:`normalize_counts` did unasked, and which option prevents it."""
-    warn(
-        "normalized",
-        f"{matrix} holds counts: kept the {expressed.sum():,} of {len(expressed):,} genes that have enough reads, and "
-        f"normalised them to log2 counts per million (TMM log-CPM). {option(name, False)} takes values as they are.",
-        held="counts",
-        kept=int(expressed.sum()),
-    )
 
 
 def _check_libraries(counts: Floats, samples: pd.Index) -> None:

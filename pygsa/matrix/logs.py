@@ -7,7 +7,7 @@ import pandas as pd
 
 from pygsa._messages import NotTestableError, option
 from pygsa.matrix.contents import Contents
-from pygsa.matrix.counts import normalize_counts, report_log_cpm
+from pygsa.matrix.counts import normalize_counts
 from pygsa.matrix.unlogging import Unlog
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats
@@ -29,9 +29,9 @@ class Logs:
     prior: float = 0.0
 
 
-def unlogged(x: Floats, held: Contents, reason: str, subject: str = "The matrix") -> tuple[Floats, Contents]:
+def unlogged(x: Floats, held: Contents, reason: str) -> tuple[Floats, Contents]:
     """Logs of normalised counts on a linear scale again."""
-    warn("unlogged", f"{subject} holds {held.words}, {reason}, so the log was undone.", held=held.kind)
+    warn("unlogged", f"The matrix holds {held.words}, {reason}, so the log was undone.", held=held.kind)
     # Where the base is unknown, 2 gives the values their own scale back when they are logged again.
     return (held.unlog or Unlog(2.0)).linear(x).toarray(), Contents(x, "linear", Unlog(), held.recoverable)
 
@@ -59,9 +59,15 @@ def on_log_scale(
     name: str = "normalize",
 ) -> Logs:
     """Counts, linear values and intensities as normalised logs, and the rest as it is. ``name`` is the option's."""
+
+    def report(kept: Bools, done: str) -> None:
+        text = f"{subject} holds {held.words}: {done}. {option(name, False)} takes values as they are."
+        warn("normalized", text, held=held.kind, kept=int(kept.sum()))
+
     if held.kind == "counts":
         values, kept, factors = normalize_counts(x, samples, smallest_group)
-        report_log_cpm(kept, subject, name)
+        done = "normalised them to log2 counts per million (TMM log-CPM)"
+        report(kept, f"kept the {kept.sum():,} of {len(kept):,} genes that have enough reads, and {done}")
         counts = x.compress(kept, axis=1)
         return Logs(values, kept, True, counts, counts.sum(axis=1) * factors)
     if held.kind not in ("linear", "intensities") or np.isinf(x).any():
@@ -81,11 +87,5 @@ def on_log_scale(
             f"{subject} holds {held.words}, but no gene is expressed in {smallest_group:.0f} samples. To take the "
             f"values as they are, pass {option(name, False)}."
         )
-    warn(
-        "normalized",
-        f"{subject} holds {held.words}: kept {kept.sum():,} of {len(kept):,} genes, {done}. {option(name, False)} "
-        "takes values as they are.",
-        held=held.kind,
-        kept=int(kept.sum()),
-    )
+    report(kept, f"kept {kept.sum():,} of {len(kept):,} genes, {done}")
     return Logs(values, kept, True, prior=prior)

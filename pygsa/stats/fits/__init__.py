@@ -32,12 +32,9 @@ def fit_model(
         return Cox(x, model, trend)
     if weights is None and model.subjects is None and not shared and not np.isnan(x).any():
         return LeastSquares(x, model, trend)
-    within = (
-        0
-        if model.subjects is None
-        else consensus_correlation(x, model, weights)
-        if correlation is None
-        else correlation
-    )
+    if model.subjects is None:
+        within = 0.0
+    else:
+        within = consensus_correlation(x, model, weights) if correlation is None else correlation
     regression = Regression(x, model, weights, within, trend)
     return Generalized(x, model, trend, regression=regression, pooled=correlation is not None)

@@ -45,7 +45,8 @@ class Algorithm:
             raise ValueError(f"cutoff is a p-value between 0 and 1, such as 0.01, not {self.cutoff!r}.")
         if self.algorithm in ("weight", "parentchild") and self.test != "fisher":
             raise ValueError(
-                f"{self.algorithm} counts genes, so it needs {option('test', 'fisher')}. For scores, use weight01 or elim."
+                f"{self.algorithm} counts genes, so it needs {option('test', 'fisher')}. "
+                "For scores, use weight01 or elim."
             )
 
     def pvals(self, graph: TermGraph, test: TermTest) -> Floats:

@@ -9,15 +9,7 @@ import numpy as np
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate import pls
-from pygsa.stats.multivariate.latent import (
-    TUNING_FOLDS,
-    assign_folds,
-    principal_axes,
-    row_coordinates,
-    signs,
-    splits,
-    standardize,
-)
+from pygsa.stats.multivariate.latent import principal_axes, row_coordinates, signs, splits, standardize, tuning_splits
 from pygsa.stats.multivariate.sparse_pairs import ROUGH, pair_finder
 from pygsa.stats.threads import map_blocks
 
@@ -68,7 +60,7 @@ def tune(problem: Problem, rows: Ints, n_jobs: int | None) -> Floats:
     """Each candidate's held-out correlation of the first pair, from cross-validation within these rows alone."""
 
     def one_fold(part: tuple[Ints, Ints]) -> Floats:
-        x, y, new_x, new_y = _standardized(problem, rows[part[0]], rows[part[1]])
+        x, y, new_x, new_y = _standardized(problem, *part)
         if problem.sparse:
             find = pair_finder(x, y)
             pairs = [find(each.keep, each.other_keep, each.ridge, ROUGH)[:2] for each in problem.candidates]
@@ -82,7 +74,7 @@ def tune(problem: Problem, rows: Ints, n_jobs: int | None) -> Floats:
         a, b = (np.column_stack(side) for side in zip(*pairs, strict=True))
         return _moments(new_x @ a * _to_unit_variance(x @ a), new_y @ b * _to_unit_variance(y @ b))
 
-    parts = list(splits(assign_folds(problem.blocks[rows], None, TUNING_FOLDS, problem.seed)))
+    parts = tuning_splits(rows, problem.blocks, None, problem.seed)
     return _pooled_correlation(map_blocks(one_fold, parts, n_jobs, "Tuning"))
 
 
@@ -95,7 +87,7 @@ def cross_validate(problem: Problem, folds: Ints, n_jobs: int | None) -> Floats:
         variates = fit(x, y, problem.count, problem.candidates[choice], problem.sparse)
         return _moments(new_x @ variates.x_rotation, new_y @ variates.y_rotation)
 
-    return _pooled_correlation(map_blocks(one_fold, list(splits(folds)), n_jobs, "Cross-validating"))
+    return _pooled_correlation(map_blocks(one_fold, splits(folds), n_jobs, "Cross-validating"))
 
 
 def _ridge_path(x: Floats, y: Floats, count: int) -> Callable[[Penalty], Variates]:

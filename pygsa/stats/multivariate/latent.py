@@ -1,6 +1,5 @@
 """What the multivariate methods share: scaling, principal axes, signs and folds."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,8 @@ from scipy import linalg
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import sum_squares
 
-#: Folds for tuning, inside each fold that measures performance.
-TUNING_FOLDS = 5
+# Folds for tuning, inside each fold that measures performance.
+_TUNING_FOLDS = 5
 # As shares of the largest singular value: what counts as 0, and what a matrix of products gives to ten digits.
 _NULL, _ACCURATE = 1e-10, 1e-3
 
@@ -104,6 +103,12 @@ def assign_folds(blocks: Ints, classes: Ints | None, count: int, seed: int) -> I
     return (np.argsort(order) % count)[codes]
 
 
-def splits(folds: Ints) -> Iterator[tuple[Ints, Ints]]:
+def splits(folds: Ints) -> list[tuple[Ints, Ints]]:
     """The training and held-out rows of each fold."""
-    return ((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds))
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+
+
+def tuning_splits(rows: Ints, blocks: Ints, classes: Ints | None, seed: int) -> list[tuple[Ints, Ints]]:
+    """Likewise for folds within these rows alone."""
+    folds = assign_folds(blocks[rows], None if classes is None else classes[rows], _TUNING_FOLDS, seed)
+    return [(rows[train], rows[test]) for train, test in splits(folds)]

@@ -9,13 +9,12 @@ import numpy as np
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate.latent import (
-    TUNING_FOLDS,
-    assign_folds,
     residuals,
     row_coordinates,
     signs,
     splits,
     standardize,
+    tuning_splits,
     unit_length,
 )
 from pygsa.stats.multivariate.sparse_pairs import FULL, ROUGH, Effort, pair_finder
@@ -165,13 +164,12 @@ def _errors(problem: Problem, rows: Ints, predicted: Floats, among: Ints, unit: 
 
 def tune(problem: Problem, rows: Ints, n_jobs: int | None) -> Errors:
     """Candidates × components: errors from cross-validation within these rows alone."""
-    classes = None if problem.classes is None else problem.classes[rows]
-    parts = list(splits(assign_folds(problem.blocks[rows], classes, TUNING_FOLDS, problem.seed)))
+    parts = tuning_splits(rows, problem.blocks, problem.classes, problem.seed)
 
     unit = standardize(problem.y, problem.scale, rows)[1].unit
 
     def one_fold(part: tuple[Ints, Ints]) -> Floats:
-        train, test = rows[part[0]], rows[part[1]]
+        train, test = part
         fits = _predictions(problem, train, test, problem.candidates, ROUGH)
         return np.stack([_errors(problem, test, path[1:], rows, unit) for _, path in fits], axis=1)
 
@@ -191,7 +189,7 @@ def cross_validate(problem: Problem, folds: Ints, n_jobs: int | None) -> HeldOut
         errors = np.column_stack([errors, errors[:, last + 1]])
         return path[last + 1].copy(), errors, latent.x_weights != 0, latent.y_weights != 0
 
-    parts = list(splits(folds))
+    parts = splits(folds)
     by_fold, errors, x_used, y_used = zip(*map_blocks(one_fold, parts, n_jobs, "Cross-validating"), strict=True)
     predicted = np.empty(problem.y.shape)
     predicted[np.concatenate([test for _, test in parts])] = np.concatenate(by_fold)
