@@ -27,15 +27,6 @@ def check_key(data: Any, key: str | None) -> None:
         raise ValueError(f"key_added must be text without '/', which h5ad and zarr reserve, not {key!r}.")
 
 
-def check_format(key: str, params: Mapping[str, Any]) -> None:
-    """Refuse what a later release stored, which this one could misread."""
-    if params.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise ValueError(
-            f"uns[{key!r}] was stored by pygsa {params.get('pygsa_version')}, in a newer format than this release "
-            "reads. Upgrade pygsa."
-        )
-
-
 def result_keys(adata: AnnData) -> list[str]:
     """The keys under which it holds the result of a set test."""
     return [
@@ -43,6 +34,24 @@ def result_keys(adata: AnnData) -> list[str]:
         for name, entry in adata.uns.items()
         if isinstance(entry, Mapping) and "params" in entry and "gene_set" in entry.get("table", ())
     ]
+
+
+def stored_method(adata: AnnData, key: str) -> str:
+    """The tool that stored this entry of ``uns``, or "" if there is none."""
+    params = entry.get("params") if isinstance(entry := adata.uns.get(key), Mapping) else None
+    return params["method"] if isinstance(params, Mapping) and "pygsa_version" in params else ""
+
+
+def stored_params(adata: AnnData, key: str | None, keys: list[str], what: str) -> Mapping[str, Any]:
+    """The ``params`` under one of these keys. Those of a later release, which this one could misread, are refused."""
+    check_choice(what, key, keys)
+    params = adata.uns[key]["params"]
+    if params.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise ValueError(
+            f"uns[{key!r}] was stored by pygsa {params.get('pygsa_version')}, in a newer format than this release "
+            "reads. Upgrade pygsa."
+        )
+    return params
 
 
 def table_and_params(source: Any, key: str | None) -> tuple[pd.DataFrame, Mapping[str, Any]]:
@@ -54,9 +63,8 @@ def table_and_params(source: Any, key: str | None) -> tuple[pd.DataFrame, Mappin
     if not (keys := result_keys(source)):
         raise ValueError("This AnnData holds no result. Run a test with key_added=, or pass the table that it returns.")
     key = keys[0] if key is None and len(keys) == 1 else key
-    check_choice("key of a stored result", key, keys)
-    check_format(str(key), source.uns[key]["params"])
-    return source.uns[key]["table"], source.uns[key]["params"]
+    params = stored_params(source, key, keys, "key of a stored result")
+    return source.uns[key]["table"], params
 
 
 def describe_run(

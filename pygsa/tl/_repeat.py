@@ -1,15 +1,13 @@
 """Running a stored test again."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice
 from pygsa.analysis.options import as_gene_sets
-from pygsa.analysis.stored import as_stored, check_format
+from pygsa.analysis.stored import as_stored, stored_method, stored_params
 from pygsa.design import Design
 from pygsa.methods import MARKER_SETS, METHODS, SPECIFICITY, TREND
 from pygsa.tl.lineup import Entry
@@ -46,12 +44,8 @@ def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
     >>> len(table), len(pygsa.tl.repeat(adata, "fry", "hallmark", min_size=50))
     (43, 23)
     """
-    stored = [
-        name for name, entry in adata.uns.items() if isinstance(entry, Mapping) and _method_of(entry) in _REPEATABLE
-    ]
-    check_choice("stored set test", key, stored)
-    params = adata.uns[key]["params"]
-    check_format(key, params)
+    tests = [name for name in adata.uns if stored_method(adata, name) in _REPEATABLE]
+    params = stored_params(adata, key, tests, "stored set test")
     entry = Entry(_REPEATABLE[params["method"]])
     # The column of clusters is stored as the key that the markers came from.
     given = {"groupby": params.get("key"), **params}
@@ -59,8 +53,3 @@ def repeat(adata: AnnData, key: str, sets: Any, **changes: Any) -> pd.DataFrame:
     options = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
     design = Design(**params["design"]) if "design" in params else None
     return Entry(entry.method, options | changes).run(adata, as_stored(as_gene_sets(sets), params), design)
-
-
-def _method_of(entry: Mapping[str, Any]) -> str | None:
-    params = entry.get("params")
-    return params.get("method") if "table" in entry and isinstance(params, Mapping) else None

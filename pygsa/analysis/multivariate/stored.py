@@ -1,17 +1,16 @@
 """Multivariate results kept in an AnnData."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, option
+from pygsa._messages import option
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, is_mudata
 from pygsa.analysis.multivariate.fits import Clusters, Components, Fit, PairedComponents, Tree
 from pygsa.analysis.multivariate.pls_fit import PLSFit
-from pygsa.analysis.stored import check_format, check_key
+from pygsa.analysis.stored import check_key, stored_method, stored_params
 from pygsa.stats.arrays import Floats
 
 _KINDS: dict[str, type[Fit]] = {
@@ -44,9 +43,8 @@ def stored_fit(adata: AnnData, key: str) -> Any:
     >>> pygsa.tl.stored_fit(adata, "pca").scores.shape
     (38, 3)
     """
-    check_choice("stored fit", key, [name for name in adata.uns if _stored_method(adata, name) in _KINDS])
-    check_format(key, adata.uns[key]["params"])
-    kind = _KINDS[_stored_method(adata, key)]
+    fits = [name for name in adata.uns if stored_method(adata, name) in _KINDS]
+    kind = _KINDS[stored_params(adata, key, fits, "stored fit")["method"]]
     return kind(**{field.name: adata.uns[key].get(field.name) for field in fields(kind)})
 
 
@@ -57,7 +55,7 @@ def check_free_key(data: Data, modality: str | None, key: str | None, *, as_scan
     """
     adata = data if modality is None else as_adata(data, modality)
     check_key(as_adata(data) if is_mudata(adata) else adata, key)
-    if key is None or _stored_method(adata, key) in _KINDS:
+    if key is None or stored_method(adata, key) in _KINDS:
         return
     for slot, name in _slots(key) + [("uns", key)] * (not as_scanpy):
         if name in getattr(adata, slot):
@@ -102,7 +100,7 @@ def store_components(adata: AnnData, key: str | None, fit: Components, block: Bl
 
 def _replace_entry(adata: AnnData, key: str, fit: Fit, **extra: Any) -> None:
     """What an earlier fit left under the key goes too, so that it cannot pass for a part of this one."""
-    earlier = _stored_method(adata, key) in _KINDS
+    earlier = stored_method(adata, key) in _KINDS
     adata.uns[key] = {name: value.copy() for name, value in fit.parts().items()} | extra
     for slot, name in _slots(key):
         if earlier and name in getattr(adata, slot):
@@ -115,8 +113,3 @@ def _slots(key: str) -> list[tuple[str, str]]:
         ("obsm", f"{key}_other"),
         ("varm", f"{key}_weights"),
     ]
-
-
-def _stored_method(adata: AnnData, key: str) -> str:
-    params = entry.get("params") if isinstance(entry := adata.uns.get(key), Mapping) else None
-    return params["method"] if isinstance(params, Mapping) and "pygsa_version" in params else ""

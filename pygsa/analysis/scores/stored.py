@@ -9,10 +9,9 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
-from pygsa._messages import check_choice
 from pygsa.analysis.scores import depth
 from pygsa.analysis.scores.inputs import genes_modality
-from pygsa.analysis.stored import check_format
+from pygsa.analysis.stored import stored_params
 from pygsa.analysis.table import plain
 from pygsa.matrix.contents import MARK
 from pygsa.sets.matched import MatchedSets
@@ -55,9 +54,8 @@ def get_scores(adata: Any, key: str, *, modality: str | None = None) -> AnnData:
     """
     whole, adata = adata, genes_modality(adata, modality)
     stored = [name for name in adata.obsm if _holds_scores(adata, name)]
-    check_choice("key of stored scores", key, stored)
+    params = stored_params(adata, key, stored, "key of stored scores")
     entry, scores = adata.uns[key], adata.obsm[key]
-    check_format(key, entry["params"])
     sets = entry["sets"]
     found = AnnData(
         scores[list(sets["column"])].to_numpy(dtype=float, copy=True),
@@ -65,7 +63,7 @@ def get_scores(adata: Any, key: str, *, modality: str | None = None) -> AnnData:
         var=sets.drop(columns="column"),
         obsm={name: adata.obsm[name].copy() for name in adata.obsm if name not in stored},
         uns={name: deepcopy(value) for name, value in adata.uns.items() if name.endswith("_colors")}
-        | {"params": deepcopy(entry["params"]), MARK: {"holds": "scores"}},
+        | {"params": deepcopy(params), MARK: {"holds": "scores"}},
     )
     if "depth" in entry:
         depth.attach(found, entry["depth"])
