@@ -3,10 +3,11 @@ import pytest
 from scipy import special
 
 from pygsa.stats.draws import sample_permutations
-from pygsa.stats.fits.cox import Cox, martingale_residuals
+from pygsa.stats.fits.cox import Cox, Hazards, martingale_residuals
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.quadratic.score_tests import CoxNull
+from tests.memory import peak_bytes
 
 
 def cox_scorer(x, model):
@@ -30,6 +31,20 @@ def test_scores_by_hand():
     assert scorer.effect == pytest.approx([score / information, 0])
     assert scorer.pvals(scorer.observed) == pytest.approx([special.chdtrc(1, score**2 / information), 1])
     assert martingale_residuals(model) == pytest.approx([2 / 3, 1 / 6, -5 / 6])
+
+
+@pytest.mark.parametrize("spread", [0, 1, 1000])
+def test_the_walk_gives_the_sums_over_risk_sets(spread):
+    rng = np.random.default_rng(0)
+    fit, columns = Hazards(survival(rng), spread * rng.normal(size=30)), rng.normal(size=(30, 3))
+    covariance = np.diag(fit.shares.sum(axis=0)) - fit.shares.T @ fit.shares
+    np.testing.assert_allclose(fit.hazard, fit.shares.sum(axis=0), atol=1e-10)
+    np.testing.assert_allclose(fit.weigh(columns), covariance @ columns, atol=1e-10)
+
+
+def test_the_null_fit_needs_no_entry_for_each_event_and_sample():
+    model = survival(np.random.default_rng(0), n=5000)
+    assert peak_bytes(lambda: martingale_residuals(model)) < 5000**2 / 10
 
 
 def test_a_block_of_permutations_equals_refitting_each():

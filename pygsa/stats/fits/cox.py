@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from pygsa._messages import NotTestableError
 from pygsa.stats.arrays import Floats, Ints
@@ -55,20 +55,32 @@ class Hazards:
         return np.flatnonzero(self.model.tested[:, 0])
 
     @cached_property
-    def log_shares(self) -> Floats:
+    def shares(self) -> Floats:
+        """Events × samples: each sample's share of the hazard in that event's risk set. Too large for a large study."""
         time, strata, failures = self.model.outcome, self.model.blocks, self.failures
         at_risk = (time >= time[failures, None]) & (strata == strata[failures, None])
-        return special.log_softmax(np.where(at_risk, self.predictor, -np.inf), axis=1)
+        return special.softmax(np.where(at_risk, self.predictor, -np.inf), axis=1)
 
     @cached_property
-    def shares(self) -> Floats:
-        """Events × samples: each sample's share of the hazard in that event's risk set."""
-        return np.exp(self.log_shares)
+    def walk(self) -> Ints:
+        """Each stratum's samples from the last time to the first, so that risk sets only grow."""
+        return np.lexsort((-self.model.outcome, self.model.blocks))
+
+    @cached_property
+    def steps(self) -> tuple[Floats, Floats, Floats]:
+        """At each step: the log of the hazard so far, the new sample's share of it, and the events of that risk set."""
+        strata, time, predictor = (each[self.walk] for each in (self.model.blocks, self.model.outcome, self.predictor))
+        by_stratum = np.split(predictor, np.flatnonzero(np.diff(strata)) + 1)
+        log_totals = np.concatenate([np.logaddexp.accumulate(part) for part in by_stratum])
+        complete = np.append((np.diff(strata) != 0) | (np.diff(time) != 0), True)
+        counts = np.zeros(len(time))
+        counts[complete] = np.diff(np.cumsum(self.model.tested[self.walk, 0])[complete], prepend=0)
+        return log_totals, np.exp(predictor - log_totals), counts
 
     @cached_property
     def hazard(self) -> Floats:
         """The number of events expected of each sample."""
-        return self.shares.sum(axis=0)
+        return self._shared_means(np.ones((self.model.n, 1)))[:, 0]
 
     @property
     def residuals(self) -> Floats:
@@ -77,7 +89,15 @@ class Hazards:
 
     def weigh(self, columns: Floats) -> Floats:
         """The residuals' covariance matrix W times these columns."""
-        return self.hazard[:, None] * columns - self.shares.T @ (self.shares @ columns)
+        return self.hazard[:, None] * columns - self._shared_means(columns)
+
+    def _shared_means(self, columns: Floats) -> Floats:
+        """``shares.T @ shares @ columns``. Each factor is a recurrence along the walk, which is a banded system."""
+        _, shares, counts = self.steps
+        ones, carried = np.ones(len(shares)), shares - 1
+        means = linalg.solve_banded((1, 0), [ones, np.roll(carried, -1)], shares[:, None] * columns[self.walk])
+        handed_back = shares[:, None] * linalg.solve_banded((0, 1), [carried, ones], counts[:, None] * means)
+        return handed_back[np.argsort(self.walk)]
 
     @cached_property
     def covariates(self) -> Floats:
@@ -94,7 +114,8 @@ def null_hazards(model: Model) -> Hazards:
 
     def derivatives(coefficients: Floats) -> tuple[float, Floats, Floats]:
         fit = Hazards(model, basis @ coefficients + offset)
-        likelihood = fit.log_shares[np.arange(len(fit.failures)), fit.failures].sum()
+        log_totals, _, counts = fit.steps
+        likelihood = fit.predictor[fit.failures].sum() - counts @ log_totals
         return likelihood, basis.T @ fit.residuals, basis.T @ fit.weigh(basis)
 
     fit = Hazards(model, basis @ maximize(derivatives, basis.shape[1]) + offset)
@@ -125,9 +146,7 @@ def _score_parts(centered: Floats, model: Model) -> Callable[[Ints], tuple[Float
     fit = null_hazards(model)
     squared = np.square(centered)
     residuals, hazard, weighted_covariates = fit.residuals, fit.hazard, fit.weigh(fit.covariates)
-    # From the last time to the first, risk sets only grow.
-    walk = np.lexsort((-model.outcome, model.blocks))
-    newcomer_shares, event_counts = _risk_set_steps(fit, walk)
+    walk, (_, newcomer_shares, event_counts) = fit.walk, fit.steps
 
     def parts(orders: Ints) -> tuple[Floats, Floats]:
         score, information = residuals[orders] @ centered, hazard[orders] @ squared
@@ -141,17 +160,6 @@ def _score_parts(centered: Floats, model: Model) -> Callable[[Ints], tuple[Float
         return score, np.sqrt(information, out=information)
 
     return parts
-
-
-def _risk_set_steps(fit: Hazards, walk: Ints) -> tuple[Floats, Floats]:
-    """For each step of the walk: the new sample's share of the hazard so far, and the events that see this risk set."""
-    strata, time, predictor = fit.model.blocks[walk], fit.model.outcome[walk], fit.predictor[walk]
-    by_stratum = np.split(predictor, np.flatnonzero(np.diff(strata)) + 1)
-    shares = np.exp(predictor - np.concatenate([np.logaddexp.accumulate(part) for part in by_stratum]))
-    complete = np.append((np.diff(strata) != 0) | (np.diff(time) != 0), True)
-    counts = np.zeros(len(walk))
-    counts[complete] = np.diff(np.cumsum(fit.model.tested[walk, 0])[complete], prepend=0)
-    return shares, counts
 
 
 @kernel
