@@ -40,6 +40,13 @@ def test_a_wrong_statistic_is_caught_on_either_route(monkeypatch, method):
     assert table["caught"].all()
 
 
+@pytest.mark.parametrize("method", ["kernel_test", "omnibus"])
+def test_a_kernel_that_is_not_made_in_full_is_not_compared(monkeypatch, method):
+    monkeypatch.setattr("pygsa.r.adapters._kernels.MOST_SAMPLES", 300)
+    with pytest.raises(ValueError, match="part of the samples"):
+        caught(monkeypatch, f"{method}_many_samples", "pval", lambda pval: pval)
+
+
 def test_an_estimated_pvalue_that_is_a_tenth_off_is_caught(monkeypatch):
     table = caught(monkeypatch, "kernel_test_many_samples", "pval", lambda pval: 0.9 * pval)
     assert np.all(table["caught"][table["pval"] > 1e-3])

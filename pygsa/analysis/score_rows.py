@@ -16,6 +16,7 @@ from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
+from pygsa.stats.quadratic.grams import map_genes
 from pygsa.stats.quadratic.score_tests import Null
 from pygsa.stats.resampling import Resampling, Tally
 from pygsa.stats.set_sums import set_sums
@@ -32,7 +33,9 @@ LOPSIDED_LIMIT = 100_000
 
 def adjusted_genes(fit: Fit, genes: pd.Index, scale: bool = False, weights: Weights = None) -> Floats:
     """Samples × genes, scaled, without the blocks and covariates."""
-    return fit.adjusted * gene_scales(fit, genes, scale, weights)
+    adjusted = map_genes(fit.model.residualize, fit.x, 1)
+    adjusted *= gene_scales(fit, genes, scale, weights)
+    return adjusted
 
 
 def gene_scales(fit: Fit, genes: pd.Index, scale: bool, weights: Weights) -> Floats:
@@ -95,8 +98,12 @@ def gene_shares(x: Floats, fit: Fit, null: Null) -> tuple[Floats, Floats]:
 
 def spread_shares(x: Floats, fit: Fit, null: Null) -> Floats:
     """The share of each gene's squared values that the outcome explains: a change in spread, or a U shape."""
-    squares = fit.model.residualize(np.square(x))
-    return sum_squares(null.residuals.T @ squares) / np.maximum(sum_squares(squares), TINY)
+
+    def shares(genes: Floats) -> Floats:
+        squares = fit.model.residualize(np.square(genes))
+        return sum_squares(null.residuals.T @ squares) / np.maximum(sum_squares(squares), TINY)
+
+    return map_genes(shares, x, 1)
 
 
 def set_signs(sets: MatchedSets, influence: Floats, signs: Floats) -> Floats:

@@ -82,6 +82,11 @@ class Model:
         indicators = self.blocks[:, None] == np.arange(self.block_count)
         return np.hstack([indicators / np.sqrt(indicators.sum(axis=0)), self.covariate_basis])
 
+    @cached_property
+    def leverage(self) -> Floats:
+        """Each sample's leverage in the null model."""
+        return 1 / np.bincount(self.blocks)[self.blocks] + sum_squares(self.covariate_basis.T)
+
     @property
     def smallest_group(self) -> float:
         """Its size, and at least 2. One over the largest leverage stands for it in a design without groups."""

@@ -1,6 +1,7 @@
 """The kernel test."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -30,12 +31,12 @@ from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
 from pygsa.stats.quadratic.grams import map_sets, traces
-from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null, kernel_features
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null, feature_test, kernel_features
 from pygsa.stats.quadratic.kernels import KERNELS, even_grams, kernel_matrices, kernel_null, permutation_floor
-from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
+from pygsa.stats.quadratic.lopsided import is_lopsided, lopsided_check
 from pygsa.stats.quadratic.score_permutations import permutation_test
 from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels, null_model
-from pygsa.stats.resampling import DESIGN_FLOOR, Resampling
+from pygsa.stats.resampling import DESIGN_FLOOR, Resampling, Splitting
 from pygsa.tl import _global_test
 
 Kernel = str | Callable[[Floats], Floats]
@@ -96,8 +97,9 @@ def kernel_test(
     Notes
     -----
     Large studies use two approximations in the linear model. Above 300 samples, the p-value rests on estimated
-    eigenvalues, and is good to a few percent. Above 1,000, only the leading terms of the Gaussian or quadratic kernel
-    are tested, so that the time grows with the number of samples and not with its square.
+    eigenvalues, and is good to a few percent. Above 1,000, the smallest terms of the Gaussian or quadratic kernel
+    are left out, so that the time grows with the number of samples and not with its square. Permutations and the
+    quadratic kernel then see less of an interaction between a few genes in a large set.
 
     References
     ----------
@@ -145,41 +147,49 @@ def _compute(
             f"This kernel permutes survival through its martingale residuals. Use {option('model', 'linear')}."
         )
     x = adjusted_genes(fit, sets.genes, scale)
-    by_features = isinstance(kernel, str) and isinstance(null, LinearNull) and fit.model.n > MOST_SAMPLES
-    if not isinstance(kernel, str):
-        given, kernels_of = _own_kernel(kernel, fit, sets.genes, scale)
-    elif by_features:
-        given, kernels_of = x, lambda stack: kernel_features(stack, fit.model, kernel, bandwidth)
-    else:
-        given, kernels_of = x, lambda stack: kernel_matrices(even_grams(stack, fit.model), kernel, bandwidth)
-
-    def parts(stack: Floats) -> tuple[Floats, Floats]:
-        if by_features:
-            return linear_parts(kernels_of(stack))
-        adjusted = adjusted_kernels(kernels_of(stack), fit.model)
-        return np.einsum("sii->si", adjusted), traces(adjusted, adjusted)
-
     strength = np.maximum(gene_shares(x, fit, null)[0], spread_shares(x, fit, null) * sum_squares(x))
     genes = sets.strongest(strength, among=strength * fit.model.null_df > sum_squares(x))
+    # Each kernel is made once. Its row of results ends with whether the set needs permutations.
+    check = lopsided_check(fit.model, null.residuals) if model == "auto" and is_lopsided(null.residuals) else None
+    if isinstance(kernel, str) and isinstance(null, LinearNull) and fit.model.n > MOST_SAMPLES:
+        features_of = partial(kernel_features, model=fit.model, kernel=kernel, bandwidth=bandwidth)
+        given, null_for = x, feature_null(features_of, x, sets.incidence, fit.model, null, n_jobs)
+
+        def tested(stack: Floats) -> Floats:
+            found = np.zeros((len(stack), 5))
+            for row, features in zip(found, map(features_of, stack), strict=True):
+                row[:4], eigenvalues = feature_test(features, null)
+                if check:
+                    row[4:] = check(sum_squares(features.rows).astype(float)[None], sum_squares(eigenvalues[:, None]))
+            return found
+    else:
+        if isinstance(kernel, str):
+            given, kernels_of = x, lambda stack: kernel_matrices(even_grams(stack, fit.model), kernel, bandwidth)
+        else:
+            given, kernels_of = _own_kernel(kernel, fit, sets.genes, scale)
+        null_for = kernel_null(kernels_of, given, sets.incidence, fit.model, null, n_jobs)
+
+        def tested(stack: Floats) -> Floats:
+            kernels = kernels_of(stack)
+            lopsided: Floats = np.zeros(len(stack))
+            if check:
+                adjusted = adjusted_kernels(kernels, fit.model)
+                lopsided = check(np.einsum("sii->si", adjusted), traces(adjusted, adjusted))
+            return np.column_stack([null.test_kernels(kernels), lopsided])
+
     if permutations:
-        null_for = (feature_null if by_features else kernel_null)(
-            kernels_of, given, sets.incidence, fit.model, null, n_jobs
-        )
-        return score_rows(fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan), genes)
-    test, side = null.test_genes if by_features else null.test_kernels, max(null.side, fit.model.n)
-    results = map_sets(lambda stack: test(kernels_of(stack)), given, sets.incidence, n_jobs, side=side)
+        results, tally = permutation_test(null_for, len(sets), fit.model, plan, split=Splitting())
+        return score_rows(fit, sets, x, null, results, tally, genes)
+    results = map_sets(tested, given, sets.incidence, n_jobs, side=max(null.side, fit.model.n))
     results[:, 3], floored = _held_to_floor(results[:, 3], fit, sets, x, n_jobs)
     found = score_rows(fit, sets, x, null, results, None, genes)
     found |= {"at_floor": floored, "note": notes(found["note"], note_where(floored, DESIGN_FLOOR))}
-    if model != "auto":
-        return found
 
     def permuted(chosen: Ints) -> Rows:
         own = for_lopsided(plan.rng, n_jobs)
         return _compute(fit, sets.take(chosen), kernel=kernel, bandwidth=bandwidth, model=model, scale=scale, plan=own)
 
-    lopsided = lopsided_sets(fit.model, null.residuals, parts, given, sets.incidence, n_jobs)
-    return with_permuted(found, lopsided, permuted)
+    return with_permuted(found, results[:, 4] > 0, permuted)
 
 
 def _held_to_floor(

@@ -22,9 +22,10 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
+from pygsa.stats.quadratic.kernels import MOST_KEPT
 from pygsa.stats.quadratic.lopsided import sets_of_lopsided_genes
 from pygsa.stats.quadratic.omnibus import SIGNALS, combine, comparable_genes, signal_tests
-from pygsa.stats.quadratic.omnibus_permutations import signals_null
+from pygsa.stats.quadratic.omnibus_permutations import ROWS_PER_SET, signals_null
 from pygsa.stats.quadratic.score_tests import LinearNull
 from pygsa.stats.resampling import resample
 
@@ -105,10 +106,16 @@ def omnibus(
 
 def _compute(fit: Fit, sets: MatchedSets, *, rng: int, n_jobs: int | None) -> Rows:
     null = LinearNull(fit.model)
-    x, tied = comparable_genes(fit.x, fit.model)
+    x, tied = comparable_genes(fit.x, fit.model, n_jobs)
     tests = signal_tests(x, sets.incidence, null, n_jobs)
 
     def permuted(chosen: Ints) -> Rows:
+        # Each set's rows over the samples are kept while it is permuted, so a large study takes a few sets at a time.
+        batches = np.cumsum((sets.sizes[chosen] + ROWS_PER_SET) * fit.model.n) // (MOST_KEPT // 2)
+        parts = [permuted_batch(chosen[batches == batch]) for batch in np.unique(batches)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def permuted_batch(chosen: Ints) -> Rows:
         some = sets.take(chosen)
         null_for = signals_null(x, some.incidence, null, n_jobs)
         observed = null_for(np.arange(len(SIGNALS) * len(some)))(fit.model.observed_order)[0]

@@ -76,6 +76,21 @@ def test_kernels_too_large_to_keep_give_the_same_permutation_test(adata, sets, m
     pd.testing.assert_frame_equal(tl.kernel_test(adata, sets, design, permutations=100, model=model), kept)
 
 
+def test_a_few_kernels_give_the_same_permutation_test_as_many(adata, sets, monkeypatch):
+    def table(few):
+        monkeypatch.setattr(kernels, "_FEW_SETS", few)
+        return tl.kernel_test(adata, sets, Design("stage", covariates="age"), permutations=100, max_permutations=100)
+
+    pd.testing.assert_frame_equal(table(0), table(len(sets)))
+
+
+def test_a_permuted_p_value_goes_below_the_draws_floor():
+    adata, sets = planted("nonlinear", strength=3.3, count=5)
+    asymptotic, permuted = (pvals(tl.kernel_test(adata, sets, CASE, permutations=count)) for count in (0, 1000))
+    assert asymptotic.max() < 1e-4
+    np.testing.assert_allclose(np.log10(permuted), np.log10(np.maximum(asymptotic, 1e-8)), atol=1)
+
+
 def test_a_change_in_spread_needs_a_kernel():
     adata, sets = planted("nonlinear", strength=3, count=40)
     assert power(tl.kernel_test(adata, sets, CASE)) > 0.9

@@ -4,9 +4,9 @@ import pytest
 from anndata import AnnData
 
 from pygsa import Design, tl
-from pygsa.stats.quadratic import kernel_features
+from pygsa.stats.quadratic import kernel_features, omnibus
 from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES
-from pygsa.tl import _kernel_test
+from pygsa.tl import _kernel_test, _omnibus
 from tests.memory import peak_bytes
 
 N = MOST_SAMPLES + 2
@@ -22,20 +22,60 @@ def study(count, size, n=N, share=0.5, noise=np.random.Generator.normal):
     return adata, {f"set{i}": adata.var_names[i * size : (i + 1) * size] for i in range(count)}
 
 
+def with_and_without_short_cut(method, monkeypatch, *inputs, **options):
+    def table():
+        return method(*inputs, min_size=1, normalize=False, **options).sort_values("gene_set")
+
+    found = table()
+    for module in _kernel_test, omnibus:
+        monkeypatch.setattr(module, "MOST_SAMPLES", N)
+    return found, table()
+
+
 @pytest.mark.parametrize("kernel", ["gaussian", "quadratic"])
-@pytest.mark.parametrize(("size", "bandwidth"), [(1, 1), (4, 0.5), (30, 1)])
-def test_the_leading_terms_give_nearly_the_whole_kernels_p_value(kernel, size, bandwidth, monkeypatch):
+@pytest.mark.parametrize(("size", "bandwidth"), [(1, 1), (4, 0.5), (30, 1), (30, 1e6)])
+def test_the_leading_terms_give_nearly_the_whole_kernels_results(kernel, size, bandwidth, monkeypatch):
     adata, sets = study(3, size)
     adata.X[: N // 2, :size] += 0.2
     adata.X[: N // 2, size : 2 * size] = 7 + 1.15 * (adata.X[: N // 2, size : 2 * size] - 7)
+    options = {"kernel": kernel, "bandwidth": bandwidth}
+    found, whole = with_and_without_short_cut(tl.kernel_test, monkeypatch, adata, sets, DESIGN, **options)
+    np.testing.assert_allclose(np.log(found["pval"]), np.log(whole["pval"]), rtol=0.1, atol=0.1)
+    for column in "statistic", "effect", "std_dev":
+        np.testing.assert_allclose(found[column], whole[column], rtol=0.05)
 
-    def log_pvals():
-        table = tl.kernel_test(adata, sets, DESIGN, kernel=kernel, bandwidth=bandwidth, min_size=1, normalize=False)
-        return np.log(table.sort_values("gene_set")["pval"])
 
-    found = log_pvals()
-    monkeypatch.setattr(_kernel_test, "MOST_SAMPLES", N)
-    np.testing.assert_allclose(found, log_pvals(), rtol=0.1, atol=0.1)
+@pytest.mark.parametrize("outcome", ["case", "class"])
+@pytest.mark.parametrize(("method", "column"), [(tl.omnibus, "pval_nonlinear"), (tl.kernel_test, "pval")])
+def test_interactions_in_a_large_set_are_seen_as_by_the_whole_kernel(method, column, outcome, monkeypatch):
+    adata, sets = study(3, 100)
+    adata.obs["class"] = pd.Categorical(np.arange(N) * 4 // N)
+    # Five pairs in each set are correlated in one half of the samples, and the other way round in the other.
+    first, second, sign = np.arange(0, 300, 20), np.arange(1, 300, 20), np.where(adata.obs[["case"]], 0.5, -0.5)
+    adata.X[:, first] += sign * (adata.X[:, second] - 7)
+    design = Design(outcome, covariates=["age"], independent=True)
+    found, whole = with_and_without_short_cut(method, monkeypatch, adata, sets, design)
+    np.testing.assert_allclose(np.log(found[column]), np.log(whole[column]), rtol=0.1, atol=0.2)
+
+
+@pytest.mark.parametrize("block_size", [2, 6, 167])
+def test_the_level_holds_within_blocks(block_size):
+    adata, sets = study(150, 30)
+    adata.obs["block"], adata.obs["case"] = pd.Categorical(np.arange(N) // block_size), np.arange(N) % 2 == 0
+    design = Design("case", block="block", independent=True)
+    assert 0.4 < tl.kernel_test(adata, sets, design, normalize=False)["pval"].mean() < 0.6
+    assert (tl.omnibus(adata, sets, design, normalize=False)["pval_nonlinear"] < 0.05).mean() < 0.1
+
+
+@pytest.mark.parametrize("bandwidth", [1e-4, 0.02, 1e12])
+def test_extreme_genes_and_bandwidths_give_p_values(bandwidth):
+    adata, sets = study(4, 15)
+    adata.X[:, :15] = 7
+    adata.X[0, 15:30] = 1e6
+    adata.X[:, 30:45] = np.arange(N)[:, None] % 2
+    table = tl.kernel_test(adata, sets, DESIGN, bandwidth=bandwidth, normalize=False)
+    assert table["pval"].between(1e-3, 1).all()
+    assert np.isfinite(table[["statistic", "effect", "std_dev"]]).all(axis=None)
 
 
 @pytest.mark.parametrize(("share", "noise"), [(0.5, np.random.Generator.normal), (0.1, np.random.Generator.lognormal)])
@@ -53,12 +93,23 @@ def test_permutations_agree_with_the_asymptotic_test(kept, monkeypatch):
     adata, sets = study(4, 15)
     adata.X[:, :15] = 7
     monkeypatch.setattr(kernel_features, "MOST_KEPT", kept)
+    # The quadratic kernel has no remainder, so both test the same terms, which have single precision.
     asymptotic, permuted = (
-        tl.kernel_test(adata, sets, DESIGN, normalize=False, permutations=count).sort_values("gene_set")
+        tl.kernel_test(adata, sets, DESIGN, kernel="quadratic", normalize=False, permutations=count).sort_values(
+            "gene_set"
+        )
         for count in (0, 600)
     )
-    np.testing.assert_allclose(permuted["statistic"], asymptotic["statistic"], rtol=1e-9)
+    np.testing.assert_allclose(permuted["statistic"], asymptotic["statistic"], rtol=10 * np.finfo(np.float32).eps)
     np.testing.assert_allclose(permuted["pval"], asymptotic["pval"], atol=0.07)
+
+
+def test_permuting_a_few_sets_at_a_time_changes_nothing(monkeypatch):
+    adata, sets = study(4, 15, share=0.05, noise=lambda rng, size: rng.random(size) < 0.01)
+    together = tl.omnibus(adata, sets, DESIGN, normalize=False)
+    monkeypatch.setattr(_omnibus, "MOST_KEPT", 2)
+    assert together["permutations"].all()
+    pd.testing.assert_frame_equal(tl.omnibus(adata, sets, DESIGN, normalize=False), together)
 
 
 @pytest.mark.parametrize("method", [tl.omnibus, tl.kernel_test])

@@ -13,6 +13,7 @@ from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Bools, Floats
 from pygsa.stats.fits import Fit
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES
 from pygsa.stats.quadratic.kernels import permutation_floor
 from pygsa.stats.quadratic.spectra import MOST_EXACT
 from pygsa.stats.resampling import ENOUGH
@@ -36,6 +37,15 @@ def kernel_tolerance(fit: Fit, pvals: Floats) -> dict[str, Any]:
     if fit.model.null_df <= MOST_EXACT:
         return IMHOF
     return IMHOF | {"rtol": np.interp(-np.log10(np.maximum(pvals, TINY)), _DECADES, _FACTORS) - 1}
+
+
+def check_whole_kernel(fit: Fit) -> None:
+    """Refuse a study whose kernels are not made in full, as R's are."""
+    if fit.model.n > MOST_SAMPLES:
+        raise ValueError(
+            f"R checks the whole kernel, which pygsa makes for up to {MOST_SAMPLES:,} samples, and this study has "
+            f"{fit.model.n:,}. Validate on a part of the samples."
+        )
 
 
 def testable(fit: Fit, sets: MatchedSets, table: pd.DataFrame) -> tuple[Fit, MatchedSets, pd.DataFrame]:

@@ -10,7 +10,15 @@ from pygsa.analysis.score_rows import gene_scales
 from pygsa.r._quantity import Quantity
 from pygsa.r._referee import Referee
 from pygsa.r.adapters import global_test
-from pygsa.r.adapters._kernels import ESTIMATED, LOPSIDED_SETS, by_definition, by_route, effect_ratio, testable
+from pygsa.r.adapters._kernels import (
+    ESTIMATED,
+    LOPSIDED_SETS,
+    by_definition,
+    by_route,
+    check_whole_kernel,
+    effect_ratio,
+    testable,
+)
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.fits import Fit
 
@@ -32,6 +40,7 @@ def compare(
         raise ValueError(
             f"R checks the named kernels in the linear model. Leave out {option('model')}, and name a kernel."
         )
+    check_whole_kernel(fit)
     fit, sets, table = testable(fit, sets, table)
     x = fit.x * gene_scales(fit, sets.genes, options["scale"], None)
     for part in by_route(sets, table, options):

@@ -13,6 +13,7 @@ from pygsa.r.adapters._kernels import (
     IMHOF,
     LOPSIDED_SETS,
     by_route,
+    check_whole_kernel,
     kernel_tolerance,
     pvalues,
     sampled_on,
@@ -35,6 +36,7 @@ DIFFERENCES = (
 def compare(
     r: Referee, fit: Fit, sets: MatchedSets, table: pd.DataFrame, options: Mapping[str, Any]
 ) -> Iterator[Quantity]:
+    check_whole_kernel(fit)
     fit, sets, table = testable(fit, sets, table)
     for part in by_route(sets, table, options):
         yield from _compare(r, fit, *part)

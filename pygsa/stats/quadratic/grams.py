@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 # The numbers in one stack: few enough to stay in cache.
 _STACK_VALUES = 150_000
-_FREE_PADDING = 1000
+_FREE_PADDING, _FEWEST_GENES = 1000, 16
 # NumPy releases the GIL only for a stack with more eigenvalues than this.
 _LEAST_EIGENVALUES = 500
 
@@ -44,9 +44,7 @@ def _map_stacks(
 ) -> tuple[list[Result], Ints]:
     """Each stack's result, and each set's place among their rows."""
     # A gene per row in memory, which makes gathering a set quick.
-    padded = np.zeros((x.shape[1] + 1, len(x)))
-    padded[:-1] = x.T
-    sizes = np.diff(incidence.indptr)
+    by_gene, sizes = np.ascontiguousarray(x.T, dtype=float), np.diff(incidence.indptr)
 
     def run(rows: Ints) -> Result:
         places = np.arange(max(sizes[rows].max(initial=0), 1))
@@ -54,7 +52,8 @@ def _map_stacks(
         held = places < sizes[rows, None]
         entries = (incidence.indptr[rows, None] + places)[held]
         genes[held] = incidence.indices[entries]
-        stack = padded[genes]
+        stack = by_gene[genes]
+        stack[~held] = 0
         if incidence.dtype != bool:
             stack[held] *= incidence.data[entries, None]
         return work(stack)
@@ -63,6 +62,20 @@ def _map_stacks(
     stacks = np.split(order, _cuts(sizes[order], len(x), side))
     threads = threads_for(max(incidence.nnz * len(x), len(sizes) * side**2), n_jobs)
     return list(map_blocks(run, stacks, threads, f"Testing {len(sizes):,} sets")), np.argsort(order)
+
+
+def map_genes(work: Callable[[Floats], Floats], x: Floats, n_jobs: int | None) -> Floats:
+    """Apply ``work`` to a few columns at a time, which keeps its temporary arrays small, and join its columns.
+
+    Each of those is contiguous, so that :func:`map_sets` needs no copy of them.
+    """
+    step = max(_STACK_VALUES // len(x), _FEWEST_GENES)
+    spans = [slice(start, start + step) for start in range(0, x.shape[1], step)]
+    found = np.empty((*work(x[:, :0]).shape[:-1], x.shape[1]), order="F")
+    blocks = map_blocks(lambda span: work(np.asfortranarray(x[:, span])), spans, n_jobs, "Preparing genes")
+    for span, block in zip(spans, blocks, strict=True):
+        found[..., span] = block
+    return found
 
 
 def sample_grams(stack: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,8 @@ from pygsa.stats.resampling import NullFor
 KERNELS = ("gaussian", "quadratic", "linear")
 #: Kernels are kept between blocks of permutations while they hold no more numbers than this, and else made anew.
 MOST_KEPT = 30_000_000
+# Up to this many sets, multiplying each kernel by the draws is quicker than listing the draws' pairs of samples.
+_FEW_SETS = 30
 
 
 def even_grams(stack: Floats, model: Model) -> Floats:
@@ -92,35 +95,31 @@ def kernel_null(
     n_jobs: int | None,
 ) -> NullFor:
     """The kernel test's statistic for permuted outcomes. ``kernels_of`` takes stacks of the columns of ``x``."""
-    rows, columns = np.triu_indices(model.n)
-    diagonal = rows == columns
 
-    def packed(stack: Floats) -> Floats:
-        return adjusted_kernels(kernels_of(stack), model)[:, rows, columns] * (2 - diagonal)
+    def adjusted(stack: Floats) -> Floats:
+        return adjusted_kernels(kernels_of(stack), model)
+
+    def percentages(kernels: Floats, permuted: Floats) -> Floats:
+        forms = np.einsum("scdi,cdi->ds", permuted @ kernels[:, None], permuted)
+        return as_percentages(np.einsum("sii->is", kernels), model, null)(forms, permuted)
+
+    def remade(members: sparse.csr_array) -> Callable[[Floats], Floats]:
+        return lambda permuted: map_sets(lambda s: percentages(adjusted(s), permuted).T, x, members, 1, side=model.n).T
+
+    def whole(members: sparse.csr_array) -> Callable[[Floats], Floats]:
+        return partial(percentages, map_sets(adjusted, x, members, n_jobs, side=model.n))
+
+    def packed(members: sparse.csr_array) -> Callable[[Floats], Floats]:
+        """A quadratic form is linear in the kernel's entries, so a block of draws is one product for all sets."""
+        rows, columns = np.triu_indices(model.n)
+        counts = 2 - (rows == columns)
+        entries = map_sets(lambda s: adjusted(s)[:, rows, columns] * counts, x, members, n_jobs, side=model.n).T
+        percent = as_percentages(entries[counts == 1], model, null)
+        return lambda permuted: percent(sum(each[:, rows] * each[:, columns] for each in permuted) @ entries, permuted)
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
-        members = incidence[active]
-
-        def remade(orders: Ints) -> Floats:
-            permuted = permuted_residuals(model, null.residuals, orders)
-
-            def statistics(stack: Floats) -> Floats:
-                kernels = adjusted_kernels(kernels_of(stack), model)
-                forms = np.einsum("scdi,cdi->ds", permuted @ kernels[:, None], permuted)
-                return as_percentages(np.einsum("sii->is", kernels), model, null)(forms, permuted).T
-
-            return map_sets(statistics, x, members, 1, side=model.n).T
-
-        if len(active) * len(rows) > MOST_KEPT:
-            return remade
-        # A quadratic form is linear in the kernel's entries, so a block of draws is one product for all sets.
-        entries = map_sets(packed, x, members, n_jobs, side=model.n).T
-        percent = as_percentages(entries[diagonal], model, null)
-
-        def kept(orders: Ints) -> Floats:
-            permuted = permuted_residuals(model, null.residuals, orders)
-            return percent(sum(column[:, rows] * column[:, columns] for column in permuted) @ entries, permuted)
-
-        return kept
+        fits = len(active) == 1 or len(active) * model.n**2 <= 2 * MOST_KEPT
+        statistics = (remade if not fits else whole if len(active) <= _FEW_SETS else packed)(incidence[active])
+        return lambda orders: statistics(permuted_residuals(model, null.residuals, orders))
 
     return null_for

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Bools, Floats
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.quadratic.grams import map_sets, smaller_grams, traces
+from pygsa.stats.quadratic.grams import map_genes, map_sets, smaller_grams, traces
 
 #: From a stack of sets to the diagonals of their adjusted kernels, and those kernels' sums of squares.
 KernelParts = Callable[[Floats], tuple[Floats, Floats]]
@@ -36,24 +36,33 @@ def lopsided_sets(
     model: Model, residuals: Floats, parts: KernelParts, x: Floats, incidence: sparse.csr_array, n_jobs: int | None
 ) -> Bools:
     """Which sets need permutations, each judged on its own genes."""
-    weight = _outcome_excess(residuals)
-    # The diagonal's share is at most 1.
-    if weight <= _MOST_EXCESS or not incidence.shape[0]:
+    if not (is_lopsided(residuals) and incidence.shape[0]):
         return np.zeros(incidence.shape[0], dtype=bool)
-    df, level = model.null_df, 1 - np.square(model.nuisance).sum(axis=1)
+    check = lopsided_check(model, residuals)
+    return map_sets(lambda stack: check(*parts(stack)), x, incidence, n_jobs, side=model.n).astype(bool)
+
+
+def is_lopsided(residuals: Floats) -> bool:
+    """Whether any set could need permutations for this outcome. The diagonal's share of a kernel is at most 1."""
+    return _outcome_excess(residuals) > _MOST_EXCESS
+
+
+def lopsided_check(model: Model, residuals: Floats) -> Callable[[Floats, Floats], Floats]:
+    """A function from ``KernelParts`` to 1 for each set that needs permutations, and 0 for the others."""
+    weight, df, level = _outcome_excess(residuals), model.null_df, 1 - model.leverage
     by_chance = 2 * (level @ level) / (df * (df + 2))
 
-    def excess_shares(stack: Floats) -> Floats:
-        diagonals, squares = parts(stack)
+    def check(diagonals: Floats, squares: Floats) -> Floats:
         mean = diagonals.sum(axis=1) / df
         spread = squares - df * mean**2
         uneven = np.square(diagonals - mean[:, None] * level).sum(axis=1)
         shares = np.where(spread > 1e-9 * squares, uneven / np.maximum(spread, TINY), 0)
         # The relative error of Mardia's kurtosis, in as many dimensions as the kernel has in effect.
         rank = np.maximum((df * mean) ** 2 / np.maximum(squares, TINY), 1)
-        return shares - by_chance * np.exp(_BEYOND_CHANCE * np.sqrt((2 + 4 / rank) / df))
+        excess = shares - by_chance * np.exp(_BEYOND_CHANCE * np.sqrt((2 + 4 / rank) / df))
+        return 1.0 * (weight * excess > _MOST_EXCESS)
 
-    return weight * map_sets(excess_shares, x, incidence, n_jobs, side=model.n) > _MOST_EXCESS
+    return check
 
 
 def sets_of_lopsided_genes(residuals: Floats, x: Floats, tied: Bools, incidence: sparse.csr_array) -> Bools:
@@ -61,9 +70,12 @@ def sets_of_lopsided_genes(residuals: Floats, x: Floats, tied: Bools, incidence:
 
     Genes have length 1 or 0, and are measured as the outcome is.
     """
-    genes, excess = x[:, tied], np.zeros(x.shape[1])
-    squares = np.square(genes)
-    excess[tied] = np.maximum(sum_squares(squares) - 3 / (len(x) + 2), np.square((squares * genes).sum(axis=0)) / 2)
+
+    def excess_of(genes: Floats) -> Floats:
+        squares = np.square(genes)
+        return np.maximum(sum_squares(squares) - 3 / (len(x) + 2), np.square((squares * genes).sum(axis=0)) / 2)
+
+    excess = np.where(tied, map_genes(excess_of, x, 1), 0) if tied.any() else np.zeros(len(tied))
     return _outcome_excess(residuals) * (incidence @ excess) > _MOST_GENE_EXCESS * (incidence @ sum_squares(x))
 
 

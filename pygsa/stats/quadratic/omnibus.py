@@ -7,8 +7,8 @@ from scipy import sparse, special
 
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.model import Model, sum_squares
-from pygsa.stats.quadratic.grams import map_sets, smaller_grams, traces
-from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, kernel_features
+from pygsa.stats.quadratic.grams import map_genes, map_sets, smaller_grams, traces
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_test, kernel_features
 from pygsa.stats.quadratic.kernels import even_grams, nonlinear_kernels, permutation_floor
 from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels
 from pygsa.stats.quadratic.spectra import kernel_eigenvalues
@@ -53,31 +53,40 @@ def combine(tests: dict[str, Floats]) -> tuple[Floats, np.ndarray]:
     return combined, np.where(np.array(list(SIGNALS))[pvals.argmin(axis=0)] == "nonlinear", "nonlinear", best_linear)
 
 
-def comparable_genes(x: Floats, model: Model) -> tuple[Floats, Bools]:
+def comparable_genes(x: Floats, model: Model, n_jobs: int | None) -> tuple[Floats, Bools]:
     """Adjusted genes of length 1, or 0 if constant, and which of them ties may have left skewed.
 
     A few odd samples in a gene can meet a few odd outcomes far more often than the F test allows. So where the outcome
     is lopsided, each gene is replaced by the normal scores of its midranks.
     """
-    tied = np.zeros(x.shape[1], dtype=bool)
-    adjusted = _unit_columns(model.residualize(x))
     outcome = (model.tested - model.tested.mean(axis=0)) / (model.tested.std(axis=0) + TINY)
     skewness, kurtosis = np.abs(np.mean(outcome**3, axis=0)).max(), np.mean(outcome**4, axis=0).max()
     if model.kind != "survival" and skewness <= _MOST_SKEWNESS and kurtosis <= _MOST_KURTOSIS:
-        return adjusted, tied
-    varies = adjusted.any(axis=0)
-    tied = varies & ((np.diff(np.sort(x, axis=0), axis=0) == 0).sum(axis=0) > _MOST_TIED * model.n)
-    # Tied genes are ranked before adjustment, which would give all their ties the covariates' order. In the others,
-    # rounding keeps values tied that differ only by its arithmetic.
-    ranked = np.where(tied, x, np.round(adjusted, 10))[:, varies]
-    adjusted[:, varies] = _unit_columns(model.residualize(_normal_scores(ranked)))
-    return adjusted, tied
+        return map_genes(lambda genes: _unit_columns(genes, model), x, n_jobs), np.zeros(x.shape[1], dtype=bool)
+
+    def has_ties(genes: Floats) -> Floats:
+        return (np.diff(np.sort(genes, axis=0), axis=0) == 0).sum(axis=0) > _MOST_TIED * model.n
+
+    def ranked(genes: Floats) -> Floats:
+        adjusted = _unit_columns(genes, model)
+        # Tied genes are ranked before adjustment, which would give all their ties the covariates' order. In the others,
+        # rounding keeps values tied that differ only by its arithmetic.
+        scores = _normal_scores(np.where(has_ties(genes), genes, np.round(adjusted, 10)))
+        return _unit_columns(scores, model) * adjusted.any(axis=0)
+
+    scores = map_genes(ranked, x, n_jobs)
+    return scores, scores.any(axis=0) & (map_genes(has_ties, x, n_jobs) > 0)
 
 
 def _normal_scores(x: Floats) -> Floats:
-    from scipy.stats import rankdata
-
-    return special.ndtri((rankdata(x, axis=0) - 0.5) / len(x))
+    """Of each column's midranks. SciPy's rankdata and a quantile per value take over twice as long."""
+    order, places = np.argsort(x.T), np.arange(len(x))
+    steps = np.diff(np.take_along_axis(x.T, order, axis=1), prepend=-np.inf, append=np.inf) > 0
+    firsts = np.maximum.accumulate(steps[:, :-1] * places, axis=1)
+    lasts = places[-1] - np.maximum.accumulate(steps[:, :0:-1] * places, axis=1)[:, ::-1]
+    scores = np.empty(order.shape)
+    np.put_along_axis(scores, order, special.ndtri(np.arange(1, 2 * len(x)) / (2 * len(x)))[firsts + lasts], axis=1)
+    return scores.T
 
 
 def signal_tests(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_jobs: int | None) -> dict[str, Floats]:
@@ -97,7 +106,7 @@ def signal_tests(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_job
             on_components = np.square(vectors.mT @ products).sum(axis=2) / np.maximum(eigenvalues, 1e-100)
         else:
             on_components = np.square(vectors.mT @ null.basis).sum(axis=2)
-        nonlinear = nonlinear_pvals(stack)
+        nonlinear = nonlinear_pvals(stack, grams, eigenvalues, vectors)
         components, count = _component_test(eigenvalues[:, ::-1], on_components[:, ::-1], null)
         genes = eigenvalues.sum(axis=1)
         by_chance = genes + genes * (genes - 1) / null.model.null_df
@@ -118,8 +127,9 @@ def signal_tests(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_job
     return results | {"sparse": np.where(counts > 0, cauchy_pvals(scores / np.maximum(counts, 1)), 1)}
 
 
-def _unit_columns(x: Floats) -> Floats:
-    return x / np.sqrt(np.maximum(sum_squares(x), TINY))
+def _unit_columns(x: Floats, model: Model) -> Floats:
+    adjusted = model.residualize(x)
+    return adjusted / np.sqrt(np.maximum(sum_squares(adjusted), TINY))
 
 
 def _column_pvals(columns: Floats, null: LinearNull) -> Floats:
@@ -128,23 +138,24 @@ def _column_pvals(columns: Floats, null: LinearNull) -> Floats:
     return np.where(totals > 1e-20, null.explained_pvals(sum_squares(null.basis.T @ columns) / (totals + TINY), 1), 1)
 
 
-def nonlinear_features(stack: Floats, model: Model) -> Floats:
-    """What stands for the nonlinear kernel in a large study."""
-    return kernel_features(stack, model, "gaussian", 1, linear=False)
-
-
-def _nonlinear_test(null: LinearNull) -> Callable[[Floats], Floats]:
-    """A function from a stack of sets to the p-values of the kernel test for a level diagonal.
+def _nonlinear_test(null: LinearNull) -> Callable[..., Floats]:
+    """A function from a stack of sets, their inner products and eigenpairs to p-values for a level diagonal.
 
     A normal outcome spends part of its length on the diagonal, where it adds no variance, and a two-valued one does
     not. The statistic is drawn towards its mean by enough to cover that.
     """
     model, df = null.model, null.model.null_df
     if model.n > MOST_SAMPLES:
-        return lambda stack: null.test_genes(nonlinear_features(stack, model))[:, 3]
+
+        def pval(genes: Floats, gram: Floats, values: Floats, vectors: Floats) -> float:
+            known = (gram, values, vectors) if len(genes) < model.n else None
+            features = kernel_features(genes, model, linear=False, known=known)
+            return float(feature_test(features, null, level=True)[0][3])
+
+        return lambda *stacks: np.array(list(map(pval, *stacks)))
     curved = nonlinear_kernels(model)
 
-    def pvals(stack: Floats) -> Floats:
+    def pvals(stack: Floats, *_: Floats) -> Floats:
         adjusted = adjusted_kernels(curved(even_grams(stack, model)), model)
         mean, explained = traces(adjusted) / df, traces(adjusted @ null.residuals, null.residuals)
         drawn_in = mean + (explained - mean) * np.sqrt((df - 2) / (df + 2))

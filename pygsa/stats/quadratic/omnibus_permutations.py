@@ -4,20 +4,23 @@ A p-value per draw would cost too much, so ``sparse`` and ``components`` use sim
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.quadratic.grams import as_components, map_sets, smaller_grams
-from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null
+from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null, kernel_features
 from pygsa.stats.quadratic.kernels import even_grams, kernel_null, nonlinear_kernels
-from pygsa.stats.quadratic.omnibus import COMPONENT_COUNTS, SIGNALS, nonlinear_features, tried_counts
+from pygsa.stats.quadratic.omnibus import COMPONENT_COUNTS, SIGNALS, tried_counts
 from pygsa.stats.quadratic.score_permutations import global_null, permuted_residuals
 from pygsa.stats.quadratic.score_tests import LinearNull
 from pygsa.stats.resampling import NullFor
 from pygsa.stats.set_sums import set_sums, used_genes
 
+#: About how many components and products a set needs beside its genes.
+ROWS_PER_SET = 100
 # Keeps a sum of exponentials finite. No permutation comes near it.
 _MOST_EXPONENT = 600
 
@@ -44,7 +47,7 @@ def signals_null(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_job
 def _nonlinear_null(x: Floats, incidence: sparse.csr_array, null: LinearNull, n_jobs: int | None) -> NullFor:
     model = null.model
     if model.n > MOST_SAMPLES:
-        return feature_null(lambda stack: nonlinear_features(stack, model), x, incidence, model, null, n_jobs)
+        return feature_null(partial(kernel_features, model=model, linear=False), x, incidence, model, null, n_jobs)
     curved = nonlinear_kernels(model)
     return kernel_null(lambda stack: curved(even_grams(stack, model)), x, incidence, model, null, n_jobs)
 
