@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import NotTestableError
-from pygsa.analysis.gaps import TOO_FEW, gap_notes, testable_in_sets
+from pygsa.analysis.gaps import only_groups, testable_in_sets
 from pygsa.analysis.study import Study
 from pygsa.analysis.table import Rows, notes
 from pygsa.methods import Method
@@ -55,14 +55,16 @@ def with_whole_sizes(rows: Rows, sets: MatchedSets, prepared: Study | pd.DataFra
     found = pd.Index(sets.names).get_indexer(rows["gene_set"])
     sizes = np.where(found >= 0, np.append(sets.sizes, 0)[found], rows["size"])
     silent, remarks = sizes - rows["size"], [rows["note"]]
+
+    def count(genes: Bools) -> Ints:
+        return np.append(sets.incidence @ genes.astype(int), 0)[found]
+
     if isinstance(prepared, Study) and not (tested := testable_in_sets(prepared.fit)).all():
-        reasons = gap_notes(prepared.fit, prepared.genes, tested)
-        for reason in sorted(set(reasons[~tested])):
-            counts = np.append(sets.incidence @ (reasons == reason).astype(float), 0)[found].astype(int)
-            silent = silent - counts
-            what = "have too few values" if reason == TOO_FEW else f"are {reason}"
-            named = np.append(sets.strongest(np.ones(len(reasons)), among=reasons == reason), "")[found]
-            remarks.append(_not_counted(counts, what if reason == TOO_FEW else what + " (" + named + ")"))
+        groups, silent = only_groups(prepared.fit, prepared.genes, tested), silent - count(~tested)
+        for group in sorted(set(groups) - {""}):
+            named = np.append(sets.strongest(np.ones(len(groups)), among=groups == group), "")[found]
+            remarks.append(_not_counted(count(groups == group), f"are seen only in {group} (" + named + ")"))
+        remarks.append(_not_counted(count(~tested & (groups == "")), "have too few values"))
     remarks.append(_not_counted(silent, "are constant or seldom detected"))
     return rows | {"size": sizes, "note": notes(*remarks)}
 

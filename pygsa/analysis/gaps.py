@@ -8,13 +8,12 @@ from pygsa.record import warn
 from pygsa.stats.arrays import Bools
 from pygsa.stats.fits import Fit
 
-TOO_FEW = "too few values"
 _MOST_NAMED = 1000
 
 
-def gap_notes(fit: Fit, genes: pd.Index, tested: Bools) -> np.ndarray:
-    """For each gene that is not tested, why. Those seen on one side of the comparison alone go in the record."""
-    notes = np.where(tested, "", TOO_FEW).astype(object)
+def only_groups(fit: Fit, genes: pd.Index, tested: Bools) -> np.ndarray:
+    """For each untested gene that one side of the comparison alone has, that group. The record lists them."""
+    groups = np.full(len(genes), "", dtype=object)
     model, left_out = fit.model, np.flatnonzero(~tested)
     if len(model.levels) > 1 and left_out.size:
         seen = ~np.isnan(fit.x[:, left_out])
@@ -23,7 +22,7 @@ def gap_notes(fit: Fit, genes: pd.Index, tested: Bools) -> np.ndarray:
         counts = np.array([seen[model.outcome == code].sum(axis=0) for code in range(len(levels))])
         for level, own in zip(levels, counts, strict=True):
             alone = (own > 1) & (own == counts.sum(axis=0))
-            notes[left_out[alone]] = f"seen only in {level}"
+            groups[left_out[alone]] = level
             if alone.any():
                 names = genes[left_out[alone][np.argsort(-own[alone], kind="stable")]]
                 others = examples(other for other in levels if other != level)
@@ -35,9 +34,9 @@ def gap_notes(fit: Fit, genes: pd.Index, tested: Bools) -> np.ndarray:
                     count=len(names),
                     genes=list(map(str, names[:_MOST_NAMED])),
                 )
-    if count := int((notes == TOO_FEW).sum()):
+    if count := int((~tested & (groups == "")).sum()):
         warn("too_few_values", f"{count:,} genes have too few values to be tested.", count=count)
-    return notes
+    return groups
 
 
 def testable_in_sets(fit: Fit) -> Bools:

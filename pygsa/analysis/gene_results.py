@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._messages import check_choice
-from pygsa.analysis.gaps import gap_notes
+from pygsa.analysis.gaps import only_groups
 from pygsa.stats.arrays import TINY
 from pygsa.stats.fits import Fit
 from pygsa.stats.multiple_testing import ADJUSTMENTS, benjamini_hochberg
@@ -37,4 +37,5 @@ def gene_table(
     if tested.all():
         return pd.DataFrame(columns, index)
     table = pd.DataFrame(columns, np.flatnonzero(tested)).reindex(range(len(genes))).set_axis(index)
-    return table.assign(note=gap_notes(fit, genes, tested))
+    groups = only_groups(fit, genes, tested)
+    return table.assign(note=np.select([tested, groups == ""], ["", "too few values"], "seen only in " + groups))
