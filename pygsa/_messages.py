@@ -79,6 +79,13 @@ def check_numbers(types: Mapping[str, object], values: Mapping[str, object]) -> 
             raise ValueError(f"{keyword(name)} must be a number, not {value!r}.")
 
 
+def check_share(name: str, value: float, example: float, *, whole: bool = False) -> None:
+    """Refuse a number that is not above 0 and below 1 or, if the ``whole`` is allowed, at most 1."""
+    if not (0 < value < 1 or (whole and value == 1)):
+        limits = "be above 0 and at most 1" if whole else "lie between 0 and 1"
+        raise ValueError(f"{keyword(name)} must {limits}, such as {example}, not {value!r}.")
+
+
 def check_count(name: str, value: object, minimum: int = 1) -> None:
     """Refuse anything but a whole number of at least ``minimum``."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:

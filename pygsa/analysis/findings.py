@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa._messages import check_choice, check_count, examples, option, tool
+from pygsa._messages import check_choice, check_count, check_share, examples, option, tool
 from pygsa.analysis.set_names import titles_of
 from pygsa.analysis.splits import CONTRAST
 from pygsa.analysis.table import COLUMNS, directions
@@ -165,8 +165,7 @@ def check_distinct(repeated: pd.Index) -> None:
 def check_cut(table: pd.DataFrame, alpha: float, column: str) -> None:
     """Refuse what cannot say which rows are significant."""
     check_choice("p-value column", column, table.select_dtypes("floating").columns)
-    if not 0 < alpha <= 1:
-        raise ValueError(f"alpha must be above 0 and at most 1, such as 0.05, not {alpha!r}.")
+    check_share("alpha", alpha, 0.05, whole=True)
 
 
 def passing(table: pd.DataFrame, alpha: float, column: str) -> np.ndarray:

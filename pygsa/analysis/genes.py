@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from pygsa._messages import check_choice, examples, option
+from pygsa._messages import check_choice, examples, keyword, option
 from pygsa.analysis.options import Mask, Shared
 from pygsa.analysis.repeats import most_expressed
 from pygsa.matrix.access import as_frame, get_matrix
@@ -60,5 +60,7 @@ def _mask_array(adata: AnnData, genes: pd.Index, mask: Mask) -> Bools:
         by_var_name = as_identifiers(adata.var_names).isin(listed)
         return np.array(by_var_name if by_var_name.sum() >= len(listed) else genes.isin(listed))
     if values.shape != (len(genes),):
-        raise ValueError(f"mask has {values.size:,} values for {len(genes):,} genes. Give one True or False per gene.")
+        raise ValueError(
+            f"{keyword('mask')} has {values.size:,} values for {len(genes):,} genes. Give one True or False per gene."
+        )
     return values

@@ -7,7 +7,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, check_choice, check_count, check_numbers, keyword, option, tool
+from pygsa._messages import (
+    NotTestableError,
+    check_choice,
+    check_count,
+    check_numbers,
+    check_share,
+    keyword,
+    option,
+    tool,
+)
 from pygsa.analysis.gene_results import gene_table
 from pygsa.record import mention
 from pygsa.stats.arrays import Bools, Floats
@@ -39,8 +48,8 @@ class Selection:
                     f"{option('top')} and {option('fraction')} both say how many genes to pick. Give one of them."
                 )
         for name, share in (("fraction", self.fraction), ("padj", self.padj)):
-            if share is not None and not 0 < share <= 1:
-                raise ValueError(f"{keyword(name)} must be above 0 and at most 1, such as 0.05, not {share!r}.")
+            if share is not None:
+                check_share(name, share, 0.05, whole=True)
         if self.lfc is not None and not self.lfc >= 0:
             raise ValueError(
                 f"{keyword('lfc')} is a size and cannot be {self.lfc!r}. For falling genes, add "
@@ -50,6 +59,11 @@ class Selection:
     @property
     def is_default(self) -> bool:
         return (self.top, self.fraction, self.padj, self.lfc) == (None, None, None, None)
+
+    @property
+    def given(self) -> str:
+        """The options that are set, for a message."""
+        return " and ".join(keyword(name) for name, value in vars(self).items() if value not in (None, "both"))
 
     def suited_to(self, data: Fit | pd.DataFrame) -> "Selection":
         """With a direction. Genes that fall in one group against the rest describe the rest, so those are left out."""
@@ -74,7 +88,7 @@ class Selection:
         """Which genes are picked, possibly none."""
         if "selected" in table:
             if not self.is_default or self.direction != "both":
-                raise ValueError("A list of genes is already a pick: drop top, fraction, padj, lfc and direction.")
+                raise ValueError(f"A list of genes is already a pick: drop {self.given}.")
             return np.asarray(table["selected"], dtype=bool)
         strength = gene_strength(table)
         picked = strength > (0 if "statistic" in table else -np.inf)

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 import pygsa
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, option
 from pygsa.design import Design
 from pygsa.record import Record
 from pygsa.sets.gene_sets import GeneSets
@@ -61,7 +61,9 @@ def table_and_params(source: Any, key: str | None) -> tuple[pd.DataFrame, Mappin
             raise ValueError("key names a result stored in an AnnData. Pass that in place of the table, or drop key.")
         return source, {}
     if not (keys := result_keys(source)):
-        raise ValueError("This AnnData holds no result. Run a test with key_added=, or pass the table that it returns.")
+        raise ValueError(
+            f"This AnnData holds no result. Run a test with {option('key_added')}, or pass the table that it returns."
+        )
     key = keys[0] if key is None and len(keys) == 1 else key
     params = stored_params(source, key, keys, "key of a stored result")
     return source.uns[key]["table"], params

@@ -1,6 +1,6 @@
 """What a test along the graph works on: the terms of each namespace, and a value for each gene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -86,9 +86,8 @@ def gene_values(
         table, picked = select(data, genes, selection, statistic)
         return GeneValues(table, selection, statistic, picked, picked, strength_of(table))
     if not selection.is_default:
-        raise ValueError(
-            f"{option('test', test)} uses every gene's score and picks none: drop top, fraction, padj and lfc."
-        )
+        rules = replace(selection, direction="both").given
+        raise ValueError(f"{option('test', test)} uses every gene's score and picks none: drop {rules}.")
     if isinstance(data, Fit) and not data.model.signed and selection.direction != "both":
         raise ValueError(
             f"This design has no direction. Name a comparison with {option('reference')}, or drop "

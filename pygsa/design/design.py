@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pygsa._messages import check_count, option
+from pygsa._messages import check_count, keyword, option
 
 _LISTS = (list, tuple, np.ndarray)
 
@@ -103,12 +103,12 @@ class Design:
         if isinstance(self.sample, _LISTS):
             columns = tuple(dict.fromkeys(self.sample_columns))
             if not columns or not all(isinstance(column, str) for column in columns):
-                raise ValueError("sample must be the name of a column of adata.obs, or a list of such names.")
+                raise ValueError(f"{keyword('sample')} must be the name of a column of adata.obs, or a list of them.")
             object.__setattr__(self, "sample", columns if len(columns) > 1 else columns[0])
         for role in ("group", "test"):
             if isinstance(value := getattr(self, role), _LISTS):
                 if not len(value):
-                    raise ValueError(f"{role} is an empty list. Name at least one comparison.")
+                    raise ValueError(f"{keyword(role)} is an empty list. Name at least one comparison.")
                 object.__setattr__(
                     self, role, tuple(dict.fromkeys(value.tolist() if isinstance(value, np.ndarray) else value))
                 )
@@ -132,7 +132,8 @@ class Design:
             )
         if self.event is not None and (self.group is not None or self.reference is not None):
             raise ValueError(
-                f"With {option('event')}, the outcome is a survival time and has no levels: drop group and reference."
+                f"With {option('event')}, the outcome is a survival time and has no levels: drop "
+                f"{keyword('group')} and {keyword('reference')}."
             )
         if self.min_cells is not None:
             check_count("min_cells", self.min_cells)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pygsa._messages import NotTestableError, check_choice, examples, option
+from pygsa._messages import NotTestableError, check_choice, examples, keyword, option
 from pygsa.design.columns import adjusted_for, as_text, columns_of, is_numeric, level_text, numbers, typed
 from pygsa.design.design import Design
 from pygsa.record import warn
@@ -51,7 +51,10 @@ def resolve_levels(design: Design, obs: pd.DataFrame) -> Design:
     for level in groups if pooled or reference is None else [*groups, reference]:
         check_choice(f"{design.outcome!r} level", level, levels)
     if reference in groups:
-        raise ValueError(f"group and reference are both {reference!r}. Name two of: {examples(levels, 30)}.")
+        raise ValueError(
+            f"{keyword('group')} and {keyword('reference')} are both {reference!r}. "
+            f"Name two of: {examples(levels, 30)}."
+        )
     if len(levels) < 2:
         raise NotTestableError(f"{design.outcome!r} has only the level {examples(levels)}: a comparison needs two.")
     others = [level for level in levels if level != reference and level not in groups]

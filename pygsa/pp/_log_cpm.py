@@ -3,6 +3,7 @@
 import numpy as np
 from anndata import AnnData
 
+from pygsa._messages import option
 from pygsa.matrix.access import as_frame, check_anndata, dense_rows, get_matrix
 from pygsa.matrix.contents import MARK, recognize
 from pygsa.matrix.counts import normalize_counts
@@ -50,7 +51,9 @@ def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None
         warn("recovered", f"The matrix holds {held.words}. The counts were worked out from them.", held=held.kind)
         counts = held.unlog.counts(counts).toarray()
     elif held.kind not in ("counts", "linear", "unknown") and not 0 <= counts.min() <= _MOST_LOG < counts.max():
-        raise ValueError(f"log_cpm needs counts, and the matrix holds {held.words}. Name the counts with layer=.")
+        raise ValueError(
+            f"log_cpm needs counts, and the matrix holds {held.words}. Name the counts with {option('layer')}."
+        )
     values, kept, factors = normalize_counts(counts, adata.obs_names, min_samples)
     counts = counts.compress(kept, axis=1)
     obs = as_frame(adata.obs).assign(library_size=counts.sum(axis=1), tmm_factor=factors)

@@ -9,7 +9,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, check_count, examples
+from pygsa._messages import check_choice, check_count, examples, option
 from pygsa.matrix.access import as_frame, check_anndata, get_matrix
 from pygsa.matrix.contents import MARK, mark_of, recognize
 from pygsa.matrix.depth_response import hand_on
@@ -99,7 +99,10 @@ def pseudobulk(
         x, sizes, held = pool_samples(adata, recognize(adata, layer), groups, n_jobs)
         uns[MARK] = {"holds": held.kind}
         if held.kind not in ("counts", "scores"):
-            warn("averaged", "The matrix does not hold counts, so cells were averaged. To sum counts, use layer=.")
+            warn(
+                "averaged",
+                f"The matrix does not hold counts, so cells were averaged. To sum counts, use {option('layer')}.",
+            )
     else:
         sums, sizes = pool(get_matrix(adata, layer), groups, n_jobs)[0], np.bincount(groups[groups >= 0])
         x = sums if how == "sum" else sums / sizes[:, None]

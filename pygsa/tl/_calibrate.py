@@ -9,7 +9,7 @@ from anndata import AnnData
 from scipy import special
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, check_count, option
+from pygsa._messages import NotTestableError, check_count, check_share, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
 from pygsa.analysis.run import Run, begin
 from pygsa.design import Design
@@ -92,8 +92,8 @@ def calibrate(
     """
     check_count("rounds", rounds, minimum=2)
     levels = np.atleast_1d(alpha).astype(float)
-    if not np.all((levels > 0) & (levels < 1)):
-        raise ValueError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha!r}.")
+    for level in levels.tolist():
+        check_share("alpha", level, 0.05)
     run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs))
     seed, study, matched = as_seed(rng), run.only_study(), run.matched(None)
     if not len(matched):

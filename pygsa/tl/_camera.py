@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, tool
+from pygsa._messages import NotTestableError, keyword, tool
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, SetsLike
 from pygsa.analysis.run import Call
@@ -89,7 +89,9 @@ def camera(
 
 def compute(data: Fit | pd.DataFrame, sets: MatchedSets, *, correlation: float | None, n_jobs: int | None) -> Rows:
     if correlation is not None and not 0 <= correlation < 1:
-        raise ValueError(f"correlation must be from 0 to below 1, or None to estimate it, not {correlation!r}.")
+        raise ValueError(
+            f"{keyword('correlation')} must be from 0 to below 1, or None to estimate it, not {correlation!r}."
+        )
     if len(sets.genes) < 3:
         raise NotTestableError(
             f"camera compares a set with other genes, and needs at least 3. Use {tool('tl.fry')} instead."

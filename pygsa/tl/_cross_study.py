@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_count
+from pygsa._messages import check_count, option
 from pygsa.analysis.options import Mask, Normalize, Shared, pick
 from pygsa.analysis.run import begin
 from pygsa.analysis.table import plain
@@ -57,7 +57,9 @@ def signatures(
     check_count("top", top)
     study = begin(adata, None, design, Shared(layer, mask, gene_symbols, normalize, n_jobs=n_jobs)).only_study()
     if not study.model.signed or statistic in ("f", "moderated_f"):
-        raise ValueError("A signature needs a direction. Name the comparison with reference=, and use a t statistic.")
+        raise ValueError(
+            f"A signature needs a direction. Name the comparison with {option('reference')}, and use a t statistic."
+        )
     scores = pd.Series(gene_scorer(study.fit, statistic).observed, study.genes).sort_index()
     sides = {"up": scores[scores > 0].nlargest(top), "down": scores[scores < 0].nsmallest(top)}
     return GeneSets(

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, check_choice, examples, option
+from pygsa._messages import NotTestableError, check_choice, check_share, examples, option
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin, input_of
 from pygsa.analysis.study import Study
@@ -96,8 +96,7 @@ def mediate(
     """
     shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     check_choice("summary", summary, ("mean", "component"))
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    check_share("confidence", confidence, 0.95)
     if isinstance(design, Design) and (outcome == design.outcome or outcome in design.covariates):
         raise ValueError(
             f"{outcome!r} is in the design already. The design names the exposure, and {option('outcome')} its result."

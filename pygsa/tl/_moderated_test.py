@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import special
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import NotTestableError, tool
+from pygsa._messages import NotTestableError, check_share, tool
 from pygsa.analysis.options import Mask, Normalize, SetsLike
 from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_no_competitors, rows
@@ -87,8 +87,7 @@ def moderated_test(
 
 
 def compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    check_share("confidence", confidence, 0.95)
     if len(sets.genes) < 3:
         raise NotTestableError(
             f"This test compares a set with other genes, and needs at least 3. Use {tool('tl.fry')}."

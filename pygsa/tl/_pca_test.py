@@ -12,7 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, option
+from pygsa._messages import check_choice, keyword, option
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
 from pygsa.analysis.run import Call, begin
 from pygsa.analysis.score_rows import (
@@ -246,7 +246,9 @@ def _check_options(fit: Fit, n_components: Rule, test: str, supervised: float | 
         )
     is_count = isinstance(supervised, Integral) and not isinstance(supervised, bool) and supervised >= 1
     if not (supervised is None or is_count or (isinstance(supervised, Real) and 0 < supervised < 1)):
-        raise ValueError(f"supervised must be a count of genes, or a share such as 0.25, not {supervised!r}.")
+        raise ValueError(
+            f"{keyword('supervised')} must be a count of genes, or a share such as 0.25, not {supervised!r}."
+        )
 
 
 def _selection(question: Question, sets: MatchedSets, keep: float) -> sparse.csr_array:

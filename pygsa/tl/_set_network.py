@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pygsa._docstrings import RESULTS, documented
-from pygsa._messages import check_choice
+from pygsa._messages import check_choice, check_share
 from pygsa.analysis.findings import as_results, links_between, listed_genes, row_names, significant, titles
 from pygsa.analysis.options import SetsLike, as_gene_sets
 from pygsa.analysis.table import plain
@@ -116,8 +116,7 @@ def set_network(
     """
     check_choice("similarity", similarity, THRESHOLDS)
     threshold = THRESHOLDS[similarity] if threshold is None else threshold
-    if not 0 < threshold <= 1:
-        raise ValueError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
+    check_share("threshold", threshold, THRESHOLDS[similarity], whole=True)
     whole = as_results(table)
     nodes = significant(whole, alpha, column, top)
     names = row_names(nodes)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pygsa._messages import check_choice, check_count, check_numbers, option
+from pygsa._messages import check_choice, check_count, check_numbers, check_share, option
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.graphs.term_graph import TermGraph
 from pygsa.stats.graphs.term_tests import TESTS, FisherTest, TermTest, row_sums
@@ -41,8 +41,7 @@ class Algorithm:
         check_choice("test", self.test, [*TESTS, "globaltest"])
         check_choice("way to join parents", self.join, ("union", "intersection"))
         check_count("depth", self.depth)
-        if not 0 < self.cutoff < 1:
-            raise ValueError(f"cutoff is a p-value between 0 and 1, such as 0.01, not {self.cutoff!r}.")
+        check_share("cutoff", self.cutoff, 0.01)
         if self.algorithm in ("weight", "parentchild") and self.test != "fisher":
             raise ValueError(
                 f"{self.algorithm} counts genes, so it needs {option('test', 'fisher')}. "
