@@ -97,7 +97,7 @@ def _coverage(result: Result, analysis: Analysis) -> dict[str, str]:
         line["Genes"] = f"{len(own.genes):,}"
         if result.sets is not None:
             places = result.set_places[analysis.rows]
-            members = result.sets.genes[np.unique(result.sets.incidence[places[places >= 0]].indices)]
+            members = result.sets.genes[np.flatnonzero(np.bincount(result.sets.incidence[places[places >= 0]].indices))]
             covered = int((own.genes.get_indexer(members) >= 0).sum())
             line["Genes in a tested set"] = f"{covered:,} ({covered / len(own.genes):.0%})"
     passed = result.passed[analysis.rows]
