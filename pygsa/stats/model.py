@@ -1,6 +1,7 @@
 """A design in numbers: the columns under test, and those adjusted for."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -176,7 +177,7 @@ class Contrast(Model):
             whole=whole,
         )
 
-    @property
+    @cached_property
     def covariates(self) -> Floats:  # type: ignore[override]
         basis = self.whole.tested_basis
         others = basis @ linalg.null_space(self.tested_basis.T @ basis)
@@ -204,7 +205,8 @@ class Contrast(Model):
 
     def alone(self) -> Model:
         """As a model of its own."""
-        return Model(self.kind, self.tested[:, 0], self.tested, self.covariates, self.blocks, subjects=self.subjects)
+        covariates = copy(self).covariates  # so that a screen, in which each is tested once, does not keep them all
+        return Model(self.kind, self.tested[:, 0], self.tested, covariates, self.blocks, subjects=self.subjects)
 
 
 def sum_squares(columns: Floats) -> Floats:

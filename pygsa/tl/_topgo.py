@@ -198,7 +198,8 @@ def _global_tests(data: Fit | pd.DataFrame, selection: Selection, plan: Resampli
             f"{option('test', 'globaltest')} finds changes either way, and its unit is the sample already. Drop "
             f"{option('direction')} and {option('permutations')}."
         )
-    return GlobalTests(data.ordinary.model, data.ordinary.adjusted, rng=plan.rng, n_jobs=plan.n_jobs)
+    fit = data.ordinary
+    return GlobalTests(fit.model, fit.adjusted, rng=plan.rng, n_jobs=plan.n_jobs)
 
 
 def _rows(

@@ -8,6 +8,8 @@ from anndata import AnnData
 from scipy import stats
 
 from pygsa import Design, tl
+from pygsa.analysis.options import Shared
+from pygsa.analysis.run import begin
 from tests import simulate
 from tests.simulate import gene_names
 
@@ -138,3 +140,12 @@ def test_a_dict_of_gene_lists_is_tested_list_by_list(sets):
     table = tl.ora(lists, sets, universe=universe)
     assert set(table["contrast"]) == {"first", "second"}
     pd.testing.assert_frame_equal(part(table, contrast="second"), tl.ora(lists["second"], sets, universe=universe))
+
+
+def test_a_contrast_finds_its_covariates_once_and_keeps_them_only_if_asked():
+    run = begin(simulate.study(), None, Design("stage", reference="early"), Shared())
+    contrast = next(iter(run.inputs.values())).model
+    alone = contrast.alone()
+    assert "covariates" not in vars(contrast)
+    assert contrast.covariates is contrast.covariates
+    np.testing.assert_array_equal(alone.covariates, contrast.covariates)
