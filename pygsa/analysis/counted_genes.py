@@ -59,7 +59,7 @@ def bias_by_gene(run: Run, bias: Bias) -> pd.Series | None:
 
 def pick_chances(data: Fit | pd.DataFrame, genes: pd.Index, values: pd.Series | None, picked: Bools) -> Floats:
     """Each gene's chance of being picked, given these values or else its mean expression."""
-    covariate = np.nanmean(data.x, axis=0) if values is None else values.reindex(genes).to_numpy(copy=True)
+    covariate = data.means if values is None else values.reindex(genes).to_numpy(copy=True)
     unknown = np.isnan(covariate)
     if unknown.mean() > 0.5:
         raise ValueError(

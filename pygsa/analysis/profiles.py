@@ -68,7 +68,7 @@ def sample_map(study: Study) -> tuple[Floats, Floats]:
 
     It reads the most variable genes and nothing of the design, so that it cannot flatter the labels.
     """
-    x = np.nan_to_num(study.x - np.nanmean(study.x, axis=0), copy=False)
+    x = np.nan_to_num(study.x - study.fit.means, copy=False)
     x = x[:, np.argsort(-np.einsum("ij,ij->j", x, x), kind="stable")[:_MAPPED_GENES]]
     vectors, values, _ = np.linalg.svd(x, full_matrices=False)
     components, shares = np.zeros((2, len(x))), np.zeros(2)

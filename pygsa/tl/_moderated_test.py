@@ -1,7 +1,5 @@
 """The default test: competitive, with samples as the replicates."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -16,7 +14,7 @@ from pygsa.design import Design
 from pygsa.methods import MODERATED_TEST
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
-from pygsa.stats.fits import Fit, LeastSquares
+from pygsa.stats.fits import Fit, as_linear
 from pygsa.stats.per_set.moderated import Contrasts, SetNoise, against_random_sets
 
 
@@ -92,13 +90,11 @@ def compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
         raise NotTestableError(
             f"This test compares a set with other genes, and needs at least 3. Use {tool('tl.fry')}."
         )
-    fit, to_effect = _linear(given)
+    fit, to_effect = as_linear(given)
     projection, variance = fit.project(fit.observed)
     moderated, gene_df = (part[0] for part in fit.moderate(variance))
-    contrasts, shares = (
-        fit.from_residuals("sets against the rest", sets, lambda: Contrasts(sets.weighted)),
-        fit.residual_shares,
-    )
+    contrasts = fit.from_residuals("sets against the rest", sets, lambda: Contrasts(sets.weighted))
+    shares = fit.residual_shares
     independent = contrasts.independent
 
     scale = 1 / np.sqrt(moderated)
@@ -135,15 +131,3 @@ def compute(given: Fit, sets: MatchedSets, *, confidence: float) -> Rows:
         pval_samples=np.maximum(pval_samples, TINY),
         pval_genes=np.maximum(pval_genes, TINY),
     )
-
-
-def _linear(fit: Fit) -> tuple[LeastSquares, float | Floats]:
-    """A linear fit, and what turns its projections into effects. Survival enters through its martingale residuals."""
-    if isinstance(fit, LeastSquares):
-        return fit, fit.effect_scale
-    from pygsa.stats.fits.cox import martingale_residuals
-
-    excess = martingale_residuals(fit.model)
-    model = replace(fit.model, kind="continuous", outcome=excess, tested=excess[:, None], event=None)
-    # A gene's Cox score is its product with those residuals, and the log hazard ratio is that over its information.
-    return LeastSquares(fit.x, model, fit.trend), 1 / (model.effect_scale * fit.parts(fit.observed)[1][0] ** 2)

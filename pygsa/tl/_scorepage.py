@@ -139,7 +139,7 @@ def _profiles(fit: Fit, similarity: str) -> Floats:
     check_choice("similarity", similarity, ("correlation", "covariance", "cosine", "dot"))
     x = fit.adjusted.copy()
     if similarity in ("cosine", "dot"):
-        x += fit.x.mean(axis=0)
+        x += fit.means
     if similarity in ("correlation", "cosine"):
         x /= np.sqrt(sum_squares(x)) + TINY
     return np.ascontiguousarray(x.T) / (np.sqrt(fit.model.null_df) if similarity == "covariance" else 1)

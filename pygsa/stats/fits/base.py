@@ -31,6 +31,11 @@ class Fit(ABC):
         return self.model.residualize(self.x)
 
     @property
+    def means(self) -> Floats:
+        """Each gene's mean, over the values that it has."""
+        return np.nanmean(self.x, axis=0)
+
+    @property
     def df(self) -> int:
         """The residual degrees of freedom."""
         return self.model.residual_df
