@@ -5,15 +5,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from pygsa import io
 from pygsa._messages import check_choice, examples, option
+from pygsa.analysis.genes import gene_columns
 from pygsa.analysis.run import Run
-from pygsa.matrix.access import as_frame
 from pygsa.record import mention, warn
 from pygsa.sets.gene_sets import GeneSets
-from pygsa.sets.identifiers import as_identifiers, gene_names
+from pygsa.sets.identifiers import as_identifiers
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.fits import Fit
@@ -39,11 +37,8 @@ def bias_by_gene(run: Run, bias: Bias) -> pd.Series | None:
     if isinstance(bias, str):
         if bias == "expression" and run.design is not None:
             return None
-        columns = pd.DataFrame()
-        if isinstance(run.data, AnnData):
-            columns = as_frame(run.data.var).set_axis(gene_names(as_frame(run.data.var), run.shared.gene_symbols))
-        elif isinstance(run.data, pd.DataFrame):
-            columns = run.data.set_axis(io.as_gene_table(run.data).index)
+        if (columns := gene_columns(run.data, run.shared.gene_symbols)) is None:
+            columns = pd.DataFrame()
         choices = [*["expression"] * (run.design is not None), *columns.select_dtypes("number")]
         if not choices:
             raise ValueError(f"These genes come without a column {bias!r}. Give {option('bias')} a Series by gene.")

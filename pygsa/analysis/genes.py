@@ -1,9 +1,12 @@
 """Which genes of the data to analyse."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from pygsa import io
 from pygsa._messages import check_choice, examples, keyword, option
 from pygsa.analysis.options import Mask, Shared
 from pygsa.analysis.repeats import most_expressed
@@ -32,6 +35,15 @@ def wanted_genes(adata: AnnData, shared: Shared) -> tuple[pd.Index, Bools]:
         columns = np.flatnonzero(wanted)
         wanted[columns] = most_expressed(genes[columns], lambda rows: gene_means(adata, shared.layer, columns[rows]))
     return genes, wanted
+
+
+def gene_columns(data: Any, gene_symbols: str | None) -> pd.DataFrame | None:
+    """What describes the genes, in ``var`` or in a gene table, indexed by their names."""
+    if isinstance(data, pd.DataFrame):
+        return data.set_axis(io.as_gene_table(data, gene=gene_symbols).index)
+    if isinstance(data, AnnData):
+        return (var := as_frame(data.var)).set_axis(gene_names(var, gene_symbols))
+    return None
 
 
 def gene_means(adata: AnnData, layer: str | None, columns: Ints) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from pygsa import io
 from pygsa.analysis.gene_tables import one_row_each
-from pygsa.analysis.genes import gene_means
+from pygsa.analysis.genes import gene_columns, gene_means
 from pygsa.analysis.options import Shared
 from pygsa.analysis.repeats import most_expressed
 from pygsa.analysis.study import Study
@@ -20,7 +18,7 @@ from pygsa.matrix.access import as_frame
 from pygsa.record import warn
 from pygsa.sets.gene_sets import GeneSets
 from pygsa.sets.identifiers import gene_names
-from pygsa.sets.translation import translation
+from pygsa.sets.translation import Translation, translation
 
 # With fewer orthologues than this, as in fly or yeast, the genes that have one are unlike the rest.
 _LEAST_COMPARABLE = 0.75
@@ -36,7 +34,7 @@ def translated(
     """The sets in the labels of the analyses' genes, and each gene's label. Where they agree, there are none."""
     first, *others = map(genes_of, inputs.values())
     genes = first.append(others).unique() if others else first
-    found = translation(sets.genes, genes, partial(_other_names, data, shared)) if sets.translates else None
+    found = _translation(sets, genes, data, shared)
     if found is None:
         return sets, None
     labels = pd.Series(found.labels, genes)
@@ -66,7 +64,7 @@ def labelled(prepared: Study | pd.DataFrame, labels: pd.Series, collapse: str | 
 
 def in_names_of(sets: GeneSets, genes: pd.Index, adata: AnnData, shared: Shared) -> GeneSets:
     """The sets in these genes' own names, for a tool that shows no gene and so needs no labels."""
-    found = translation(sets.genes, genes, partial(_other_names, adata, shared)) if sets.translates else None
+    found = _translation(sets, genes, adata, shared)
     if found is None:
         return sets
 
@@ -83,10 +81,8 @@ def in_names_of(sets: GeneSets, genes: pd.Index, adata: AnnData, shared: Shared)
     return sets.over(genes[used], (found.links @ placed)[:, used])
 
 
-def _other_names(data: Any, shared: Shared) -> pd.DataFrame | None:
-    """The columns that describe the genes, unless the user has chosen one."""
-    if shared.gene_symbols is not None:
+def _translation(sets: GeneSets, genes: pd.Index, data: Any, shared: Shared) -> Translation | None:
+    """Other columns may name the genes better, unless the user has chosen one."""
+    if not sets.translates:
         return None
-    if isinstance(data, pd.DataFrame):
-        return data.set_axis(io.as_gene_table(data).index)
-    return as_frame(data.var) if isinstance(data, AnnData) else None
+    return translation(sets.genes, genes, lambda: gene_columns(data, None) if shared.gene_symbols is None else None)

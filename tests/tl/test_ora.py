@@ -206,6 +206,8 @@ def test_bias_keeps_sets_of_long_genes_from_looking_enriched():
     assert (table["pval"] < 0.05).mean() < 0.06
     genes = pd.DataFrame({"padj": 1.0 - lengths.index.isin(picked), "length": lengths})
     np.testing.assert_allclose(tl.ora(genes, sets, bias="length")["pval"], table["pval"])
+    by_column = genes.assign(other=genes.index).rename(index="probe_{}".format)
+    np.testing.assert_allclose(tl.ora(by_column, sets, bias="length", gene_symbols="other")["pval"], table["pval"])
 
 
 def test_goseq_with_its_own_curve_finds_much_the_same():
