@@ -147,16 +147,20 @@ def score_rows(
 
 def _weight_array(weights: Weights, genes: pd.Index) -> Floats:
     if not isinstance(weights, Mapping | pd.Series):
-        raise ValueError(f"weights must be a dict or Series from gene to weight, not a {type(weights).__name__}.")
+        raise ValueError(
+            f"{keyword('weights')} must be a dict or Series from gene to weight, not a {type(weights).__name__}."
+        )
     given = pd.to_numeric(pd.Series(weights), errors="coerce").astype(float)
     given.index = pd.Index(as_identifiers(given.index))
     if (wrong := ~(np.isfinite(given) & (given >= 0)) | given.index.duplicated()).any():
         raise ValueError(
-            f"weights needs one finite number from 0 up for each gene. Correct {examples(given.index[wrong])}."
+            f"{keyword('weights')} needs one finite number from 0 up for each gene. "
+            f"Correct {examples(given.index[wrong])}."
         )
     if not genes.isin(given.index).any():
         raise ValueError(
-            f"weights names {examples(given.index)}, but the data has {examples(genes)}. Use the data's names."
+            f"{keyword('weights')} names {examples(given.index)}, but the data has {examples(genes)}. "
+            "Use the data's names."
         )
     return given.reindex(genes, fill_value=1).to_numpy()
 
@@ -164,7 +168,7 @@ def _weight_array(weights: Weights, genes: pd.Index) -> Floats:
 def with_set_sums(x: Floats, incidence: sparse.csr_array, weight: float) -> tuple[Floats, sparse.csr_array]:
     """The genes and sets, with each set's sum as a further gene of this weight."""
     if not isinstance(weight, Real | np.bool_) or not 0 <= weight < np.inf:
-        raise ValueError(f"directional must be True, False or a weight from 0 up, not {weight!r}.")
+        raise ValueError(f"{keyword('directional')} must be True, False or a weight from 0 up, not {weight!r}.")
     if not weight:
         return x, incidence
     own_sum = sparse.eye_array(incidence.shape[0], dtype=bool, format="csr")

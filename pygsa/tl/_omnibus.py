@@ -5,8 +5,8 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, as_seed
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, as_seed
+from pygsa.analysis.run import Call
 from pygsa.analysis.score_rows import (
     for_lopsided,
     gene_shares,
@@ -18,7 +18,7 @@ from pygsa.analysis.score_rows import (
 )
 from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import OMNIBUS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
@@ -100,11 +100,11 @@ def omnibus(
     1            HALLMARK_APOPTOSIS  mixed  5.913231e-08
     2  HALLMARK_IL2_STAT5_SIGNALING  mixed  6.835634e-08
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
-    return run_test(METHODS["omnibus"], _compute, adata, sets, design, shared, rng=as_seed(rng), n_jobs=n_jobs)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    return call.test(OMNIBUS, compute, rng=as_seed(rng), n_jobs=n_jobs)
 
 
-def _compute(fit: Fit, sets: MatchedSets, *, rng: int, n_jobs: int | None) -> Rows:
+def compute(fit: Fit, sets: MatchedSets, *, rng: int, n_jobs: int | None) -> Rows:
     null = LinearNull(fit.model)
     x, tied = comparable_genes(fit.x, fit.model, n_jobs)
     tests = signal_tests(x, sets.incidence, null, n_jobs)

@@ -1,6 +1,5 @@
 """Multivariate results kept in an AnnData."""
 
-from dataclasses import fields
 from typing import Any
 
 import pandas as pd
@@ -10,42 +9,17 @@ from pygsa._messages import option
 from pygsa.analysis.multivariate.blocks import Block, Data, as_adata, is_mudata
 from pygsa.analysis.multivariate.fits import Clusters, Components, Fit, PairedComponents, Tree
 from pygsa.analysis.multivariate.pls_fit import PLSFit
-from pygsa.analysis.stored import check_key, stored_method, stored_params
+from pygsa.analysis.stored import check_key, stored_method
 from pygsa.stats.arrays import Floats
 
-_KINDS: dict[str, type[Fit]] = {
+#: The class of each tool's result.
+FIT_OF: dict[str, type[Fit]] = {
     "hclust": Tree,
     "kmeans": Clusters,
     "pca": Components,
     "cca": PairedComponents,
     "pls": PLSFit,
 }
-
-
-def stored_fit(adata: AnnData, key: str) -> Any:
-    """Get back a clustering or a set of components that was stored in an AnnData, even after it was saved to a file.
-
-    Parameters
-    ----------
-    adata
-        The data that holds the result.
-    key
-        The ``key_added`` that was given to :func:`hclust`, :func:`kmeans`, :func:`pca`, :func:`cca` or :func:`pls`.
-
-    Returns
-    -------
-    The result, as that function returned it.
-
-    Examples
-    --------
-    >>> adata = pygsa.datasets.golub()
-    >>> _ = pygsa.tl.pca(adata, 3, key_added="pca")
-    >>> pygsa.tl.stored_fit(adata, "pca").scores.shape
-    (38, 3)
-    """
-    fits = [name for name in adata.uns if stored_method(adata, name) in _KINDS]
-    kind = _KINDS[stored_params(adata, key, fits, "stored fit")["method"]]
-    return kind(**{field.name: adata.uns[key].get(field.name) for field in fields(kind)})
 
 
 def check_free_key(data: Data, modality: str | None, key: str | None, *, as_scanpy: bool = False) -> None:
@@ -55,7 +29,7 @@ def check_free_key(data: Data, modality: str | None, key: str | None, *, as_scan
     """
     adata = data if modality is None else as_adata(data, modality)
     check_key(as_adata(data) if is_mudata(adata) else adata, key)
-    if key is None or stored_method(adata, key) in _KINDS:
+    if key is None or stored_method(adata, key) in FIT_OF:
         return
     for slot, name in _slots(key) + [("uns", key)] * (not as_scanpy):
         if name in getattr(adata, slot):
@@ -100,7 +74,7 @@ def store_components(adata: AnnData, key: str | None, fit: Components, block: Bl
 
 def _replace_entry(adata: AnnData, key: str, fit: Fit, **extra: Any) -> None:
     """What an earlier fit left under the key goes too, so that it cannot pass for a part of this one."""
-    earlier = stored_method(adata, key) in _KINDS
+    earlier = stored_method(adata, key) in FIT_OF
     adata.uns[key] = {name: value.copy() for name, value in fit.parts().items()} | extra
     for slot, name in _slots(key):
         if earlier and name in getattr(adata, slot):
