@@ -1,6 +1,6 @@
 """From samples as they were read to the values that a model is fitted to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -26,35 +26,16 @@ _MOST_RATIO_IN_SCORES = 1.03
 _COMMON_CHANGE_P = 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class Scaled:
-    """Samples × genes on the scale on which they are tested. NaN is a missing value."""
-
-    x: Floats
-    genes: pd.Index
-    #: Where each gene is in the AnnData.
-    columns: Ints
-    #: Whether a gene's variance follows its mean.
-    trend: bool
-    #: The counts behind ``x``, if it is log-CPM, and each sample's library size times its TMM factor.
-    counts: Floats | None = None
-    libraries: Floats | None = None
-
-
-def scaled(samples: Samples, members: Ints, model: Model) -> Scaled:
+def scaled(samples: Samples, members: Ints, model: Model) -> Logs:
     """These rows of the samples, which are those of the model, normalised as what they hold calls for."""
     # Every gene takes part, so that a mask does not change the values of the genes it keeps.
     values = _normalized(samples, members, model)
-    x, columns, counts = values.x, np.flatnonzero(values.kept), values.counts
-    if not (wanted := samples.wanted[columns]).all():
-        if not wanted.any():
-            raise NotTestableError(
-                f"No gene in {option('mask')} or {option('universe')} is expressed. Widen it, or pass "
-                f"{option('normalize', False)}."
-            )
-        x, columns = x.compress(wanted, axis=1), columns[wanted]
-        counts = None if counts is None else counts.compress(wanted, axis=1)
-    return Scaled(x, samples.genes[columns], samples.columns[columns], values.trend, counts, values.libraries)
+    if not (wanted := samples.wanted[values.kept]).any():
+        raise NotTestableError(
+            f"No gene in {option('mask')} or {option('universe')} is expressed. Widen it, or pass "
+            f"{option('normalize', False)}."
+        )
+    return values.only(wanted)
 
 
 def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:

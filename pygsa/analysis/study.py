@@ -11,7 +11,7 @@ from anndata import AnnData
 from pygsa._messages import NotTestableError, examples, option
 from pygsa.analysis.options import Shared
 from pygsa.analysis.samples import read_samples
-from pygsa.analysis.scaling import Scaled, scaled
+from pygsa.analysis.scaling import scaled
 from pygsa.analysis.weights import weighed, weights_of
 from pygsa.design import Design
 from pygsa.design.contrasts import Contrasts, encode_contrasts
@@ -19,6 +19,7 @@ from pygsa.design.encode import encode, model_columns, resolve_levels, usable_ro
 from pygsa.design.pairing import paired_samples, with_visits
 from pygsa.design.thirds import in_thirds
 from pygsa.matrix.access import as_frame, check_anndata
+from pygsa.matrix.logs import Logs
 from pygsa.methods import FITS, METHODS
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats, Ints
@@ -115,9 +116,9 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
         members = samples.with_enough_cells(members)
         own = obs if len(members) == len(obs) else obs.iloc[members]
         model, contrasts = encode_contrasts(design, own) if design.has_contrasts else (encode(design, own), {})
-        values, precision = _measured(scaled(samples, members, model), own, model), None
+        values, precision = _measured(scaled(samples, members, model), samples.genes, own, model), None
         if weights is not None:
-            values, precision = weighed(weights, values, own, members, model)
+            values, precision = weighed(weights, values, own, members, samples.columns[values.kept], model)
         fit = fit_model(
             values.x,
             model,
@@ -134,7 +135,7 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
                 f"correlation of {correlation:.2f}.",
                 correlation=correlation,
             )
-        return Study(fit, values.genes, own, as_given, contrasts, weights is not None and weights.of_quality)
+        return Study(fit, samples.genes[values.kept], own, as_given, contrasts, bool(weights and weights.of_quality))
 
     if design.by is None:
         return {None: partial(prepare, np.arange(len(obs)))}
@@ -144,9 +145,9 @@ def studies(adata: AnnData, design: Design | None, shared: Shared) -> dict[str |
     return {str(level): partial(prepare, np.flatnonzero(codes == i)) for i, level in enumerate(levels)}
 
 
-def _measured(values: Scaled, obs: pd.DataFrame, model: Model) -> Scaled:
+def _measured(values: Logs, names: pd.Index, obs: pd.DataFrame, model: Model) -> Logs:
     """The genes that have a value, once it is known that the model can be fitted to them."""
-    x, genes = values.x, values.genes
+    x, genes = values.x, names[values.kept]
     if (finite := np.isfinite(x)).all():
         return values
 
@@ -167,7 +168,7 @@ def _measured(values: Scaled, obs: pd.DataFrame, model: Model) -> Scaled:
         raise NotTestableError(f"The samples {examples(obs.index[empty])} have no values. Remove them.")
     if not (kept := finite.any(axis=0)).all():
         warn("no_values", f"Left out {(~kept).sum():,} genes with no value in these samples: {examples(genes[~kept])}.")
-        values = replace(values, x=x.compress(kept, axis=1), genes=genes[kept], columns=values.columns[kept])
+        values = values.only(np.asarray(kept))
     if share := 1 - finite.sum() / values.x.size:
         text = f"{share:.1%} of the values are missing. Each gene is fitted to those that it has, and none is imputed."
         warn("missing_values", text, share=float(share))

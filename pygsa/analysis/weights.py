@@ -8,10 +8,10 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._messages import check_choice, examples, option
-from pygsa.analysis.scaling import Scaled
 from pygsa.design import Design
 from pygsa.design.columns import numbers
 from pygsa.matrix.access import dense_rows, get_matrix
+from pygsa.matrix.logs import Logs
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.model import Model
@@ -57,14 +57,16 @@ def weights_of(adata: AnnData, design: Design, rows: Ints, layer: str | None) ->
     return Weights(name, "layer", get_matrix(adata, name), rows)
 
 
-def weighed(weights: Weights, values: Scaled, obs: pd.DataFrame, members: Ints, model: Model) -> tuple[Scaled, Floats]:
+def weighed(
+    weights: Weights, values: Logs, obs: pd.DataFrame, members: Ints, columns: Ints, model: Model
+) -> tuple[Logs, Floats]:
     """The values to fit, and their weights: samples × 1 or samples × genes. A value of weight 0 becomes missing."""
     if weights.source == "estimate":
         return _estimated(weights.name, values, obs.index, replace(model, subjects=None))
     if weights.rows is None:
         given = numbers(obs[weights.name])[:, None]
     else:
-        given = dense_rows(weights.layer, weights.rows[members])[:, values.columns]
+        given = dense_rows(weights.layer, weights.rows[members])[:, columns]
         given = np.where(np.isnan(given), 0, given)
     if not (np.isfinite(given).all() and given.min() >= 0):
         raise ValueError(
@@ -76,7 +78,7 @@ def weighed(weights: Weights, values: Scaled, obs: pd.DataFrame, members: Ints, 
     return replace(values, x=np.where(given > 0, values.x, np.nan)) if not given.all() else values, given
 
 
-def _estimated(name: str, values: Scaled, samples: pd.Index, model: Model) -> tuple[Scaled, Floats]:
+def _estimated(name: str, values: Logs, samples: pd.Index, model: Model) -> tuple[Logs, Floats]:
     if name == "quality":
         weights = quality = quality_weights(values.x, model)
     elif values.counts is None or values.libraries is None:

@@ -1,6 +1,6 @@
 """Samples in memory, put on a log scale as what they hold calls for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,15 @@ class Logs:
     libraries: Floats | None = None
     #: What was added to linear values before their log was taken.
     prior: float = 0.0
+
+    def only(self, wanted: Bools) -> "Logs":
+        """Those of its genes that are wanted."""
+        if wanted.all():
+            return self
+        kept = self.kept.copy()
+        kept[self.kept] = wanted
+        counts = None if self.counts is None else self.counts.compress(wanted, axis=1)
+        return replace(self, x=self.x.compress(wanted, axis=1), kept=kept, counts=counts)
 
 
 def unlogged(x: Floats, held: Contents, reason: str) -> tuple[Floats, Contents]:

@@ -80,7 +80,7 @@ def read_block(adata: AnnData, shared: Shared, rows: Ints | None = None, *, seco
         raise ValueError(f"This needs at least 2 samples, and the data has {len(rows)}.")
     way_out = "Subset the data to its variable genes, or pool cells with pygsa.pp.pseudobulk."
     check_memory(3 * 8 * len(rows) * adata.n_vars, f"Working on {len(rows):,} × {adata.n_vars:,} values", way_out)
-    x, samples, positions = dense_rows(matrix, rows), text_index(adata.obs_names[rows]), np.arange(adata.n_vars)
+    x, samples = dense_rows(matrix, rows), text_index(adata.obs_names[rows])
     sequenced = held.kind in ("counts", "linear")
     if sequenced and shared.normalize == "auto" and are_sparse_cells(matrix):
         raise ValueError(
@@ -90,18 +90,17 @@ def read_block(adata: AnnData, shared: Shared, rows: Ints | None = None, *, seco
         )
     # No groups are known, so a gene counts as expressed when a tenth of the samples have it.
     logs = on_log_scale(*as_counts_if_possible(x, held, subject), samples, max(2, len(x) // 10), subject, name)
-    x, positions, ids = logs.x, positions[logs.kept], text_index(adata.var_names[logs.kept])
+    ids = text_index(adata.var_names[logs.kept])
     if logs.counts is not None and logs.libraries is not None:
         reference = _count_reference(logs.counts, logs.libraries / logs.counts.sum(axis=1), ids)
     elif held.kind in ("counts", "linear", "intensities"):
-        reference = pd.DataFrame({"mean_log": np.nanmean(x, axis=0), "prior": logs.prior}, ids)
-    if not (kept := wanted[positions]).all():
-        x, positions = np.ascontiguousarray(x[:, kept]), positions[kept]
-    if not positions.size:
+        reference = pd.DataFrame({"mean_log": np.nanmean(logs.x, axis=0), "prior": logs.prior}, ids)
+    logs = logs.only(wanted[logs.kept])
+    if not (positions := np.flatnonzero(logs.kept)).size:
         raise ValueError(
             f"None of the genes in {option('mask')} is expressed. Choose others, or pass {option(name, False)}."
         )
-    block = Block(x, samples, genes[positions], positions, reference)
+    block = Block(logs.x, samples, genes[positions], positions, reference)
     check_finite(block)
     return block
 
