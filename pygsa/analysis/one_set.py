@@ -35,5 +35,4 @@ def inside_sets(run: Run, user: str, look: Callable[[Study, MatchedSets], pd.Dat
         return look(ordinary, usable_weights(user, "none", matched))
 
     # Genes and samples repeat among sets, so an FDR over the rows would mean nothing.
-    table = stack(run.each_with_sets(looked), run.by).drop(columns="padj_global", errors="ignore")
-    return plain(table.reset_index(drop=True))
+    return plain(stack(run.each_with_sets(looked), run.by, fdr=False).reset_index(drop=True))

@@ -103,8 +103,8 @@ def finish(method: Method, parts: Mapping[Level, Rows | pd.DataFrame], by: Split
     return pd.DataFrame({name: _plain_column(table[name].array.take(order)) for name in names}, copy=False)
 
 
-def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
-    """Each analysis's table under the last, with its name in front and the FDR over all of them behind."""
+def stack(tables: Mapping[Level, pd.DataFrame], by: Split, *, fdr: bool = True) -> pd.DataFrame:
+    """Each analysis's table under the last, with its name in front and, with ``fdr``, that over all of them behind."""
     if by is None:
         return tables[None]
     stacked, front = pd.concat(tables.values()), columns_of(by)
@@ -113,7 +113,8 @@ def stack(tables: Mapping[Level, pd.DataFrame], by: Split) -> pd.DataFrame:
     values = np.array([values_of(by, level) for level in tables], dtype=object)
     for place, name in enumerate(front):
         stacked.insert(place, name, values[:, place].repeat([len(table) for table in tables.values()]))
-    stacked["padj_global"] = benjamini_hochberg(stacked["pval"].to_numpy())
+    if fdr:
+        stacked["padj_global"] = benjamini_hochberg(stacked["pval"].to_numpy())
     return stacked
 
 

@@ -9,8 +9,7 @@ from scipy import sparse
 from pygsa._messages import NotTestableError, check_choice, examples, option, tool
 from pygsa.analysis.gene_results import gene_table
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.analysis.selection import Selection, select
-from pygsa.analysis.selection import gene_strength as strength_of
+from pygsa.analysis.selection import Selection, gene_strength, select
 from pygsa.record import mention, warn
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.ontology import SHORT_NAMESPACES, Ontology
@@ -84,7 +83,7 @@ def gene_values(
     """The picked genes for Fisher's test, and every gene's score for the others."""
     if test == "fisher":
         table, picked = select(data, genes, selection, statistic)
-        return GeneValues(table, selection, statistic, picked, picked, strength_of(table))
+        return GeneValues(table, selection, statistic, picked, picked, gene_strength(table))
     if not selection.is_default:
         rules = replace(selection, direction="both").given
         raise ValueError(f"{option('test', test)} uses every gene's score and picks none: drop {rules}.")
@@ -112,7 +111,7 @@ def _scores(table: pd.DataFrame, direction: str, test: str) -> Floats:
         )
     if direction != "both" or "statistic" in table or not ("pval" in table or "padj" in table):
         return towards(scores_of(table), direction)
-    scores = strength_of(table)
+    scores = gene_strength(table)
     if not np.isfinite(scores).all():
         raise ValueError(
             f"{examples(table.index[~np.isfinite(scores)])} have no p-value. Leave them out of {option('universe')}."

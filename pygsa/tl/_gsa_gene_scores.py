@@ -66,8 +66,7 @@ def gsa_gene_scores(
         s0 = steadying_constant(numerators[errors > 1e-100], errors[errors > 1e-100], s0_percentile)
         own = incidence[np.flatnonzero(matched.names == gene_set)].indices
         table = pd.DataFrame({"gene": matched.genes[used[own]], "score": numerators[own] / (errors[own] + s0)})
-        return table.sort_values(["score", "gene"], ascending=[False, True]).assign(pval=1.0)
+        return table.sort_values(["score", "gene"], ascending=[False, True])
 
     run = begin(adata, sets, design, Shared(layer, mask, gene_symbols, normalize, min_size, max_size))
-    table = stack(run.each_with_sets(scored), run.by)
-    return plain(table.drop(columns=["pval", "padj_global"], errors="ignore").reset_index(drop=True))
+    return plain(stack(run.each_with_sets(scored), run.by, fdr=False).reset_index(drop=True))
