@@ -22,9 +22,8 @@ def group_codes(obs: pd.DataFrame, keys: list[str]) -> Ints:
 
 def first_rows(groups: Ints) -> Ints:
     """The first row of each group."""
-    first = np.full(groups.max() + 2, len(groups))
-    np.minimum.at(first, groups, np.arange(len(groups)))
-    return first[:-1]
+    codes, first = np.unique(groups, return_index=True)
+    return first[codes >= 0]
 
 
 def first_variation(column: pd.Series, groups: Ints, first: Ints) -> int | None:

@@ -103,7 +103,6 @@ class Ontology(GeneSets):
                 "evidence": pd.Categorical(annotations["evidence"])[usable],
             }
         )
-        self._by_namespace: dict[str, Ontology] = {}
 
     @property
     def terms(self) -> pd.DataFrame:
@@ -149,7 +148,7 @@ class Ontology(GeneSets):
         annotations = _with_evidence(self._annotations, evidence, exclude_evidence)
         rules = {"only": evidence, "without": exclude_evidence}
         notes = [f"{word} {' '.join(_listed(codes))}" for word, codes in rules.items() if codes is not None]
-        return chosen._narrowed(chosen._terms, annotations, ", ".join(notes))
+        return chosen._narrowed(chosen._terms, annotations, chosen._noted(", ".join(notes)))
 
     def over(self, genes: Iterable[str], links: Any) -> "Ontology":
         """Rename the genes by a matrix, as :meth:`GeneSets.over` does.
@@ -175,15 +174,7 @@ class Ontology(GeneSets):
         links, genes = sparse.csr_array(links) != 0, pd.Index(genes, dtype=object)
         moved = links[self._annotations["gene"].cat.codes.to_numpy()].tocoo()
         annotations = self._annotations.iloc[moved.row].assign(gene=pd.Categorical.from_codes(moved.col, genes))
-        # By gene and then turned, which leaves each term's genes sorted.
-        incidence = (links.T.tocsr() @ self._incidence.T.tocsr()).T.tocsr()
-        if not np.diff(incidence.indptr).all():
-            return self._narrowed(self._terms, annotations, "translated")
-        ontology = object.__new__(Ontology)
-        ontology._hold(self._names, genes, incidence, self._descriptions, self._source)
-        ontology._terms, ontology._graph, ontology._edges = self._terms, self._graph, self._edges
-        ontology._annotations, ontology._by_namespace = annotations.reset_index(drop=True), {}
-        return ontology._translating(self._translates)
+        return self._narrowed(self._terms, annotations, self._source)
 
     def match(
         self, genes: pd.Index, min_size: int = 1, max_size: int | None = None, *, var: pd.DataFrame | None = None
@@ -293,16 +284,13 @@ class Ontology(GeneSets):
         check_choice("namespace", namespace, self.namespaces)
         if len(self.namespaces) == 1:
             return self
-        if namespace not in self._by_namespace:
-            terms = self._terms[self._terms["namespace"] == namespace]
-            self._by_namespace[namespace] = self._narrowed(terms, self._annotations, namespace)
-        # Copies of this ontology share the namespaces, and may differ in these.
-        return self._by_namespace[namespace].cited_as(self._noted(namespace))._translating(self._translates)
+        terms = self._terms[self._terms["namespace"] == namespace]
+        return self._narrowed(terms, self._annotations, self._noted(namespace))
 
-    def _narrowed(self, terms: pd.DataFrame, annotations: pd.DataFrame, note: str) -> "Ontology":
+    def _narrowed(self, terms: pd.DataFrame, annotations: pd.DataFrame, source: str) -> "Ontology":
         edges = self._edges[self._edges["child"].isin(terms.index)]
         annotations = annotations[annotations["term"].isin(terms.index)]
-        narrowed = Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=self._noted(note))
+        narrowed = Ontology(terms, edges, annotations, relations=edges["relation"].unique(), source=source)
         return narrowed._translating(self._translates)
 
     def _noted(self, note: str) -> str:

@@ -33,8 +33,8 @@ def accumulation_weights(signs: sparse.csr_array) -> Floats | None:
 
 def pair_weights(links: sparse.csr_array, measured: Bools) -> Floats:
     """Inverse distances between measured genes (Rahnenführer 2004), below the diagonal and summing to 1."""
-    count = int(measured.sum())
-    weights = np.tri(count, k=-1, dtype=bool) / np.maximum(_distances(links, measured), 1)
+    distances = csgraph.dijkstra(links, indices=np.flatnonzero(measured), unweighted=True, limit=_FARTHEST)[:, measured]
+    weights = np.tri(len(distances), k=-1) / np.clip(distances, 1, _FARTHEST)
     weights /= weights.sum() or 1
     return weights
 
@@ -69,19 +69,3 @@ def heaviest_part(links: sparse.csr_array, change: Floats) -> Bools:
     parts[inside] = csgraph.connected_components(links[inside][:, inside], directed=False)[1]
     totals = np.bincount(parts + 1, weights=change)[parts + 1]
     return (parts == parts[np.argmax(totals)]) & (totals > 0)
-
-
-def _distances(links: sparse.csr_array, among: Bools) -> Ints:
-    """The fewest links between each two of these genes, up to the cap."""
-    count, linked = np.count_nonzero(among), np.flatnonzero(np.diff(links.indptr))
-    # Each gene's row of bits says which genes are within reach, so one step searches on from all of them at once.
-    bits = np.zeros((len(among), count + -count % 64), dtype=bool)
-    bits[among, np.arange(count)] = True
-    reach = np.empty((_FARTHEST, len(among), bits.shape[1] // 64), dtype=np.uint64)
-    reach[0] = np.packbits(bits, axis=1).view(np.uint64)
-    starts, neighbours = links.indptr[linked].astype(np.intp), links.indices.astype(np.intp)
-    for last, further in pairwise(reach):
-        further[:] = last
-        further[linked] |= np.bitwise_or.reduceat(last.take(neighbours, axis=0), starts)
-    within = np.unpackbits(reach.compress(among, axis=1).view(np.uint8), axis=2, count=count)
-    return _FARTHEST - within.sum(axis=0, dtype=np.uint8)
