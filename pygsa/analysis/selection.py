@@ -111,13 +111,18 @@ class Selection:
         return picked
 
 
+def table_for(data: Fit | pd.DataFrame, genes: pd.Index, selection: Selection, statistic: str) -> pd.DataFrame:
+    """The gene table of prepared input, if its design has what the selection asks for."""
+    if isinstance(data, Fit) and not data.model.signed and (selection.direction != "both" or selection.lfc):
+        raise ValueError(f"This design has no direction or fold change. Name a comparison with {option('reference')}.")
+    return gene_table(data, genes, statistic) if isinstance(data, Fit) else data
+
+
 def select(
     data: Fit | pd.DataFrame, genes: pd.Index, selection: Selection, statistic: str
 ) -> tuple[pd.DataFrame, Bools]:
     """The gene table of prepared input, and the genes picked from it."""
-    table = gene_table(data, genes, statistic) if isinstance(data, Fit) else data
-    if isinstance(data, Fit) and not data.model.signed and (selection.direction != "both" or selection.lfc):
-        raise ValueError(f"This design has no direction or fold change. Name a comparison with {option('reference')}.")
+    table = table_for(data, genes, selection, statistic)
     picked = selection.pick(table, table.index)
     if not picked.any():
         rule = (

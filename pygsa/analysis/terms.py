@@ -7,9 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from pygsa._messages import NotTestableError, check_choice, examples, option, tool
-from pygsa.analysis.gene_results import gene_table
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.analysis.selection import Selection, gene_strength, select
+from pygsa.analysis.selection import Selection, gene_strength, select, table_for
 from pygsa.record import mention, warn
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.ontology import SHORT_NAMESPACES, Ontology
@@ -87,12 +86,7 @@ def gene_values(
     if not selection.is_default:
         rules = replace(selection, direction="both").given
         raise ValueError(f"{option('test', test)} uses every gene's score and picks none: drop {rules}.")
-    if isinstance(data, Fit) and not data.model.signed and selection.direction != "both":
-        raise ValueError(
-            f"This design has no direction. Name a comparison with {option('reference')}, or drop "
-            f"{option('direction')}."
-        )
-    table = gene_table(data, genes, statistic) if isinstance(data, Fit) else data
+    table = table_for(data, genes, selection, statistic)
     scores = _scores(table, selection.direction, test)
     if not np.ptp(scores):
         raise NotTestableError("Every gene has the same score, so there is nothing to compare. Check the scores.")

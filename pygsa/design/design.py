@@ -1,6 +1,6 @@
 """The question, in the user's words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
@@ -109,9 +109,8 @@ class Design:
             if isinstance(value := getattr(self, role), _LISTS):
                 if not len(value):
                     raise ValueError(f"{keyword(role)} is an empty list. Name at least one comparison.")
-                object.__setattr__(
-                    self, role, tuple(dict.fromkeys(value.tolist() if isinstance(value, np.ndarray) else value))
-                )
+                levels = value.tolist() if isinstance(value, np.ndarray) else value
+                object.__setattr__(self, role, tuple(dict.fromkeys(levels)))
         if self.subject_correlation is not None and (self.subject is None or not 0 <= self.subject_correlation < 1):
             raise ValueError(
                 f"{option('subject_correlation')} needs {option('subject')}, and a value from 0 to below 1."
@@ -217,14 +216,9 @@ class Design:
         >>> pygsa.Design("genotype", reference="WT").to_dict()
         {'outcome': 'genotype', 'reference': 'WT'}
         """
-        values = {f.name: getattr(self, f.name) for f in fields(self) if _is_set(getattr(self, f.name), f.default)}
+        values = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
     def __repr__(self) -> str:
-        given: Mapping[str, Any] = self.to_dict()
-        keywords = [f"{name}={value!r}" for name, value in given.items() if name != "outcome"]
+        keywords = [f"{name}={value!r}" for name, value in self.to_dict().items() if name != "outcome"]
         return f"Design{'' if self.test is None else '.formula'}({', '.join([repr(self.outcome), *keywords])})"
-
-
-def _is_set(value: object, default: object) -> bool:
-    return value is not None if default is None else value != default

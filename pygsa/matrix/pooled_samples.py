@@ -23,14 +23,11 @@ def pool_samples(adata: AnnData, held: Contents, groups: Ints, n_jobs: int | Non
     sizes = np.bincount(groups[groups >= 0])
     cells = looks_like_cells(held.matrix) or sizes.mean() > _MOST_REPEATS
     held = _nearest_to_counts(adata, held, cells=cells)
-    if held.recoverable and held.unlog:
-        text = f"The matrix holds {held.words}. The counts were worked out from them, and summed for each sample."
+    if held.unlog and (held.recoverable or are_sparse_cells(held.matrix)):
+        counts, how = (held.unlog.counts, "worked out") if held.recoverable else (held.unlog.rough_counts, "estimated")
+        text = f"The matrix holds {held.words}. The counts were {how} from them, and summed for each sample."
         warn("recovered", text, held=held.kind)
-        x, kind = pool_prepared(held.matrix, groups, held.unlog.counts, n_jobs)[0], "counts"
-    elif held.unlog and are_sparse_cells(held.matrix):
-        text = f"The matrix holds {held.words}. The counts were estimated from them, and summed for each sample."
-        warn("recovered", text, held=held.kind)
-        x, kind = pool_prepared(held.matrix, groups, held.unlog.rough_counts, n_jobs)[0], "counts"
+        x, kind = pool_prepared(held.matrix, groups, counts, n_jobs)[0], "counts"
     elif held.kind == "log1p" and held.unlog:
         warn("unlogged", f"The matrix holds {held.words}. The log was undone before averaging.", held=held.kind)
         x, kind = pool_prepared(held.matrix, groups, held.unlog.linear, n_jobs)[0] / sizes[:, None], "linear"
