@@ -119,11 +119,7 @@ def _namespace(ontology: Ontology, name: str, sets: MatchedSets) -> Namespace:
     if len(closed := ontology.ancestors(sets.names)) > len(sets):
         terms = ontology.subset(closed).match(sets.genes)
         shown = closed.get_indexer(sets.names)
-    position = (np.cumsum(universe) - 1).astype(np.int32)
-    incidence = terms.incidence
-    members = sparse.csr_array(
-        (incidence.data, position[incidence.indices], incidence.indptr), (len(terms), universe.sum())
-    )
+    members = terms.incidence[:, np.flatnonzero(universe)]
     mention(
         "universe", f"{name}: {universe.sum():,} of {len(universe):,} genes are annotated, and make up the universe."
     )

@@ -11,6 +11,7 @@ from pygsa._messages import check_choice, examples, option
 from pygsa.design import Design
 from pygsa.design.columns import numbers
 from pygsa.matrix.access import dense_rows, get_matrix
+from pygsa.matrix.contents import mark_of
 from pygsa.matrix.logs import Logs
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Floats, Ints
@@ -40,7 +41,7 @@ def weights_of(adata: AnnData, design: Design, rows: Ints, layer: str | None) ->
     """The weights that the design asks for or, if it names none, that the data's reader left for its ``X``."""
     name = design.weights
     if name is None and layer is None and design.event is None:
-        name = adata.uns.get("pygsa_matrix", {}).get("weights")
+        name = mark_of(adata).get("weights")
         name = name if name in adata.layers else None
     if name in adata.obs.columns or (name == "n_cells" and design.sample is not None):
         return Weights(str(name), "column")

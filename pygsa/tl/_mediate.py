@@ -20,6 +20,7 @@ from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multiple_testing import benjamini_hochberg
+from pygsa.stats.multivariate.latent import standardize
 from pygsa.stats.per_set.mediation import Paths, first_components, product_interval
 from pygsa.stats.quadratic.grams import map_sets
 
@@ -133,10 +134,9 @@ def mediate(
 
 
 def _rows(fit: Fit, sets: MatchedSets, y: Floats, summary: str, confidence: float, n_jobs: int | None) -> Rows:
-    genes = _standardized(fit.adjusted)
-    scores = _standardized(
-        (sets.incidence @ genes.T if summary == "mean" else map_sets(first_components, genes, sets.incidence, n_jobs)).T
-    )
+    genes = standardize(fit.adjusted, True)[0]
+    sums = sets.incidence @ genes.T if summary == "mean" else map_sets(first_components, genes, sets.incidence, n_jobs)
+    scores = standardize(sums.T, True)[0]
     paths = Paths.fit(scores, y, fit.model)
     joint, indirect = np.maximum(paths.pval_a, paths.pval_b), paths.a * paths.b
     low, high = product_interval(paths, confidence)
@@ -158,8 +158,3 @@ def _rows(fit: Fit, sets: MatchedSets, y: Floats, summary: str, confidence: floa
         pval_outcome=np.maximum(paths.pval_b, TINY),
         direct=paths.total - indirect,
     )
-
-
-def _standardized(centered: Floats) -> Floats:
-    deviation = np.sqrt(sum_squares(centered) / (len(centered) - 1))
-    return centered / np.where(deviation > 0, deviation, np.inf)

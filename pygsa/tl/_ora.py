@@ -120,7 +120,7 @@ def ora(
         bias_by_gene(call.begin(ORA), bias),
         test=test,
         depletion=depletion,
-        bias=bias if isinstance(bias, str) else storable_weights(bias),
+        bias=storable_weights(bias),
         annotated_only=annotated_only,
         statistic=statistic,
         selection=selection,

@@ -15,6 +15,7 @@ from pygsa.analysis.set_weights import usable_weights
 from pygsa.matrix.access import spans
 from pygsa.record import mention, warn
 from pygsa.sets.matched import MatchedSets
+from pygsa.sets.weights import with_values
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.scores import kernel_cdf, rank_scores, regression, score_weights
 from pygsa.stats.scores.sparse_rows import Rows, add_products, weighted_sums
@@ -259,8 +260,7 @@ def _streamed_components(data: Expression, sets: MatchedSets, moments: Moments) 
 
 def _standardized(data: Expression, sets: MatchedSets, weights: Floats, moments: Moments) -> Scorer:
     """The scorer that applies a weight for each member of each set to standardised genes."""
-    genes = sets.incidence.indices
-    scaled = sparse.csr_array((weights / moments.deviations[genes], genes, sets.incidence.indptr), sets.incidence.shape)
+    scaled = with_values(sets.incidence, weights / moments.deviations[sets.incidence.indices])
     return _linear(data, sets, scaled, scaled @ moments.means)
 
 
@@ -272,7 +272,7 @@ def _linear(data: Expression, sets: MatchedSets, weights: Any, offsets: Floats) 
 
 def _row_means(incidence: sparse.csr_array) -> sparse.csr_array:
     sizes = np.diff(incidence.indptr)
-    return sparse.csr_array((np.repeat(1 / sizes, sizes), incidence.indices, incidence.indptr), incidence.shape)
+    return with_values(incidence, np.repeat(1 / sizes, sizes))
 
 
 def sets_by_gene(sets: MatchedSets) -> tuple[Ints, Ints]:
