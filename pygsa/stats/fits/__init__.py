@@ -35,7 +35,7 @@ def fit_model(
     if weights is None and model.subjects is None and not shared and not np.isnan(x).any():
         return LeastSquares(x, model, trend)
     if model.subjects is None:
-        within = 0.0
+        within: float = 0
     else:
         within = consensus_correlation(x, model, weights) if correlation is None else correlation
     regression = Regression(x, model, weights, within, trend)
