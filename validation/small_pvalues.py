@@ -19,7 +19,7 @@ import pandas as pd
 
 import pygsa
 from pygsa.stats import resampling
-from pygsa.stats.draws import Draws
+from pygsa.stats.draws import Draws, NullFor
 from pygsa.stats.threads import map_blocks
 
 GROUPS = pygsa.Design("subtype", group="BCR/ABL", reference="NEG")
@@ -40,7 +40,7 @@ class Question:
     """What a test hands to the resampling driver."""
 
     observed: np.ndarray
-    null_for: resampling.NullFor
+    null_for: NullFor
     draws: Draws
     tail: resampling.Tail
     split: object

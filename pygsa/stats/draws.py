@@ -1,7 +1,7 @@
 """Sources of null draws, and the permutations that a design allows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -17,6 +17,22 @@ BLOCK = 64
 _MOST_ENUMERATED = 1_000_000
 _PAGE_DRAWS, _PAGE_VALUES = 1024, 2**21
 
+#: Given the indices of the sets still wanted, a function from a block of draws to their statistics, draws × sets.
+NullFor = Callable[[Ints], Callable[[Any], Floats]]
+
+
+@dataclass(frozen=True)
+class Moves:
+    """What multilevel splitting needs of a kind of draw."""
+
+    #: ``nudge(generator, draws, strides)`` changes sets × chains of draws in place, each set's by its stride from 0
+    #: (hardly) to 1 (wholly), in such a way that the change back is as likely.
+    nudge: Callable[[np.random.Generator, Any, Floats], None]
+    #: For each draw, numbers of which gene statistics are nearly linear functions, in single precision.
+    coordinates: Callable[[Any], Floats]
+    #: A random order of the draws' last axis, and so of their coordinates, that leaves every draw as likely as it was.
+    relabel: Callable[[np.random.Generator], Ints]
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -31,11 +47,8 @@ class Draws:
     mirrored: bool = False
     #: What stands for ``make`` where that lists the draws without replacement.
     with_replacement: Callable[[np.random.Generator, range], Any] | None = None
-    #: ``nudge(generator, draws, stride)`` changes each draw at random, by a stride from 0 (hardly) to 1 (wholly), in
-    #: such a way that the change back is as likely. Without it, small p-values can only be counted.
-    nudge: Callable[[np.random.Generator, Any, float], Any] | None = None
-    #: Draws × numbers of which gene statistics are nearly linear functions.
-    coordinates: Callable[[Any], Floats] | None = None
+    #: Without them, small p-values can only be counted.
+    moves: Moves | None = None
 
     def spans(self, start: int, stop: int) -> list[range]:
         """The blocks that cover these draws, or as many of them as exist."""
@@ -44,6 +57,10 @@ class Draws:
 
     def block(self, span: range) -> Any:
         return self.make(np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(span.start,))), span)
+
+    def aside(self, *purpose: int) -> np.random.Generator:
+        """Random numbers apart from the stream, and from those for any other purpose."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(0, *purpose)))
 
     def fresh(self, generator: np.random.Generator, count: int) -> Any:
         """Independent draws, apart from the stream."""
@@ -69,33 +86,16 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
     def shuffle(generator: np.random.Generator, span: range) -> Ints:
         # Sorting by block first, and by a random number within it, shuffles every block at once.
         keys = model.blocks + generator.random((len(span), model.n))
-        orders = np.empty((len(span), model.n), dtype=np.intp)
+        orders = np.empty((len(span), model.n), dtype=np.int32)
         orders[:, np.concatenate(members)] = np.argsort(keys, axis=1)
         return orders
 
-    def nudge(generator: np.random.Generator, orders: Ints, stride: float) -> Ints:
-        # Design rows are paired off within blocks, and each draw swaps a few pairs. So that no try is wasted on
-        # equal rows, a pair's chance goes with the difference in its outcomes.
-        listed, firsts = np.argsort(model.blocks + generator.random(model.n)), generator.permutation(pair_starts)
-        one, other = listed[firsts], listed[firsts + 1]
-        gaps = np.cumsum(np.abs(scores[one] - scores[other]))
-        swaps = 1 + int(stride * (len(firsts) - 1) / 2 + generator.random())
-        pairs = gaps.searchsorted((generator.random((len(orders), 1)) + np.arange(swaps)) / swaps * gaps[-1])
-        starts, swapped = model.n * np.arange(len(orders))[:, None], np.tile(np.arange(model.n), len(orders))
-        swapped[starts + one[pairs]], swapped[starts + other[pairs]] = other[pairs], one[pairs]
-        return swapped.take(starts + orders)
-
-    def coordinates(orders: Ints) -> Floats:
-        return scores[orders]
-
     # Survival without censoring has no column under test, only times.
     scores = np.column_stack([model.tested_basis, model.outcome])[:, 0] if outcome is None else outcome
-    ends = np.cumsum([len(samples) for samples in members])
-    pair_starts = np.concatenate(
-        [np.arange(end - len(own), end - 1, 2) for own, end in zip(members, ends, strict=True)]
-    )
+    nudge = _swapper(scores, members)
+    moves = nudge and Moves(nudge, scores.astype(np.float32).take, lambda generator: shuffle(generator, range(1))[0])
     if total > _MOST_ENUMERATED:
-        return Draws(shuffle, seed, nudge=nudge, coordinates=coordinates)
+        return Draws(shuffle, seed, moves=moves)
 
     @cache
     def all_others() -> Ints:
@@ -119,7 +119,7 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
 
     balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
     mirrored = balanced and not model.covariates.size and model.event is None
-    return Draws(enumerate_next, seed, total - 1, mirrored, shuffle, nudge, coordinates)
+    return Draws(enumerate_next, seed, total - 1, mirrored, shuffle, moves)
 
 
 def random_directions(model: Model, rows: int, seed: int) -> Draws:
@@ -137,13 +137,32 @@ def random_directions(model: Model, rows: int, seed: int) -> Draws:
             return np.linalg.qr(vectors.swapaxes(1, 2)).Q.swapaxes(1, 2)
         return vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
 
-    def nudge(generator: np.random.Generator, directions: Floats, stride: float) -> Floats:
-        moved = directions + 2 * stride * make(generator, range(len(directions)))
-        return moved / np.linalg.norm(moved, axis=2, keepdims=True)
+    def nudge(generator: np.random.Generator, directions: Floats, strides: Floats) -> None:
+        directions += 2 * strides[:, None, None, None] * make(generator, range(directions.shape[1]))
+        directions /= np.sqrt(np.vecdot(directions, directions))[..., None]
 
-    if count > 1:
-        return Draws(make, seed)
-    return Draws(make, seed, nudge=nudge, coordinates=lambda directions: directions[:, 0])
+    def relabel(generator: np.random.Generator) -> Ints:
+        return np.append(0, 1 + generator.permutation(rows - 1))
+
+    moves = Moves(nudge, lambda directions: directions[..., 0, :].astype(np.float32), relabel)
+    return Draws(make, seed, moves=moves if count == 1 else None)
+
+
+def _swapper(scores: Floats, members: Sequence[Ints]) -> Callable[[np.random.Generator, Ints, Floats], None] | None:
+    """A ``nudge`` that swaps samples whose scores differ, if any in one block do."""
+    sizes, samples = np.array([len(own) for own in members]), np.concatenate(members)
+    starts = np.cumsum(sizes) - sizes
+    widest = (np.maximum.reduceat(scores[samples], starts) - np.minimum.reduceat(scores[samples], starts)).max()
+    blocks = np.column_stack([samples, np.repeat(starts, sizes), np.repeat(sizes, sizes)]).astype(np.uint64)
+
+    def nudge(generator: np.random.Generator, orders: Ints, strides: Floats) -> None:
+        from pygsa.stats.swaps import swap_some
+
+        tries = (strides * len(scores) / 2 + generator.random()).astype(int)
+        seeds = np.asarray(generator.bit_generator.random_raw(orders.shape[1]))
+        swap_some(orders, tries, seeds, scores / widest, blocks)
+
+    return nudge if widest > 0 else None
 
 
 def renumber(labels: np.ndarray) -> Ints:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,18 +10,16 @@ from scipy import special
 from pygsa._messages import check_count, tool
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats, Ints
-from pygsa.stats.draws import Draws
+from pygsa.stats.draws import Draws, NullFor
+from pygsa.stats.head_starts import Directions
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.stats.rare_tails import Estimate, Statistic, tail_probability
+from pygsa.stats.rare_tails import Tails
+from pygsa.stats.splitting import Splitting, split_sets
 from pygsa.stats.threads import map_blocks
 
 #: ``magnitude`` compares absolute values; ``upper`` is one-sided; ``doubled`` is twice the smaller tail;
 #: ``same_sign`` compares a statistic only with the draws of its own sign.
 Tail = Literal["magnitude", "upper", "doubled", "same_sign"]
-#: Given the indices of the sets still wanted, a function from a block of draws to their statistics, draws × sets.
-NullFor = Callable[[Ints], Callable[[Any], Floats]]
-#: From a set's index to a cheap approximation of its statistic, as a function of a block of draws.
-Sketches = Callable[[int], Statistic]
 
 #: The note on a p-value that no number of permutations could lower.
 DESIGN_FLOOR = "p is at its floor: the design allows no smaller one"
@@ -38,17 +35,13 @@ _LEAST_GROWTH = 10
 LEAST_PVAL = 1e-8
 # Up to this many arrangements, trying them all takes no longer than splitting.
 _FEW_ARRANGEMENTS = 20_000
-# Plain draws serve all sets at once. Another round of them pays until there have been this many for each open set.
-_PLAIN_PER_SET = 30
-# Splitting spends at most about this multiple of ``permutations``, in draws for one set each, this many sets at a time.
-_SPLITTING_BUDGET, _SETS_AT_ONCE = 1500, 16
-# A pass over this many genes costs about as much as one such draw, and no set takes much fewer draws than this.
-_GENES_PER_DRAW, _LEAST_COST = 250, 5000
-# The gene scores that are made at once.
-_MOST_SCORES = 250_000
-# An estimate is as precise as some count of exceedances. This many are wanted, and with fewer than that, plain draws
-# go on.
-_WANTED_WORTH, _LEAST_WORTH = 14, 4
+# Splitting spends at most about this multiple of ``permutations``, in draws for one set each.
+_SPLITTING_BUDGET = 4000
+# An estimate is as precise as some count of exceedances, its worth. The open sets share this much worth, within these
+# limits for each. A set that is nearly settled by its count needs hardly any.
+_SHARED_WORTH, _LEAST_WORTH, _MOST_WORTH = 2500, 12, 24
+# A search stops as soon as it looks precise, so its real variance is this much larger. Measured on repeated runs.
+_STOPPING_INFLATION = 1.2
 
 
 @dataclass(frozen=True)
@@ -59,18 +52,6 @@ class Resampling:
     max_permutations: int | None
     rng: int
     n_jobs: int | None
-
-
-@dataclass(frozen=True)
-class Splitting:
-    """What the driver needs to know to follow a test's sets one at a time."""
-
-    #: The genes that a draw must pass over even for a lone set, beside its own.
-    other_genes: int = 0
-    #: Prepares sketches that spare it that pass, if it can.
-    sketches: Callable[[], Sketches | None] = lambda: None
-    #: Where sets stand twice, for a second p-value, the row at which those start. They get what the others leave.
-    second_from: float = np.inf
 
 
 @dataclass
@@ -206,23 +187,21 @@ def resample(
     if max_permutations is not None:
         check_count("max_permutations", max_permutations, minimum=permutations)
     counts, estimates = np.zeros((4, len(observed)), dtype=np.int64), np.full((2, len(observed)), np.nan)
-    tally, moments = Tally(tail, draws, *counts, *estimates), NullMoments(observed)  # type: ignore[call-arg]
+    tally = Tally(tail, draws, *counts, *estimates)  # type: ignore[call-arg]
     few = draws.available is not None and draws.available < _FEW_ARRANGEMENTS
-    if max_permutations is not None or draws.nudge is None or few:
-        split = None
-    watchers = [each for each in (watch, moments.watch if split else None) if each]
+    refiner = None
+    if split and draws.moves and max_permutations is None and not few:
+        refiner = _Refiner(observed, null_for, split, NullMoments(observed), Directions(draws, draws.moves, observed))
+    watchers = [each for each in (watch, refiner and refiner.watch) if each]
     active, done, goal = np.arange(len(observed)), 0, permutations
     least_draws = _FEW_ARRANGEMENTS if few else _LEAST_GROWTH * permutations
     while active.size and (spans := draws.spans(done, goal)):
         _run_round(tally, observed, active, null_for(active), spans, plan.n_jobs, watchers if done == 0 else [])
         done = spans[-1].stop
         active = active[tally.exceedances[active] < ENOUGH]
-        if split and active.size and done >= min(_PLAIN_PER_SET * len(active), least_draws):
-            furthest_first = np.lexsort(
-                (-np.abs(moments.z_scores[active]), tally.exceedances[active], active >= split.second_from)
-            )
-            _split(tally, observed, active[furthest_first], null_for, split, plan)
-            split, active = None, active[~tally.estimated[active]]
+        if refiner and active.size and (done >= least_draws or refiner.split.pays(done, len(active))):
+            refiner.estimate(tally, active, plan)
+            refiner, active = None, active[~tally.estimated[active]]
         if max_permutations is not None:
             goal = min(2 * done, max_permutations)
         elif done < least_draws:
@@ -279,55 +258,38 @@ def _run_round(
     tally.drawn[active] = spans[-1].stop
 
 
-def _split(tally: Tally, observed: Floats, rows: Ints, null_for: NullFor, split: Splitting, plan: Resampling) -> None:
-    """Estimate these sets' p-values in turn until the budget is spent: on sketches first, and then without."""
-    signs = {"same_sign": np.sign(observed), "doubled": np.where(tally.above <= tally.below, 1, -1)}
-    sign = signs.get(tally.tail, np.ones(len(observed)))
-    # From the chance of the tail to the p-value.
-    factor = (2 if tally.tail == "doubled" else 1) * (tally.drawn + 1) / (tally.compared + 1)
-    counted = tally.exceedances
+@dataclass(frozen=True)
+class _Refiner:
+    """Learns from the first round of plain draws, and then puts the open sets to splitting."""
 
-    def estimate(sketches: Sketches | None, row: int) -> Estimate:
-        def towards(values: Floats) -> Floats:
-            return np.abs(values) if tally.tail == "magnitude" else values * sign[row]
+    observed: Floats
+    null_for: NullFor
+    split: Splitting
+    moments: NullMoments
+    directions: Directions
 
-        null, sketch = null_for(np.array([row])), sketches(row) if sketches else None
+    def watch(self, null: Floats) -> None:
+        self.moments.watch(null)
+        self.directions.watch(null)
 
-        def real(draws: Any) -> Floats:
-            blocks = np.array_split(draws, 1 + len(draws) * split.other_genes // _MOST_SCORES)
-            return towards(np.concatenate([null(block)[:, 0] for block in blocks if len(block)]))
-
-        return tail_probability(
-            real,
-            (lambda draws: towards(sketch(draws))) if sketch else None,
-            float(towards(observed[row]) - tie_slack(observed[row])),
-            tally.source,
-            tally.least / factor[row],
-            1 / (_WANTED_WORTH - counted[row]),
-        )
-
-    budget, sketches = _SPLITTING_BUDGET * plan.permutations, split.sketches()
-    ways = [(sketches, 1)] if sketches else []
-    for way, price in *ways, (None, 1 + split.other_genes // _GENES_PER_DRAW):
-        left, at_once = rows[~tally.estimated[rows]], max(_SETS_AT_ONCE // price, 1)
-        for some in (left[at : at + at_once] for at in range(0, len(left), at_once)):
-            if budget < price * _LEAST_COST:
-                return
-            found = map_blocks(partial(estimate, way), some.tolist(), plan.n_jobs, "Refining small p-values")
-            probability, variance, cost = np.transpose(list(found))
-            _take_estimates(tally, some, probability, variance, factor[some])
-            budget -= price * cost.sum()
-        # The odd set whose sketch failed is not left at the floor merely for coming last.
-        budget = max(budget, _SPLITTING_BUDGET * plan.permutations // 4)
-
-
-def _take_estimates(tally: Tally, rows: Ints, probability: Floats, variance: Floats, factor: Floats) -> None:
-    """An estimate stands for further plain draws and their exceedances, which join the real ones in (b + 1)/(B + 1)."""
-    further = 1 / np.maximum(variance, 1e-3)
-    worth, draws = tally.exceedances[rows] + further, tally.drawn[rows] + further / np.maximum(probability, 1e-100)
-    pval = np.clip(factor * (worth + 1) / (draws + 1), tally.least, 1)
-    usable = (probability > 0) & ((worth >= _LEAST_WORTH) | (pval == tally.least))
-    tally.estimate[rows[usable]], tally.variance[rows[usable]] = pval[usable], 1 / worth[usable]
+    def estimate(self, tally: Tally, active: Ints, plan: Resampling) -> None:
+        """Estimate as many of these sets' p-values as the budget allows, the most extreme first."""
+        observed, counted = self.observed, tally.exceedances
+        signs = {"same_sign": np.sign(observed), "doubled": np.where(tally.above <= tally.below, 1, -1)}
+        sign = None if tally.tail == "magnitude" else signs.get(tally.tail, np.ones(len(observed)))
+        targets = (np.abs(observed) if sign is None else observed * sign) - tie_slack(observed)
+        # From the chance of the tail to the p-value.
+        factor = (2 if tally.tail == "doubled" else 1) * (tally.drawn + 1) / (tally.compared + 1)
+        starts = self.directions.starts(self.moments.deviation, sign)
+        wanted = np.clip(_SHARED_WORTH / len(active), _LEAST_WORTH, _MOST_WORTH) * (1 - counted / ENOUGH)
+        tails = Tails(sign, targets, tally.least / factor, wanted, starts)
+        keys = -np.abs(self.moments.z_scores[active]), counted[active], active >= self.split.second_from
+        rows, budget = active[np.lexsort(keys)], _SPLITTING_BUDGET * plan.permutations
+        for row, found in split_sets(rows, tails, self.null_for, self.split, tally.source, budget, plan.n_jobs).items():
+            # An estimate stands for further plain draws and their exceedances, which join the rest in (b + 1)/(B + 1).
+            worth, draws = counted[row] + found.worth, tally.drawn[row] + found.worth / max(found.probability, 1e-100)
+            tally.estimate[row] = min(max(factor[row] * (worth + 1) / (draws + 1), tally.least), 1)
+            tally.variance[row] = _STOPPING_INFLATION / worth
 
 
 def _draws_wanted(tally: Tally, active: Ints) -> int:

@@ -6,23 +6,40 @@ scores, and the mean and spread of all the others, take a few small products, fo
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from pygsa.stats.arrays import TINY, Floats
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.climbs import Statistics
 from pygsa.stats.draws import BLOCK, Draws
 from pygsa.stats.jit import kernel
-from pygsa.stats.rare_tails import Statistic
-from pygsa.stats.resampling import Sketches
 
 # With more samples, learning the function would take more draws than it saves.
 _MOST_COORDINATES = 2000
 # The share of the scores' variance that a linear function must explain.
 _LEAST_EXPLAINED = 0.9
-# The distribution of all genes' standardised scores is tabulated out to this many deviations, in steps of 0.005.
-_REACH, _PLACES = 6, 2401
+# The spread of all genes is followed along this many of their principal axes. The others add a constant.
+_AXES = 23
+
+
+class Sketched(NamedTuple):
+    """Some sets, each in draws of its own."""
+
+    #: Members × draws: each member's score times its weight, set after set.
+    scores: Floats
+    #: Sets × members.
+    members: sparse.csr_array
+    #: Sets × draws: the mean and the spread of all genes' scores.
+    mean: Floats
+    spread: Floats
+
+    @property
+    def sizes(self) -> Ints:
+        """As a column."""
+        return (self.members.indptr[1:] - self.members.indptr[:-1])[:, None]
 
 
 @dataclass(frozen=True)
@@ -30,39 +47,40 @@ class Sketch:
     coordinates: Callable[[Any], Floats]
     #: Genes × coordinates.
     slopes: Floats
-    #: The mean of the slopes over the genes, and their covariance.
-    mean: Floats
-    covariance: Floats
-    #: The share of genes above each place in the table, once a draw's scores are standardised.
-    above: Floats
+    #: Coordinates × the slopes' mean over the genes, and then their axes.
+    axes: Floats
+    other_variance: float
+    #: All genes' scores in some draws, each draw standardised.
+    standard: Floats
 
-    def of_sets(self, sets: sparse.csr_array, statistic: Callable[[Floats, Floats, Floats], Floats]) -> Sketches:
-        """``statistic`` takes, for each draw, one set's scores times their weights, and the mean and spread of all."""
+    def of_sets(self, sets: sparse.csr_array, statistic: Callable[[Sketched], Floats]) -> Statistics:
+        # Each thread asks for the same sets many times running.
+        @lru_cache(maxsize=64)
+        def prepared(*rows: int) -> tuple[Floats, sparse.csr_array]:
+            some = sets[list(rows)]
+            members = sparse.csr_array((np.ones(some.nnz, dtype=bool), np.arange(some.nnz), some.indptr.astype(int)))
+            return self.slopes[some.indices] * some.data[:, None].astype(np.float32), members
 
-        def of_set(row: int) -> Statistic:
-            own = slice(sets.indptr[row], sets.indptr[row + 1])
-            slopes = (self.slopes[sets.indices[own]] * sets.data[own, None]).astype(np.float32)
+        def rough(rows: Ints, draws: Any) -> Floats:
+            (slopes, members), points = prepared(*rows.tolist()), self.coordinates(draws)
+            scores, along = np.empty((members.nnz, points.shape[1]), dtype=np.float32), points @ self.axes
+            _multiply(members.indptr, slopes, points, scores)
+            spread = np.sqrt(np.vecdot(along[..., 1:], along[..., 1:]) + self.other_variance)
+            return statistic(Sketched(scores, members, along[..., 0].copy(), spread))
 
-            def rough(draws: Any) -> Floats:
-                points: Floats = self.coordinates(draws).astype(np.float32)
-                spread = np.sqrt(np.maximum(np.vecdot(points @ self.covariance, points), 1e-30))
-                return statistic(points @ slopes.T, points @ self.mean, spread).astype(float)
-
-            return rough
-
-        return of_set
+        return rough
 
 
 def learn_sketch(scores_of: Callable[[Any], Floats], draws: Draws, counts: Floats | None = None) -> Sketch | None:
     """Regress the gene scores on the draws, if that fits. ``counts`` weighs the genes in their mean and spread."""
-    if draws.coordinates is None:
+    if draws.moves is None:
         return None
-    generator = np.random.default_rng(np.random.SeedSequence(draws.seed, spawn_key=(0, 1)))
-    dimensions = draws.coordinates(draws.fresh(generator, 1)).shape[1]
+    generator, coordinates = draws.aside(1), draws.moves.coordinates
+    dimensions = coordinates(draws.fresh(generator, 1)).shape[1]
     if dimensions > _MOST_COORDINATES:
         return None
-    blocks = [draws.fresh(generator, BLOCK) for _ in range(3 + 2 * dimensions // BLOCK)]
-    points, scores = (np.vstack([part(block) for block in blocks]) for part in (draws.coordinates, scores_of))
+    blocks = [draws.fresh(generator, BLOCK) for _ in range(2 + 2 * dimensions // BLOCK)]
+    points, scores = (np.vstack([part(b) for b in blocks], dtype=float) for part in (coordinates, scores_of))
     products = points.T @ scores
     slopes = linalg.pinvh(points.T @ points, rtol=1e-9) @ products
     total = np.vdot(scores, scores)
@@ -71,36 +89,19 @@ def learn_sketch(scores_of: Callable[[Any], Floats], draws: Draws, counts: Float
     shares = np.full(slopes.shape[1], 1 / slopes.shape[1]) if counts is None else counts / counts.sum()
     mean = slopes @ shares
     centered = (slopes - mean[:, None]) * np.sqrt(shares)
-    some = points[:BLOCK] @ (slopes - mean[:, None])
-    standard = np.sort(some / (np.sqrt(np.square(some) @ shares)[:, None] + TINY), axis=None)
-    above = 1 - np.searchsorted(standard, np.linspace(-_REACH, _REACH, _PLACES)) / len(standard)
-    covariance = centered @ centered.T
-    return Sketch(draws.coordinates, slopes.T, mean.astype(np.float32), covariance.astype(np.float32), above)
-
-
-def rough_extremes(sketch: Sketch, scores: Floats, mean: Floats, spread: Floats, weight: float) -> Floats:
-    """The peak and the trough of a set's running sum in each draw, from what :meth:`Sketch.of_sets` gives."""
-    scores, extremes = np.sort(scores, axis=1), np.empty((2, len(scores)))
-    rises = np.abs(scores) if weight == 1 else np.abs(scores) ** weight
-    _walk(scores, rises, mean, spread, sketch.above, len(sketch.slopes), extremes)
-    return extremes
+    variances, axes = linalg.eigh(centered @ centered.T)
+    # Every draw is as long as every other, so axes of one common variance add the same to each.
+    common = max(variances[:-_AXES].mean(), 0) if dimensions > _AXES else 0
+    axes = np.column_stack([mean, axes[:, -_AXES:] * np.sqrt(np.maximum(variances[-_AXES:] - common, 0))])
+    other_variance = float(common * points[0] @ points[0] + 1e-30)
+    some = scores[:BLOCK] - scores[:BLOCK] @ shares[:, None]
+    standard = some / np.sqrt(np.square(some) @ shares[:, None] + 1e-30)
+    single = (np.ascontiguousarray(part, dtype=np.float32) for part in (slopes.T, axes))
+    return Sketch(coordinates, *single, other_variance, standard)  # type: ignore[call-arg, arg-type]
 
 
 @kernel
-def _walk(scores: Floats, rises: Floats, mean: Floats, spread: Floats, above: Floats, genes: int, out: Floats) -> None:
-    size = scores.shape[1]
-    fall = 1 / max(genes - size, 1)
-    for draw in range(len(scores)):
-        total = 1e-300
-        for member in range(size):
-            total += rises[draw, member]
-        scale, rise = (_PLACES - 1) / (2 * _REACH * spread[draw]), 1 / total
-        height = peak = trough = 0.0
-        for member in range(size - 1, -1, -1):
-            place = min(max((scores[draw, member] - mean[draw]) * scale + _PLACES / 2, 0.0), _PLACES - 1.0)
-            fallen = (genes * above[np.uint64(place)] - 0.5) * fall
-            trough = min(trough, height - fallen)
-            height += rises[draw, member] * rise
-            peak = max(peak, height - fallen)
-            height += fall
-        out[0, draw], out[1, draw] = peak, trough
+def _multiply(bounds: Ints, slopes: Floats, points: Floats, scores: Floats) -> None:
+    # The products are so small that threads would spend their time waiting for Python between them.
+    for row in range(len(points)):
+        np.dot(slopes[bounds[row] : bounds[row + 1]], points[row].T, scores[bounds[row] : bounds[row + 1]])

@@ -32,7 +32,8 @@ from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
 from pygsa.stats.quadratic.score_permutations import global_null, permutation_test
 from pygsa.stats.quadratic.score_tests import GlmNull
-from pygsa.stats.resampling import Resampling, Splitting
+from pygsa.stats.resampling import Resampling
+from pygsa.stats.splitting import Splitting
 
 
 @documented(TESTS)

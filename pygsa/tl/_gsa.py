@@ -16,12 +16,14 @@ from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.climbs import Statistics
 from pygsa.stats.fits import Fit
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.maxmean import rough_scores, set_scorer, steadying_constant
-from pygsa.stats.resampling import NullMoments, Resampling, Sketches, Splitting, resample
+from pygsa.stats.resampling import NullMoments, Resampling, resample
 from pygsa.stats.set_sums import used_genes
 from pygsa.stats.sketches import learn_sketch
+from pygsa.stats.splitting import Splitting
 
 
 @documented(TESTS)
@@ -137,7 +139,7 @@ def _compute(
         set_scores = set_scorer(incidence[active], basis, score, model.signed)
         return lambda orders: set_scores(scores_of(orders))
 
-    def sketches() -> Sketches | None:
+    def sketches() -> Statistics | None:
         sketch = learn_sketch(scores_of, draws, basis)
         rough = partial(rough_scores, score=score, standardize=basis is not None)
         return sketch.of_sets(incidence, rough) if sketch else None

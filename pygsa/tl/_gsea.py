@@ -17,13 +17,16 @@ from pygsa.design import Design
 from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.climbs import Statistics
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.normalized_scores import NullScores
 from pygsa.stats.per_set.permuted_walks import RESOLUTION, Walker
 from pygsa.stats.per_set.running_sum import extremes, larger_extreme
-from pygsa.stats.resampling import Resampling, Sketches, Splitting, resample
-from pygsa.stats.sketches import learn_sketch, rough_extremes
+from pygsa.stats.per_set.sketched_walks import sketched_walker
+from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.sketches import Sketched, learn_sketch
+from pygsa.stats.splitting import Splitting
 
 
 @documented(TESTS)
@@ -122,32 +125,30 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
     mootha = score == "mootha"
     weight = 0 if mootha else weight
     scorer, draws = gene_scorer(fit, statistic), fit.draws(plan.rng)
-    others = len(sets.genes) - sets.sizes
 
-    def scored(peak: Floats, trough: Floats, active: Ints) -> Floats:
-        if mootha:
-            return np.round(peak, 12) * np.sqrt(sets.sizes * others)[active]
-        return larger_extreme(peak, trough) * (others[active] > 0)
+    def scored(peak: Floats, trough: Floats, sizes: Ints) -> Floats:
+        others = len(sets.genes) - sizes
+        return np.round(peak, 12) * np.sqrt(sizes * others) if mootha else larger_extreme(peak, trough) * (others > 0)
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
-        groups = walks(sets.take(active))
+        groups, sizes = walks(sets.take(active)), sets.sizes[active]
         walkers = [Walker(group.sets.incidence, weight) for group in groups]
 
         def null(orders: Ints) -> Floats:
             scores = scorer.permuted(orders)
             parts = zip(groups, walkers, strict=True)
-            return in_order(groups, [scored(*walk(group.scores(scores)), active[group.rows]) for group, walk in parts])
+            return in_order(groups, [scored(*walk(group.scores(scores)), sizes[group.rows]) for group, walk in parts])
 
         return null
 
-    def sketches() -> Sketches | None:
+    def sketches() -> Statistics | None:
         if (sketch := learn_sketch(scorer.permuted, draws)) is None:
             return None
+        walk = sketched_walker(sketch, weight)
 
-        def rough(scores: Floats, mean: Floats, spread: Floats) -> Floats:
-            peak, trough = rough_extremes(sketch, scores, mean, spread, weight)
-            size = scores.shape[1]
-            return peak * np.sqrt(size * (len(sets.genes) - size)) if mootha else larger_extreme(peak, trough)
+        def rough(some: Sketched) -> Floats:
+            peak, trough = walk(some)
+            return scored(peak, trough, some.sizes)
 
         return sketch.of_sets(sets.weighted.astype(float).sign(), rough)
 
@@ -155,7 +156,7 @@ def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, scor
     for group in walks(sets):
         scores = group.scores(scorer.observed)
         walked = extremes(group.sets.incidence, scores, weight, RESOLUTION * np.abs(scores).max())
-        observed[group.rows] = scored(walked.peak, walked.trough, group.rows)
+        observed[group.rows] = scored(walked.peak, walked.trough, sets.sizes[group.rows])
         edges[group.rows] = leading_edges(group.sets, scores, walked, observed[group.rows])
     null = NullScores(observed)
     tally = resample(

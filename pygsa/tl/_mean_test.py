@@ -18,6 +18,7 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.weights import absolute
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.climbs import Statistics
 from pygsa.stats.fits import Fit
 from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.aggregates import (
@@ -29,9 +30,10 @@ from pygsa.stats.per_set.aggregates import (
     transformed,
 )
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import NullMoments, Resampling, Sketches, Splitting, Tail, resample
+from pygsa.stats.resampling import NullMoments, Resampling, Tail, resample
 from pygsa.stats.set_sums import used_genes
-from pygsa.stats.sketches import learn_sketch
+from pygsa.stats.sketches import Sketched, learn_sketch
+from pygsa.stats.splitting import Splitting
 
 
 @documented(TESTS)
@@ -177,16 +179,17 @@ def _compute(
             members, own = over_used, gene_scorer(data.take(used), statistic)
         return lambda orders: over_sets(members, transformed(own.permuted(orders), transform, own.pvals), aggregate)
 
-    def sketches() -> Sketches | None:
+    def sketches() -> Statistics | None:
         if (sketch := learn_sketch(scorer.permuted, draws)) is None:
             return None
 
-        def rough(scores: Floats, mean: Floats, spread: Floats) -> Floats:
+        def rough(some: Sketched) -> Floats:
             if transform == "rank":
-                values = special.erf((scores - mean[:, None]) / (np.sqrt(2) * spread[:, None]))
+                mean, spread = (part.repeat(some.sizes[:, 0], axis=0) for part in (some.mean, some.spread))
+                values = special.erf((some.scores - mean) / (np.sqrt(2) * spread))
             else:
-                values = transformed(scores, transform, scorer.pvals)
-            return over_prefixes(values, np.array([scores.shape[1]]), aggregate)[:, 0]
+                values = transformed(some.scores, transform, scorer.pvals)
+            return over_sets(some.members, values.T, aggregate).T
 
         return sketch.of_sets(weighted, rough)
 

@@ -31,7 +31,8 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.component_tests import Question, hotelling
 from pygsa.stats.quadratic.components import Rule, check_rule
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
-from pygsa.stats.resampling import Resampling, Splitting, resample
+from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.splitting import Splitting
 
 # A set is up or down when this share of its squared change is on one side.
 _ONE_SIDED = 0.75

@@ -19,8 +19,9 @@ from pygsa.stats.draws import random_directions
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.rotation import Effects
-from pygsa.stats.resampling import Resampling, Splitting, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import set_sums, used_genes
+from pygsa.stats.splitting import Splitting
 
 
 @documented(TESTS)

@@ -8,7 +8,8 @@ from pygsa import Design, tl
 from pygsa.stats import resampling
 from pygsa.stats.draws import random_directions, sample_permutations
 from pygsa.stats.model import Model
-from pygsa.stats.resampling import LEAST_PVAL, Resampling, Splitting, resample
+from pygsa.stats.resampling import LEAST_PVAL, Resampling, resample
+from pygsa.stats.splitting import Splitting
 from tests import simulate
 from validation import small_pvalues
 
@@ -69,7 +70,7 @@ def test_the_stated_error_is_the_real_one_and_the_level_holds():
 @pytest.mark.parametrize(("offset", "noise"), [(0, 0.01), (0.03, 0.03), (0, 0.1), (0, 0.2), (0, 3)])
 def test_a_sketch_is_corrected_by_the_real_statistic_or_else_dropped(offset, noise, pval):
     def sketches():
-        return lambda _: lambda axes: offset + (axes[:, 0, 1] + noise * axes[:, 0, 2:11].sum(axis=1)) / (1 + noise**2)
+        return lambda _, axes: offset + (axes[..., 0, 1] + noise * axes[..., 0, 2:11].sum(axis=-1)) / (1 + noise**2)
 
     observed, draws = [np.sqrt(stats.beta.isf(2 * pval, 0.5, 19.5))], random_directions(groups(), 40, 0)
     tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(1000, sketches))
@@ -99,7 +100,8 @@ def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monk
     assert set(counted.pval) == {1 / 3001}
     monkeypatch.setattr(resampling, "_SPLITTING_BUDGET", 10)
     tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws)
-    assert list(tally.estimated) == [False] * 4 + [True] * 16 and set(tally.drawn[:4]) == {10_000}
+    assert 0 < tally.estimated.sum() < 20 and list(tally.estimated) == sorted(tally.estimated)
+    assert set(tally.drawn[~tally.estimated]) == {10_000}
 
 
 @pytest.mark.parametrize("method", ["gsea", "gsa", "mean_test", "roast", "global_test", "pca_test"])

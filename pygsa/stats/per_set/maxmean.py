@@ -7,6 +7,7 @@ from scipy import sparse, special
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.set_sums import set_sums, used_genes
+from pygsa.stats.sketches import Sketched
 
 _LEVELS = np.linspace(0, 1, 21)
 _BINS = 100
@@ -71,19 +72,21 @@ def set_scorer(
     return set_scores
 
 
-def rough_scores(scores: Floats, mean: Floats, spread: Floats, score: str, standardize: bool) -> Floats:
-    """One set's score from its own gene scores, if the other genes' are normal with this mean and spread."""
-    parts = np.array([np.maximum(scores, 0).mean(axis=1), np.maximum(-scores, 0).mean(axis=1)])
+def rough_scores(some: Sketched, score: str, standardize: bool) -> Floats:
+    """Each set's score from its own gene scores, if the other genes' are normal with their mean and spread."""
+    mean, spread, sizes = some.mean, some.spread, some.sizes
+    sums, absolute = (np.add.reduceat(part, some.members.indptr[:-1]) for part in (some.scores, np.abs(some.scores)))
+    parts = np.array([absolute + sums, absolute - sums]) / (2 * sizes)
     means = np.array([mean, -mean])
     share, height = special.ndtr(means / spread), spread * np.exp(-((mean / spread) ** 2) / 2) / np.sqrt(2 * np.pi)
     centers, squares = means * share + height, (mean**2 + spread**2) * share + means * height
     if score != "maxmean":
-        signs = np.array([1, 1 if score == "absmean" else -1])
-        parts, centers, squares = signs @ parts, signs @ centers, squares.sum(axis=0)
+        sign = 1 if score == "absmean" else -1
+        parts, centers, squares = parts[0] + sign * parts[1], centers[0] + sign * centers[1], squares.sum(axis=0)
     if standardize:
         parts = (parts - centers) / np.sqrt(np.maximum(squares - centers**2, 1e-30))
     if score != "maxmean":
-        return parts * np.sqrt(scores.shape[1] if standardize else 1)
+        return parts * np.sqrt(sizes if standardize else 1)
     return parts.max(axis=0) * np.sign(parts[0] - parts[1])
 
 

@@ -7,10 +7,11 @@ from pygsa._messages import option
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.jit import kernel
 from pygsa.stats.per_set.running_sum import step_weights
-from pygsa.stats.set_sums import set_sums, unsigned_indices
+from pygsa.stats.set_sums import set_sums, unsigned_indices, used_genes
 
 # A gene's score and its number share one integer, because sorting values is several times quicker than argsort.
 _GENE_BITS = 22
+_NO_SET = (1 << _GENE_BITS) - 1
 #: Scores closer than this share of the largest are tied: they are equal but for rounding.
 RESOLUTION = 2.0**-40
 # Sets are walked in batches of at most this many, whose running sums stay in cache and whose numbers fit 16 bits.
@@ -23,11 +24,15 @@ class Walker:
     """Walks down each ranking once, updating the sets that hold each gene, so that no set is ever sorted."""
 
     def __init__(self, incidence: sparse.csr_array, weight: float) -> None:
-        if incidence.shape[1] > 1 << _GENE_BITS:
-            raise ValueError(f"GSEA ranks at most {1 << _GENE_BITS:,} genes. Choose fewer with {option('mask')}.")
+        if incidence.shape[1] > _NO_SET:
+            raise ValueError(f"GSEA ranks at most {_NO_SET:,} genes. Choose fewer with {option('mask')}.")
         self._weight = weight
+        genes, (self._used, incidence) = incidence.shape[1], used_genes(incidence)
+        # The genes that are in no set share the last number.
+        self._numbers = np.full(genes, _NO_SET)
+        self._numbers[self._used] = np.arange(len(self._used))
         rows = np.array_split(np.arange(incidence.shape[0]), 1 + incidence.shape[0] // _BATCH)
-        self._batches = [_batch(incidence[part]) for part in rows]
+        self._batches = [_batch(incidence[part], genes) for part in rows]
 
     def __call__(self, scores: Floats) -> tuple[Floats, Floats]:
         """From draws × genes to peaks and troughs, each draws × sets."""
@@ -36,11 +41,12 @@ class Walker:
         return peaks, troughs
 
     def _extremes(self, scores: Floats) -> Floats:
-        weights = step_weights(scores, self._weight)
         keys = np.empty(scores.shape, dtype=np.int64)
-        _pack(scores, weights.max(axis=1) if self._weight == 1 else np.abs(scores).max(axis=1), keys)
+        largest = np.maximum(scores.max(axis=1), -scores.min(axis=1))
+        _pack(scores, largest, self._numbers, keys)
         keys.sort(axis=1)
-        genes, by_gene, extremes = scores.shape[1], np.asfortranarray(weights), []
+        weights = step_weights(scores.take(self._used, axis=1), self._weight, largest[:, None])
+        genes, by_gene, extremes = len(self._used), np.asfortranarray(weights), []
         entries, steps = np.zeros((genes + 2, 2), dtype=np.uint32), np.empty((genes, 3))
         for incidence, indptr, sets, falls in self._batches:
             totals = np.ascontiguousarray(set_sums(incidence, by_gene))
@@ -49,19 +55,19 @@ class Walker:
         return np.concatenate(extremes, axis=2)
 
 
-def _batch(incidence: sparse.csr_array) -> tuple[sparse.csr_array, Ints, Ints, Floats]:
+def _batch(incidence: sparse.csr_array, genes: int) -> tuple[sparse.csr_array, Ints, Ints, Floats]:
     """The sets; the sets of each gene, with one spare entry to read ahead into; and each set's fall per gene."""
     indptr, sets = unsigned_indices(incidence.tocsc())
-    falls = 1 / np.maximum(incidence.shape[1] - np.diff(incidence.indptr), 1)
+    falls = 1 / np.maximum(genes - np.diff(incidence.indptr), 1)
     return incidence, indptr, np.append(sets, sets.dtype.type(0)).astype(np.uint16), falls
 
 
 @kernel
-def _pack(scores: Floats, largest: Floats, keys: Ints) -> None:
+def _pack(scores: Floats, largest: Floats, numbers: Ints, keys: Ints) -> None:
     for draw in range(len(scores)):
         scale = -1 / (RESOLUTION * (largest[draw] + 1e-200))
         for gene in range(scores.shape[1]):
-            keys[draw, gene] = (int(scores[draw, gene] * scale) << _GENE_BITS) + gene
+            keys[draw, gene] = (int(scores[draw, gene] * scale) << _GENE_BITS) + numbers[gene]
 
 
 @kernel
@@ -85,16 +91,22 @@ def _walk(
             state[4 * row] = totals[draw, row] * falls[row]
             state[4 * row + 1] = state[4 * row + 2] = state[4 * row + 3] = 0
         # The genes that are in a set are listed first, so that the walk never waits for memory.
-        start = stop = count = 0
+        ranking, start, stop, count = keys[draw], 0, 0, 0
         for position in range(genes):
-            if position == stop:
+            entries[np.uint64(count), 0] = position
+            count += ranking[position] & _NO_SET != _NO_SET
+        for step in range(count):
+            position = int(entries[step, 0])
+            if position >= stop:
                 start, stop = position, position + 1
-                while stop < genes and (keys[draw, stop] >> _GENE_BITS) - (keys[draw, stop - 1] >> _GENE_BITS) <= 1:
+                while start > 0 and (ranking[start] >> _GENE_BITS) - (ranking[start - 1] >> _GENE_BITS) <= 1:
+                    start -= 1
+                while stop < genes and (ranking[stop] >> _GENE_BITS) - (ranking[stop - 1] >> _GENE_BITS) <= 1:
                     stop += 1
-            gene = np.uint64(keys[draw, position] & ((1 << _GENE_BITS) - 1))
-            entries[count, 0], entries[count, 1] = indptr[gene], indptr[gene + one]
-            steps[count, 0], steps[count, 1], steps[count, 2] = weights[draw, gene], start, stop
-            count += indptr[gene] < indptr[gene + one]
+            gene = np.uint64(ranking[position] & _NO_SET)
+            entries[step, 0], entries[step, 1] = indptr[gene], indptr[gene + one]
+            steps[step, 0], steps[step, 1], steps[step, 2] = weights[draw, gene], start, stop
+        entries[count, 0] = entries[count + 1, 0] = 0
         for step in range(count):
             weight, first, last = steps[step, 0], steps[step, 1], steps[step, 2]
             ahead += sets[entries[step + 2, 0]]  # read, and returned, only to bring it into cache

@@ -34,16 +34,16 @@ class Extremes:
 def larger_extreme(peak: Floats, trough: Floats) -> Floats:
     """The enrichment score."""
     balance = peak + trough
-    return np.where(balance > BALANCE, peak, np.where(balance < -BALANCE, trough, 0.0))
+    return peak * (balance > BALANCE) + trough * (balance < -BALANCE)
 
 
-def step_weights(scores: Floats, weight: float) -> Floats:
-    """``|score| ** weight``, scaled along the last axis. None is 0, so a set whose scores all are takes equal steps."""
+def step_weights(scores: Floats, weight: float, largest: Floats | None = None) -> Floats:
+    """``|score| ** weight``, scaled by the largest. None is 0, so a set whose scores all are takes equal steps."""
     if not 0 <= weight < np.inf:
         raise ValueError(f"weight must be 0 or more, such as 0 (unweighted) or 1, not {weight!r}.")
     sizes = np.abs(scores)
     if weight != 1:
-        sizes = (sizes / (sizes.max(axis=-1, keepdims=True) + 1e-300)) ** weight
+        sizes = (sizes / ((sizes.max() if largest is None else largest) + 1e-300)) ** weight
     sizes += 1e-200
     return sizes
 

@@ -15,13 +15,13 @@ import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.draws import NullFor
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.grams import list_by_set, map_sets
 from pygsa.stats.quadratic.kernel_remainder import Remainder
 from pygsa.stats.quadratic.kernels import MOST_KEPT
 from pygsa.stats.quadratic.score_permutations import permuted_residuals
 from pygsa.stats.quadratic.score_tests import LinearNull, Null
-from pygsa.stats.resampling import NullFor
 
 #: Up to this many samples, kernels are made in full.
 MOST_SAMPLES = 1000

@@ -8,12 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.draws import NullFor, sample_permutations
 from pygsa.stats.model import Model
 from pygsa.stats.quadratic.grams import map_sets, sample_grams
 from pygsa.stats.quadratic.score_permutations import as_percentages, permuted_residuals
 from pygsa.stats.quadratic.score_tests import Null, adjusted_kernels
-from pygsa.stats.resampling import NullFor
 
 KERNELS = ("gaussian", "quadratic", "linear")
 #: Kernels are kept between blocks of permutations while they hold no more numbers than this, and else made anew.

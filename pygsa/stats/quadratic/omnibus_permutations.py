@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.draws import NullFor
 from pygsa.stats.quadratic.grams import as_components, map_sets, smaller_grams
 from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES, feature_null, kernel_features
 from pygsa.stats.quadratic.kernels import even_grams, kernel_null, nonlinear_kernels
 from pygsa.stats.quadratic.omnibus import COMPONENT_COUNTS, SIGNALS, tried_counts
 from pygsa.stats.quadratic.score_permutations import global_null, permuted_residuals
 from pygsa.stats.quadratic.score_tests import LinearNull
-from pygsa.stats.resampling import NullFor
 from pygsa.stats.set_sums import set_sums, used_genes
 
 #: About how many components and products a set needs beside its genes.

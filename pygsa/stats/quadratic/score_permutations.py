@@ -6,12 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.draws import sample_permutations
+from pygsa.stats.draws import NullFor, sample_permutations
 from pygsa.stats.fits.cox import Cox, cox_df
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.score_tests import GlmNull, Null
-from pygsa.stats.resampling import NullFor, NullMoments, Resampling, Splitting, Tally, resample
+from pygsa.stats.resampling import NullMoments, Resampling, Tally, resample
 from pygsa.stats.set_sums import set_sums, used_genes
+from pygsa.stats.splitting import Splitting
 
 
 def permuted_residuals(model: Model, residuals: Floats, orders: Ints) -> Floats:

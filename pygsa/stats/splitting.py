@@ -1,0 +1,98 @@
+"""Which sets get multilevel splitting, on what statistic, and for how long."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.climbs import POPULATION, Statistics
+from pygsa.stats.draws import Draws, NullFor
+from pygsa.stats.rare_tails import Estimate, Tails, tail_probabilities
+from pygsa.stats.threads import map_blocks
+
+# Work is reckoned in the draws of a climb, each of which serves one set. A pass over this many genes costs about as
+# much as one, and so does a plain draw of this many sets.
+_GENES_PER_DRAW, _SETS_PER_DRAW = 50, 25
+# Plain draws serve all sets at once, so another round of them pays while it costs less than this for each open set.
+_PLAIN_PER_SET = 700
+# Hardly any set needs fewer draws than this.
+_LEAST_DRAWS = 8 * POPULATION
+# Up to this many sets climb side by side, with up to this many numbers in their populations.
+_SETS_AT_ONCE, _MOST_NUMBERS = 40, 2**22
+# The gene scores that are made at once.
+_MOST_SCORES = 600_000
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """What the driver needs to know to follow a test's sets one at a time."""
+
+    #: The genes that a draw must pass over even for a lone set, beside its own.
+    other_genes: int = 0
+    #: Prepares sketches that spare it that pass, if it can.
+    sketches: Callable[[], Statistics | None] = lambda: None
+    #: Where sets stand twice, for a second p-value, the row at which those start. They get what the others leave.
+    second_from: float = np.inf
+
+    @property
+    def price(self) -> int:
+        """The work of one draw without a sketch."""
+        return 1 + self.other_genes // _GENES_PER_DRAW
+
+    def pays(self, plain_draws: int, sets: int) -> bool:
+        """Whether splitting does more for so many open sets than as many plain draws again."""
+        return plain_draws * (self.price + sets / _SETS_PER_DRAW) >= _PLAIN_PER_SET * sets
+
+
+def split_sets(
+    rows: Ints, tails: Tails, null_for: NullFor, split: Splitting, source: Draws, budget: int, n_jobs: int | None
+) -> dict[int, Estimate]:
+    """Estimate these sets' tails in turn until the budget is spent: on sketches first, and then without.
+
+    A set whose search fails or is not reached has no estimate.
+    """
+    found: dict[int, Estimate] = {}
+    most = min(_SETS_AT_ONCE, _MOST_NUMBERS // (POPULATION * source.block(range(1)).size))
+    left, sketches = budget, split.sketches()
+    for way, price in *([(sketches, 1)] if sketches else []), (None, split.price):
+        if left < price * _LEAST_DRAWS:
+            break
+        wanting = rows[~np.isin(rows, list(found))]
+        # Few sets still make enough batches for the threads to share.
+        at_once = max(min(most // price, len(wanting) // 8), 1)
+        batches = [wanting[at : at + at_once] for at in range(0, len(wanting), at_once)]
+        work = partial(_estimate, tails, null_for, way, split.other_genes, source)
+        for some, estimates in zip(batches, map_blocks(work, batches, n_jobs, "Refining small p-values"), strict=False):
+            found |= {row: each for row, each in zip(some.tolist(), estimates, strict=True) if each.probability}
+            left -= sum(price * each.draws + split.price * each.checks for each in estimates)
+            if left < 0:
+                break
+        # The odd set whose sketch failed is not left at the floor merely for coming last.
+        left = max(left, budget // 4)
+    return found
+
+
+def _estimate(
+    tails: Tails, null_for: NullFor, sketches: Statistics | None, other_genes: int, source: Draws, batch: Ints
+) -> list[Estimate]:
+    null_of = cache(lambda *sets: null_for(np.array(sets)))
+
+    def statistics(sets: Ints, draws: Any) -> Floats:
+        pieces = np.array_split(draws, min(1 + len(draws) * other_genes // _MOST_SCORES, len(draws)))
+        return np.concatenate([null_of(*sets)(piece) for piece in pieces])
+
+    def one_by_one(sets: Ints, draws: Any) -> Floats:
+        return np.array([statistics(sets[at, None], draws[at])[:, 0] for at in range(len(sets))])
+
+    def together(sets: Ints, draws: Any) -> Floats:
+        """For one draw of each set."""
+        # The pass over all genes is most of the work, so one function serves the whole batch.
+        every = statistics(batch, draws[:, 0])
+        return every[sets[:, None] == batch][:, None]
+
+    if sketches:
+        return tail_probabilities(batch, tails, source, sketches, real=together)
+    return tail_probabilities(batch, tails, source, one_by_one)
