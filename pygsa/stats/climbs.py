@@ -14,7 +14,7 @@ import numpy as np
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.draws import Moves
 
-#: From some sets and a block of draws for each to their statistics as sets × draws.
+#: From some sets and a block of draws for each to their statistics, as sets × draws.
 Statistics = Callable[[Ints, np.ndarray], Floats]
 
 # A population is the steps of its chains.

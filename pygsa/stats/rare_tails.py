@@ -16,6 +16,8 @@ from pygsa.stats.head_starts import POOL, Starts
 _PATIENCE = 3
 # An estimate that ends with less than this share of the worth that was wanted is dropped.
 _LEAST_WORTH = 0.25
+# Below this chance precision is dear and changes no verdict, so no more than this worth is wanted.
+_FAR, _WORTH_WHEN_FAR = 1e-7, 8
 # The relative variance that each population of a climb usually adds, as measured on repeated runs.
 _USUAL_VARIANCE = 0.05
 # After a climb on a sketch, some of its draws are checked against the real statistic: as many as it takes to hold
@@ -117,10 +119,11 @@ class _Search:
             worth, allowed = 1 / (of_climbs + of_errors), 1 / self._wanted
             for_errors = max(allowed - of_climbs * count / (count + 1), allowed / 2)
             self.checks = max(math.ceil(len(limits) * (of_errors / for_errors - 1)), _FEWEST_CHECKS)
-        usable = worth >= _LEAST_WORTH * self._wanted
+        wanted = self._wanted if probability > _FAR else min(self._wanted, _WORTH_WHEN_FAR)
+        usable = worth >= _LEAST_WORTH * wanted
         self.estimate = Estimate(probability * usable, worth, values.size, self._errors.size)
         # A climb is worth about one exceedance at the least, unless the sketch is too rough to be of use.
-        return worth < self._wanted and count < max(self._wanted * (probability > 0), _PATIENCE)
+        return worth < wanted and count < max(wanted * (probability > 0), _PATIENCE)
 
 
 def _chances(values: Floats, weights: Floats, families: Ints, limits: Floats) -> tuple[np.ndarray, np.ndarray]:

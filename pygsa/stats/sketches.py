@@ -55,7 +55,7 @@ class Sketch:
 
     def of_sets(self, sets: sparse.csr_array, statistic: Callable[[Sketched], Floats]) -> Statistics:
         # Each thread asks for the same sets many times running.
-        @lru_cache(maxsize=64)
+        @lru_cache(maxsize=16)
         def prepared(*rows: int) -> tuple[Floats, sparse.csr_array]:
             some = sets[list(rows)]
             members = sparse.csr_array((np.ones(some.nnz, dtype=bool), np.arange(some.nnz), some.indptr.astype(int)))
