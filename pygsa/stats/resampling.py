@@ -37,9 +37,9 @@ LEAST_PVAL = 1e-8
 _FEW_ARRANGEMENTS = 20_000
 # Splitting spends at most about this multiple of ``permutations``, in draws for one set each.
 _SPLITTING_BUDGET = 4000
-# An estimate is as precise as some count of exceedances, its worth. The open sets share this much worth, within these
-# limits for each. A set that is nearly settled by its count needs hardly any.
-_SHARED_WORTH, _LEAST_WORTH, _MOST_WORTH = 2500, 12, 24
+# An estimate is as precise as some count of exceedances, its worth. The sets that no draw has matched, which are the
+# dear ones, share this much worth, within these limits for each. A set wants less as its count nearly settles it.
+_SHARED_WORTH, _LEAST_WORTH, _MOST_WORTH = 600, 12, 24
 # A search stops as soon as it looks precise, so its real variance is this much larger. Measured on repeated runs.
 _STOPPING_INFLATION = 1.2
 
@@ -281,7 +281,8 @@ class _Refiner:
         # From the chance of the tail to the p-value.
         factor = (2 if tally.tail == "doubled" else 1) * (tally.drawn + 1) / (tally.compared + 1)
         starts = self.directions.starts(self.moments.deviation, sign)
-        wanted = np.clip(_SHARED_WORTH / len(active), _LEAST_WORTH, _MOST_WORTH) * (1 - counted / ENOUGH)
+        share = _SHARED_WORTH / max(np.sum(counted == 0), 1)
+        wanted = np.clip(share, _LEAST_WORTH, _MOST_WORTH) * (1 - counted / ENOUGH)
         tails = Tails(sign, targets, tally.least / factor, wanted, starts)
         keys = -np.abs(self.moments.z_scores[active]), counted[active], active >= self.split.second_from
         rows, budget = active[np.lexsort(keys)], _SPLITTING_BUDGET * plan.permutations

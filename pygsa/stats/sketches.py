@@ -14,7 +14,7 @@ from scipy import linalg, sparse
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.climbs import Statistics
-from pygsa.stats.draws import BLOCK, Draws
+from pygsa.stats.draws import BLOCK, Draws, Moves
 from pygsa.stats.jit import kernel
 
 # With more samples, learning the function would take more draws than it saves.
@@ -28,9 +28,10 @@ _AXES = 23
 class Sketched(NamedTuple):
     """Some sets, each in draws of its own."""
 
-    #: Members × draws: each member's score times its weight, set after set.
+    rows: Ints
+    #: Members × draws: each member's score, turned if its weight is negative, set after set.
     scores: Floats
-    #: Sets × members.
+    #: Sets × members: the sizes of the weights.
     members: sparse.csr_array
     #: Sets × draws: the mean and the spread of all genes' scores.
     mean: Floats
@@ -58,17 +59,23 @@ class Sketch:
         @lru_cache(maxsize=16)
         def prepared(*rows: int) -> tuple[Floats, sparse.csr_array]:
             some = sets[list(rows)]
-            members = sparse.csr_array((np.ones(some.nnz, dtype=bool), np.arange(some.nnz), some.indptr.astype(int)))
-            return self.slopes[some.indices] * some.data[:, None].astype(np.float32), members
+            members = sparse.csr_array((np.abs(some.data), np.arange(some.nnz), some.indptr.astype(int)))
+            return self.slopes[some.indices] * np.where(some.data < 0, -1, 1).astype(np.float32)[:, None], members
 
         def rough(rows: Ints, draws: Any) -> Floats:
             (slopes, members), points = prepared(*rows.tolist()), self.coordinates(draws)
             scores, along = np.empty((members.nnz, points.shape[1]), dtype=np.float32), points @ self.axes
             _multiply(members.indptr, slopes, points, scores)
             spread = np.sqrt(np.vecdot(along[..., 1:], along[..., 1:]) + self.other_variance)
-            return statistic(Sketched(scores, members, along[..., 0].copy(), spread))
+            return statistic(Sketched(rows, scores, members, along[..., 0].copy(), spread))
 
         return rough
+
+
+def exact_sketch(slopes: Floats, moves: Moves) -> Sketch:
+    """For scores that are exactly linear, and a statistic that needs no other genes."""
+    no_axes = np.zeros((slopes.shape[1], 1), dtype=np.float32)
+    return Sketch(moves.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0))
 
 
 def learn_sketch(scores_of: Callable[[Any], Floats], draws: Draws, counts: Floats | None = None) -> Sketch | None:

@@ -62,7 +62,7 @@ def split_sets(
             break
         wanting = rows[~np.isin(rows, list(found))]
         # Few sets still make enough batches for the threads to share.
-        at_once = max(min(most // price, len(wanting) // 8), 1)
+        at_once = max(min(most // price, len(wanting) // 4), 1)
         batches = [wanting[at : at + at_once] for at in range(0, len(wanting), at_once)]
         work = partial(_estimate, tails, null_for, way, split.other_genes, source)
         for some, estimates in zip(batches, map_blocks(work, batches, n_jobs, "Refining small p-values"), strict=False):

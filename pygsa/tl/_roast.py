@@ -15,12 +15,14 @@ from pygsa.methods import METHODS
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.weights import absolute, with_values
 from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.climbs import Statistics
 from pygsa.stats.draws import random_directions
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.rotation import Effects
 from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import set_sums, used_genes
+from pygsa.stats.sketches import Sketched, exact_sketch
 from pygsa.stats.splitting import Splitting
 
 
@@ -102,17 +104,28 @@ def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
 
         return null
 
+    def sketches() -> Statistics:
+        def mean_z(some: Sketched) -> Floats:
+            z = effects.z_scores(some.scores)
+            np.abs(z, out=z, where=(some.rows >= count).repeat(some.sizes[:, 0])[:, None])
+            return some.members @ z / some.sizes
+
+        assert draws.moves
+        twice = sets.weighted[np.arange(2 * count) % count]
+        return exact_sketch(effects.slopes(every_gene), draws.moves).of_sets(twice, mean_z)
+
+    draws, every_gene = random_directions(fit.model, fit.df + 1, plan.rng), np.arange(len(sets.genes))
     contrast = np.eye(1, effects.df + 1)
     observed = null_for(np.arange(2 * count), np.float64)(contrast[None])[0]
     tally = resample(
         observed,
         null_for,
-        random_directions(fit.model, fit.df + 1, plan.rng),
+        draws,
         plan,
         tail="magnitude",
-        split=Splitting(second_from=count),
+        split=Splitting(sketches=sketches, second_from=count),
     )
-    mean, z = observed[:count], effects.scorer(np.arange(len(sets.genes)))(contrast)[0]
+    mean, z = observed[:count], effects.scorer(every_gene)(contrast)[0]
     return rows(
         sets,
         statistic=mean,

@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from pygsa import Design, tl
 from pygsa.stats import resampling
 from pygsa.stats.draws import random_directions, sample_permutations
+from pygsa.stats.head_starts import Directions
 from pygsa.stats.model import Model
 from pygsa.stats.resampling import LEAST_PVAL, Resampling, resample
 from pygsa.stats.splitting import Splitting
@@ -82,6 +84,51 @@ def test_a_sketch_is_corrected_by_the_real_statistic_or_else_dropped(offset, noi
     if noise < 0.05:
         # Too dear to do without the sketch.
         assert tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(10**9, sketches)).estimated[0]
+
+
+def test_a_tail_on_the_far_side_of_the_head_start_is_found():
+    # The statistic rises mostly along one axis, but nine in ten of its extremes lie along another.
+    def statistic(axes):
+        return np.maximum(axes[:, 0, 1], np.where(np.abs(axes[:, 0, 2]) > 0.3, 1.1 * np.abs(axes[:, 0, 2]), -1))
+
+    truth = stats.beta.sf(0.55**2, 0.5, 19.5) / 2 + stats.beta.sf(0.5**2, 0.5, 19.5)
+    pvals = [tally_of(statistic, [0.55], random_directions(groups(), 40, seed)).pval[0] for seed in range(30)]
+    assert 0.9 < np.mean(pvals) / truth < 1.25
+
+
+def test_a_head_start_stands_for_all_draws_and_favours_the_tail():
+    source, values = sample_permutations(groups(), 0), np.random.default_rng(0).normal(size=60)
+    values = (values - values.mean()) / np.std(LABELS[source.first(4096)] @ values)
+    directions = Directions(source, source.moves, np.zeros(1))
+    for span in source.spans(0, 1000):
+        directions.watch((LABELS[source.block(span)] @ values)[:, None])
+    starts, plain = directions.starts(np.ones(1), -np.ones(1)), LABELS[source.first(20_000)] @ values
+    draws, weights, _ = map(np.hstack, zip(*(starts([0], source.aside(seed)) for seed in range(20)), strict=True))
+    found = LABELS[draws[0]] @ values
+    assert (found < -2).mean() > 0.3
+    for limit in -2, -1, 9:
+        assert weights[0, found < limit].sum() / 20 == pytest.approx((plain < limit).mean(), rel=0.15)
+
+
+@pytest.mark.parametrize("stride", [0, 1])
+def test_swaps_stay_in_blocks_and_make_every_arrangement_as_likely(stride):
+    blocks, outcome = np.array([0, 1, 0, 1, 0]), np.array([0.0, 1, 2, 4, 9])
+    source = sample_permutations(Model("continuous", outcome, outcome[:, None], np.empty((5, 0)), blocks), 0)
+    orders, generator = source.fresh(source.aside(0), 12_000)[None], source.aside(1)
+    before = orders.copy()
+    source.moves.nudge(generator, orders, np.array([stride]))
+    assert (orders != before).any(axis=2).mean() > 0.7 and (blocks[orders] == blocks).all()
+    counts = np.unique(orders[0], axis=0, return_counts=True)[1]
+    assert len(counts) == 12 and stats.chisquare(counts).pvalue > 0.01
+
+
+def test_the_sketch_of_roast_is_its_statistic_for_signed_sets_too():
+    adata, weights = simulate.study(n=12, genes=60), np.random.default_rng(0).normal(size=60)
+    sets = pd.DataFrame({"source": np.repeat(["a", "b"], [20, 40]), "target": adata.var_names, "weight": weights})
+    question, rows = small_pvalues.Question.of("roast", adata, sets, simulate.GROUPS), np.arange(4)
+    draws = question.draws.first(64)
+    sketched = question.split.sketches()(rows, np.array([draws] * 4))
+    np.testing.assert_allclose(sketched, question.null_for(rows)(draws).T, atol=1e-4)
 
 
 def test_the_floors_are_those_of_splitting_and_of_the_design():

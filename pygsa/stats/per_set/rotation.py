@@ -34,24 +34,25 @@ class Effects:
 
     def scorer(self, genes: Ints, dtype: type = np.float64) -> Callable[[Floats], Floats]:
         """A function from unit vectors, each taken for the contrast, to these genes' moderated t as z scores."""
-        # In units of each gene's length, so that single precision has the range for any data.
-        totals = np.where(self._totals > 0, self._totals, 1)[genes]
-        values: Floats = (np.vstack([self.contrast[genes], self.residuals[genes].T]) / np.sqrt(totals)).astype(dtype)
-        # The moderated variance falls in a straight line with the squared effect, from its value at none.
-        slope = 1 / (self.df + self._prior_df.item())
-        prior = np.minimum(self._prior[genes] / totals, 1e30)[None]
-        at_none: Floats = posterior(np.full_like(prior, 1 / self.df), self.df, self._prior_df, prior).astype(dtype)
-        least = 1e-30 + 4 * float(np.finfo(dtype).eps) * slope
+        slopes: Floats = self.slopes(genes).astype(dtype)
+        return lambda directions: self.z_scores(directions.astype(dtype) @ slopes.T)
 
-        def z_scores(directions: Floats) -> Floats:
-            effect = directions.astype(dtype) @ values
-            variance = np.square(effect)
-            variance *= -slope
-            variance += at_none
-            effect /= np.sqrt(np.maximum(variance, least, out=variance), out=variance)
-            return bailey(effect, self._total_df)
+    def slopes(self, genes: Ints) -> Floats:
+        """Genes × effects, each over the moderated deviation that it would have if the contrast explained nothing."""
+        totals = np.where(self._totals > 0, self._totals, 1)[None, genes]
+        at_none = posterior(totals / self.df, self.df, self._prior_df, self._prior[genes])[0]
+        # The least variance keeps the results within the range of single precision.
+        deviations = np.sqrt(np.maximum(at_none, 1e-30 * totals[0]))
+        return np.column_stack([self.contrast[genes], self.residuals[genes]]) / deviations[:, None]
 
-        return z_scores
+    def z_scores(self, effects: Floats) -> Floats:
+        """From products of ``slopes`` and unit vectors, which it overwrites."""
+        # The moderated variance falls in a straight line with the squared effect.
+        variance = np.square(effects)
+        variance *= -1 / (self.df + self._prior_df.item())
+        variance += 1
+        effects /= np.sqrt(np.maximum(variance, 4 * np.finfo(effects.dtype).eps, out=variance), out=variance)
+        return bailey(effects, self._total_df)
 
     @property
     def residuals(self) -> Floats:
