@@ -294,20 +294,6 @@ class Call(Shared, _Nouns):
         return run.conclude(method, results, self, **own)
 
 
-def run_test(
-    method: Method,
-    compute: Callable[..., Rows],
-    data: Any,
-    sets: SetsLike,
-    design: Design | None,
-    shared: Shared,
-    /,
-    **own: Any,
-) -> pd.DataFrame:
-    """As :meth:`Call.test`."""
-    return Call(data, sets, design, **vars(shared)).test(method, compute, **own)
-
-
 def input_of(
     method: Method, prepared: Study | pd.DataFrame, sets: MatchedSets, options: Mapping[str, Any]
 ) -> tuple[Any, MatchedSets]:

@@ -9,11 +9,11 @@ from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, keyword
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import GSA
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.climbs import Statistics
@@ -96,23 +96,12 @@ def gsa(
     HALLMARK_COMPLEMENT               62        up    2.31
     HALLMARK_XENOBIOTIC_METABOLISM    47        up    1.99
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["gsa"],
-        _compute,
-        adata,
-        sets,
-        design,
-        shared,
-        score=score,
-        restandardize=restandardize,
-        s0_percentile=s0_percentile,
-        plan=plan,
-    )
+    return call.test(GSA, compute, score=score, restandardize=restandardize, s0_percentile=s0_percentile, plan=plan)
 
 
-def _compute(
+def compute(
     fit: Fit, sets: MatchedSets, *, score: str, restandardize: str | None, s0_percentile: float | None, plan: Resampling
 ) -> Rows:
     check_choice("score", score, ("maxmean", "mean", "absmean"))

@@ -9,12 +9,12 @@ from anndata import AnnData
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.leading_edges import leading_edges
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.signed_walks import in_order, walks
 from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import GSEA
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.climbs import Statistics
@@ -100,23 +100,12 @@ def gsea(
     HALLMARK_INFLAMMATORY_RESPONSE    62        up    1.82
     HALLMARK_COMPLEMENT               62        up    1.77
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["gsea"],
-        _compute,
-        adata,
-        sets,
-        design,
-        shared,
-        statistic=statistic,
-        weight=weight,
-        score=score,
-        plan=plan,
-    )
+    return call.test(GSEA, compute, statistic=statistic, weight=weight, score=score, plan=plan)
 
 
-def _compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, score: str, plan: Resampling) -> Rows:
+def compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, score: str, plan: Resampling) -> Rows:
     check_choice("score", score, ("subramanian", "mootha"))
     if statistic in ("f", "moderated_f"):
         raise ValueError(

@@ -10,9 +10,9 @@ from anndata import AnnData
 from scipy.linalg import lapack
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, option
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa._messages import check_choice, keyword, option
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.score_rows import (
     adjusted_genes,
     check_permutations,
@@ -25,7 +25,7 @@ from pygsa.analysis.score_rows import (
 )
 from pygsa.analysis.table import Rows, note_where, notes
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import KERNEL_TEST
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
@@ -117,31 +117,19 @@ def kernel_test(
     1   HALLMARK_MTORC1_SIGNALING     mixed  2.693120e-11
     2     HALLMARK_UV_RESPONSE_UP     mixed  9.250768e-11
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["kernel_test"],
-        _compute,
-        adata,
-        sets,
-        design,
-        shared,
-        kernel=kernel,
-        bandwidth=bandwidth,
-        model=model,
-        scale=scale,
-        plan=plan,
-    )
+    return call.test(KERNEL_TEST, compute, kernel=kernel, bandwidth=bandwidth, model=model, scale=scale, plan=plan)
 
 
-def _compute(
+def compute(
     fit: Fit, sets: MatchedSets, *, kernel: Kernel, bandwidth: float, model: str, scale: bool, plan: Resampling
 ) -> Rows:
     _check(kernel, bandwidth)
     check_permutations(plan)
     permutations, n_jobs = plan.permutations, plan.n_jobs
     if kernel == "linear":
-        return _global_test.compute(fit, sets, model=model, scale=scale, directional=False, weights=None, plan=plan)
+        return _global_test.compute(fit, sets, model=model, scale=scale, plan=plan)
     null = null_model(fit.model, "linear" if model == "auto" else model)
     if permutations and null.name == "cox":
         raise ValueError(
@@ -188,7 +176,7 @@ def _compute(
 
     def permuted(chosen: Ints) -> Rows:
         own = for_lopsided(plan.rng, n_jobs)
-        return _compute(fit, sets.take(chosen), kernel=kernel, bandwidth=bandwidth, model=model, scale=scale, plan=own)
+        return compute(fit, sets.take(chosen), kernel=kernel, bandwidth=bandwidth, model=model, scale=scale, plan=own)
 
     return with_permuted(found, results[:, 4] > 0, permuted)
 
@@ -207,7 +195,9 @@ def _check(kernel: Kernel, bandwidth: float) -> None:
     if not callable(kernel):
         check_choice("kernel", kernel, KERNELS)
     if not isinstance(bandwidth, Real) or not (0 < bandwidth < np.inf or (bandwidth == 0 and kernel == "quadratic")):
-        raise ValueError(f"bandwidth must be a positive number (or 0, for the quadratic kernel), not {bandwidth!r}.")
+        raise ValueError(
+            f"{keyword('bandwidth')} must be a positive number (or 0, for the quadratic kernel), not {bandwidth!r}."
+        )
 
 
 def _own_kernel(

@@ -10,11 +10,11 @@ from scipy import special
 from pygsa._docstrings import TESTS, documented
 from pygsa._messages import check_choice, option
 from pygsa.analysis.gene_tables import scores_of
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import MEAN_TEST
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.weights import absolute
 from pygsa.stats.arrays import Floats, Ints
@@ -110,26 +110,14 @@ def mean_test(
     HALLMARK_COMPLEMENT        62        up    5.30
     HALLMARK_UV_RESPONSE_UP    66        up    4.69
     """
-    shared = Shared(
-        layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added, collapse=collapse, key=key
-    )
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(
-        METHODS["mean_test"],
-        _compute,
-        adata,
-        sets,
-        design,
-        shared,
-        statistic=statistic,
-        aggregate=aggregate,
-        transform=transform,
-        permute=permute,
-        plan=plan,
+    return call.or_ranking(key, collapse).test(
+        MEAN_TEST, compute, statistic=statistic, aggregate=aggregate, transform=transform, permute=permute, plan=plan
     )
 
 
-def _compute(
+def compute(
     data: Fit | pd.DataFrame,
     sets: MatchedSets,
     *,

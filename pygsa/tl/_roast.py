@@ -7,11 +7,11 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, Shared, resampling
-from pygsa.analysis.run import run_test
+from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
+from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, rows
 from pygsa.design import Design
-from pygsa.methods import METHODS
+from pygsa.methods import ROAST
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.weights import absolute, with_values
 from pygsa.stats.arrays import Floats, Ints
@@ -83,12 +83,12 @@ def roast(
     HALLMARK_HEME_METABOLISM            57        up    1.36
     HALLMARK_COAGULATION                37        up    1.24
     """
-    shared = Shared(layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
+    call = Call(adata, sets, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
-    return run_test(METHODS["roast"], _compute, adata, sets, design, shared, plan=plan)
+    return call.test(ROAST, compute, plan=plan)
 
 
-def _compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
+def compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
     effects, count = Effects(fit), len(sets)
 
     # Each set stands twice, for its mean z and its mean |z|, so that both tests share every rotation.
