@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.draws import Moves
+from pygsa.stats.draws import Nudge
 
 #: From some sets and a block of draws for each to their statistics, as sets × draws.
 Statistics = Callable[[Ints, np.ndarray], Floats]
@@ -56,7 +56,7 @@ def climb(
     start: Start,
     goals: Floats,
     least: Floats,
-    moves: Moves,
+    nudge: Nudge,
     generator: np.random.Generator,
 ) -> list[Climb]:
     """Climb until a set's goal is common, or rarer than ``least``, or its population is one tie.
@@ -90,7 +90,7 @@ def climb(
         weights = kept.mean(axis=1, keepdims=True).repeat(POPULATION, axis=1)
         families, draws = np.tile(families[parents], STEPS), pool[places[parents]]
         of_going = partial(statistics, sets[going])
-        pool, places, values = _spread(of_going, draws, values[parents], levels, strides, moves, generator)
+        pool, places, values = _spread(of_going, draws, values[parents], levels, strides, nudge, generator)
 
 
 def pick(chances: Floats, count: int, generator: np.random.Generator) -> Ints:
@@ -111,7 +111,7 @@ def _spread(
     values: Floats,
     levels: Floats,
     strides: Floats,
-    moves: Moves,
+    nudge: Nudge,
     generator: np.random.Generator,
 ) -> tuple[np.ndarray, Ints, Floats]:
     """The next population: a pool of draws, each set's places in it, and their values. It adapts ``strides``."""
@@ -122,7 +122,7 @@ def _spread(
     for step in range(1, STEPS + 1):
         # Written so, it is one copy and not two.
         pool[: step * values.size].take(all_places[-1], axis=0, out=tried[step], mode="clip")
-        moves.nudge(generator, tried[step], strides)
+        nudge(generator, tried[step], strides)
         found = statistics(tried[step])
         kept = found > levels[:, None]
         all_places.append(np.where(kept, numbers[step], all_places[-1]))

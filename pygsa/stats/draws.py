@@ -21,14 +21,16 @@ _PAGE_DRAWS, _PAGE_VALUES = 1024, 2**21
 NullFor = Callable[[Ints], Callable[[Any], Floats]]
 
 
-@dataclass(frozen=True)
-class Moves:
-    """What multilevel splitting needs of a kind of draw."""
+#: ``nudge(generator, draws, strides)`` changes sets × chains of draws in place, each set's by its stride from 0
+#: (hardly) to 1 (wholly), in such a way that the change back is as likely.
+Nudge = Callable[[np.random.Generator, Any, Floats], None]
 
-    #: ``nudge(generator, draws, strides)`` changes sets × chains of draws in place, each set's by its stride from 0
-    #: (hardly) to 1 (wholly), in such a way that the change back is as likely.
-    nudge: Callable[[np.random.Generator, Any, Floats], None]
-    #: For each draw, numbers of which gene statistics are nearly linear functions, in single precision.
+
+@dataclass(frozen=True)
+class Space:
+    """Draws as points, for kinds of draw of which gene statistics are nearly linear functions."""
+
+    #: Each draw's point, in single precision.
     coordinates: Callable[[Any], Floats]
     #: A random order of the draws' last axis, and so of their coordinates, that leaves every draw as likely as it was.
     relabel: Callable[[np.random.Generator], Ints]
@@ -47,8 +49,9 @@ class Draws:
     mirrored: bool = False
     #: What stands for ``make`` where that lists the draws without replacement.
     with_replacement: Callable[[np.random.Generator, range], Any] | None = None
-    #: Without them, small p-values can only be counted.
-    moves: Moves | None = None
+    #: Without it, small p-values can only be counted.
+    nudge: Nudge | None = None
+    space: Space | None = None
 
     def spans(self, start: int, stop: int) -> list[range]:
         """The blocks that cover these draws, or as many of them as exist."""
@@ -93,9 +96,9 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
     # Survival without censoring has no column under test, only times.
     scores = np.column_stack([model.tested_basis, model.outcome])[:, 0] if outcome is None else outcome
     nudge = _swapper(scores, members)
-    moves = nudge and Moves(nudge, scores.astype(np.float32).take, lambda generator: shuffle(generator, range(1))[0])
+    space = Space(scores.astype(np.float32).take, lambda generator: shuffle(generator, range(1))[0])
     if total > _MOST_ENUMERATED:
-        return Draws(shuffle, seed, moves=moves)
+        return Draws(shuffle, seed, nudge=nudge, space=space)
 
     @cache
     def all_others() -> Ints:
@@ -119,7 +122,7 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
 
     balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
     mirrored = balanced and not model.covariates.size and model.event is None
-    return Draws(enumerate_next, seed, total - 1, mirrored, shuffle, moves)
+    return Draws(enumerate_next, seed, total - 1, mirrored, shuffle, nudge, space)
 
 
 def random_directions(model: Model, rows: int, seed: int) -> Draws:
@@ -144,11 +147,11 @@ def random_directions(model: Model, rows: int, seed: int) -> Draws:
     def relabel(generator: np.random.Generator) -> Ints:
         return np.append(0, 1 + generator.permutation(rows - 1))
 
-    moves = Moves(nudge, lambda directions: directions[..., 0, :].astype(np.float32), relabel)
-    return Draws(make, seed, moves=moves if count == 1 else None)
+    space = Space(lambda directions: directions[..., 0, :].astype(np.float32), relabel)
+    return Draws(make, seed, nudge=nudge, space=space) if count == 1 else Draws(make, seed)
 
 
-def _swapper(scores: Floats, members: Sequence[Ints]) -> Callable[[np.random.Generator, Ints, Floats], None] | None:
+def _swapper(scores: Floats, members: Sequence[Ints]) -> Nudge | None:
     """A ``nudge`` that swaps samples whose scores differ, if any in one block do."""
     sizes, samples = np.array([len(own) for own in members]), np.concatenate(members)
     starts = np.cumsum(sizes) - sizes
@@ -156,11 +159,10 @@ def _swapper(scores: Floats, members: Sequence[Ints]) -> Callable[[np.random.Gen
     blocks = np.column_stack([samples, np.repeat(starts, sizes), np.repeat(sizes, sizes)]).astype(np.uint64)
 
     def nudge(generator: np.random.Generator, orders: Ints, strides: Floats) -> None:
-        from pygsa.stats.swaps import swap_some
+        from pygsa.stats.swaps import seeds_for, swap_some
 
         tries = (strides * len(scores) / 2 + generator.random()).astype(int)
-        seeds = np.asarray(generator.bit_generator.random_raw(orders.shape[1]))
-        swap_some(orders, tries, seeds, scores / widest, blocks)
+        swap_some(orders, tries, seeds_for(orders, generator), scores / widest, blocks)
 
     return nudge if widest > 0 else None
 

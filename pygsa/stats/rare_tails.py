@@ -65,11 +65,11 @@ def tail_probabilities(
     """
     searches = {row: _Search(tails.targets[row], tails.least[row], tails.worth[row]) for row in sets.tolist()}
     upper = partial(tails.upper, statistics)
-    assert source.moves
+    assert source.nudge
     for number in itertools.count():
         going, generator = [searches[row] for row in sets.tolist()], source.aside(0, number)
         start, goals = tails.starts(sets, generator), np.array([search.goal for search in going])
-        climbs = climb(upper, sets, start, goals, tails.least[sets] / 4, source.moves, generator)
+        climbs = climb(upper, sets, start, goals, tails.least[sets] / 4, source.nudge, generator)
         counts = [search.checks for search in going]
         errors = _errors(partial(tails.upper, real), sets, climbs, counts) if real else np.empty((len(sets), 0))
         sets = sets[[search.goes_on_after(new, own) for search, new, own in zip(going, climbs, errors, strict=True)]]

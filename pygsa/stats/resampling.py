@@ -11,7 +11,7 @@ from pygsa._messages import check_count, tool
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.draws import Draws, NullFor
-from pygsa.stats.head_starts import Directions
+from pygsa.stats.head_starts import Directions, plain_starts
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.rare_tails import Tails
 from pygsa.stats.splitting import Splitting, split_sets
@@ -190,8 +190,9 @@ def resample(
     tally = Tally(tail, draws, *counts, *estimates)  # type: ignore[call-arg]
     few = draws.available is not None and draws.available < _FEW_ARRANGEMENTS
     refiner = None
-    if split and draws.moves and max_permutations is None and not few:
-        refiner = _Refiner(observed, null_for, split, NullMoments(observed), Directions(draws, draws.moves, observed))
+    if split and draws.nudge and max_permutations is None and not few:
+        directions = Directions.if_learnable(draws, observed, permutations)
+        refiner = _Refiner(observed, null_for, split, NullMoments(observed), directions)
     watchers = [each for each in (watch, refiner and refiner.watch) if each]
     active, done, goal = np.arange(len(observed)), 0, permutations
     least_draws = _FEW_ARRANGEMENTS if few else _LEAST_GROWTH * permutations
@@ -266,11 +267,12 @@ class _Refiner:
     null_for: NullFor
     split: Splitting
     moments: NullMoments
-    directions: Directions
+    directions: Directions | None
 
     def watch(self, null: Floats) -> None:
         self.moments.watch(null)
-        self.directions.watch(null)
+        if self.directions:
+            self.directions.watch(null)
 
     def estimate(self, tally: Tally, active: Ints, plan: Resampling) -> None:
         """Estimate as many of these sets' p-values as the budget allows, the most extreme first."""
@@ -280,7 +282,7 @@ class _Refiner:
         targets = (np.abs(observed) if sign is None else observed * sign) - tie_slack(observed)
         # From the chance of the tail to the p-value.
         factor = (2 if tally.tail == "doubled" else 1) * (tally.drawn + 1) / (tally.compared + 1)
-        starts = self.directions.starts(self.moments.deviation, sign)
+        starts = self.directions.starts(self.moments.deviation, sign) if self.directions else plain_starts(tally.source)
         share = _SHARED_WORTH / max(np.sum(counted == 0), 1)
         wanted = np.clip(share, _LEAST_WORTH, _MOST_WORTH) * (1 - counted / ENOUGH)
         tails = Tails(sign, targets, tally.least / factor, wanted, starts)

@@ -14,7 +14,7 @@ from scipy import linalg, sparse
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.climbs import Statistics
-from pygsa.stats.draws import BLOCK, Draws, Moves
+from pygsa.stats.draws import BLOCK, Draws, Space
 from pygsa.stats.jit import kernel
 
 # With more samples, learning the function would take more draws than it saves.
@@ -72,17 +72,17 @@ class Sketch:
         return rough
 
 
-def exact_sketch(slopes: Floats, moves: Moves) -> Sketch:
+def exact_sketch(slopes: Floats, space: Space) -> Sketch:
     """For scores that are exactly linear, and a statistic that needs no other genes."""
     no_axes = np.zeros((slopes.shape[1], 1), dtype=np.float32)
-    return Sketch(moves.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0))
+    return Sketch(space.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0))
 
 
 def learn_sketch(scores_of: Callable[[Any], Floats], draws: Draws, counts: Floats | None = None) -> Sketch | None:
     """Regress the gene scores on the draws, if that fits. ``counts`` weighs the genes in their mean and spread."""
-    if draws.moves is None:
+    if draws.space is None:
         return None
-    generator, coordinates = draws.aside(1), draws.moves.coordinates
+    generator, coordinates = draws.aside(1), draws.space.coordinates
     dimensions = coordinates(draws.fresh(generator, 1)).shape[1]
     if dimensions > _MOST_COORDINATES:
         return None

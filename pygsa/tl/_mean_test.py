@@ -182,10 +182,11 @@ def compute(
         return sketch.of_sets(weighted, rough)
 
     tail: Tail
+    longest = int(sets.sizes.max(initial=1))
     if isinstance(data, Fit) and by_samples:
         draws, tail = data.draws(plan.rng), "magnitude" if signed or transform != "rank" else "upper"
     else:
-        draws = set_draws(len(values), int(sets.sizes.max(initial=1)), plan.rng)
+        draws = set_draws(len(values), longest, plan.rng)
         tail = "doubled" if signed else "upper"
     null = NullMoments(observed)
     tally = resample(
@@ -195,7 +196,7 @@ def compute(
         plan,
         tail=tail,
         watch=null.watch,
-        split=Splitting(len(scores), sketches),
+        split=Splitting(len(scores), sketches) if by_samples else Splitting(longest),
     )
     sign = signed * (np.round(observed, 12) if by_samples else tally.below - tally.above)
     competitive = not by_samples or transform == "rank"

@@ -110,9 +110,9 @@ def compute(fit: LeastSquares, sets: MatchedSets, *, plan: Resampling) -> Rows:
             np.abs(z, out=z, where=(some.rows >= count).repeat(some.sizes[:, 0])[:, None])
             return some.members @ z / some.sizes
 
-        assert draws.moves
+        assert draws.space
         twice = sets.weighted[np.arange(2 * count) % count]
-        return exact_sketch(effects.slopes(every_gene), draws.moves).of_sets(twice, mean_z)
+        return exact_sketch(effects.slopes(every_gene), draws.space).of_sets(twice, mean_z)
 
     draws, every_gene = random_directions(fit.model, fit.df + 1, plan.rng), np.arange(len(sets.genes))
     contrast = np.eye(1, effects.df + 1)

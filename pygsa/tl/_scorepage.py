@@ -22,6 +22,7 @@ from pygsa.stats.graphs.topology import PairSums, pair_weights
 from pygsa.stats.model import sum_squares
 from pygsa.stats.per_set.random_sets import set_draws
 from pygsa.stats.resampling import NullMoments, Resampling, resample
+from pygsa.stats.splitting import Splitting
 
 
 @documented(TESTS)
@@ -85,8 +86,8 @@ def scorepage(
     >>> pathways = pygsa.Pathways({"NF-kB": edges})
     >>> table = pygsa.tl.scorepage(adata, pathways, design, min_size=5)
     >>> table[["gene_set", "statistic", "pval"]]
-      gene_set  statistic    pval
-    0    NF-kB   0.417778  0.0001
+      gene_set  statistic      pval
+    0    NF-kB   0.417778  0.000002
     """
     call = Call(adata, pathways, design, layer, mask, gene_symbols, normalize, min_size, max_size, n_jobs, key_added)
     plan = resampling(permutations, max_permutations, rng, n_jobs)
@@ -119,9 +120,12 @@ def compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -
 
         return null
 
-    draws = set_draws(len(pool), int(sets.sizes.max(initial=1)), plan.rng)
+    longest = int(sets.sizes.max(initial=1))
+    draws = set_draws(len(pool), longest, plan.rng)
     moments = NullMoments(observed)
-    tally = resample(observed, null_for, draws, plan, tail="upper", watch=moments.watch)
+    # The work of a draw grows with the pairs of its genes.
+    split = Splitting(other_genes=longest**2 // 60)
+    tally = resample(observed, null_for, draws, plan, tail="upper", watch=moments.watch, split=split)
     return rows(
         sets,
         statistic=observed,

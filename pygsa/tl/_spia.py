@@ -29,6 +29,7 @@ from pygsa.stats.per_gene.gene_scores import gene_scorer
 from pygsa.stats.per_set.counts import hypergeometric
 from pygsa.stats.per_set.permutations import permute_samples
 from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.splitting import Splitting
 
 # The null's median and spread come from this many blocks, so that memory stays flat.
 _KEPT_BLOCKS = 32
@@ -139,7 +140,7 @@ def compute(
 
     kept: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
     draws = placements(np.array(sorted(np.sort(changes[picked]), key=abs)), hits.max(initial=1), plan.rng)
-    tally = resample(totals, placed, draws, plan, tail="doubled", watch=kept.append)
+    tally = resample(totals, placed, draws, plan, tail="doubled", watch=kept.append, split=Splitting())
     null = np.vstack(list(kept) or [totals])
     centered = np.round(totals - np.median(null, axis=0), 12)
     pval_ora, pval_perturbation = hypergeometric(hits, sets.sizes, picked.sum(), len(picked)), tally.pval

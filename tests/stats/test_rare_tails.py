@@ -8,8 +8,10 @@ from scipy import stats
 from pygsa import Design, tl
 from pygsa.stats import resampling
 from pygsa.stats.draws import random_directions, sample_permutations
+from pygsa.stats.graphs.placements import placements
 from pygsa.stats.head_starts import Directions
 from pygsa.stats.model import Model
+from pygsa.stats.per_set.random_sets import set_draws
 from pygsa.stats.resampling import LEAST_PVAL, Resampling, resample
 from pygsa.stats.splitting import Splitting
 from tests import simulate
@@ -57,6 +59,21 @@ def test_a_count_has_the_hypergeometric_tail_and_within_pairs_the_binomial():
     assert_near(tally_of(count, observed + 3, paired), stats.binom.sf(observed + 2, 30, 0.5))
 
 
+def test_sampled_genes_have_the_hypergeometric_tail_and_stay_distinct():
+    def count(lists):
+        assert (np.diff(np.sort(lists, axis=1), axis=1) > 0).all()
+        return (lists[:, :20] < 30).sum(axis=1).astype(float)
+
+    observed = np.array([13, 15])
+    assert_near(tally_of(count, observed, set_draws(120, 50, 0)), stats.hypergeom.sf(observed - 1, 120, 30, 20))
+
+
+def test_placed_changes_have_the_binomial_tail():
+    draws, observed = placements(np.array([0.0, 1]), 30, 0), np.array([25, 28])
+    tally = tally_of(lambda block: (block[:, 1] == (block[:, 0] < 0.5)).sum(axis=1).astype(float), observed, draws)
+    assert_near(tally, stats.binom.sf(observed - 1, 30, 0.5))
+
+
 def test_the_stated_error_is_the_real_one_and_the_level_holds():
     observed = [np.sqrt(stats.beta.isf(2e-5, 0.5, 9.5))]
     tallies = [
@@ -99,7 +116,7 @@ def test_a_tail_on_the_far_side_of_the_head_start_is_found():
 def test_a_head_start_stands_for_all_draws_and_favours_the_tail():
     source, values = sample_permutations(groups(), 0), np.random.default_rng(0).normal(size=60)
     values = (values - values.mean()) / np.std(LABELS[source.first(4096)] @ values)
-    directions = Directions(source, source.moves, np.zeros(1))
+    directions = Directions(source, source.space, np.zeros(1))
     for span in source.spans(0, 1000):
         directions.watch((LABELS[source.block(span)] @ values)[:, None])
     starts, plain = directions.starts(np.ones(1), -np.ones(1)), LABELS[source.first(20_000)] @ values
@@ -116,7 +133,7 @@ def test_swaps_stay_in_blocks_and_make_every_arrangement_as_likely(stride):
     source = sample_permutations(Model("continuous", outcome, outcome[:, None], np.empty((5, 0)), blocks), 0)
     orders, generator = source.fresh(source.aside(0), 12_000)[None], source.aside(1)
     before = orders.copy()
-    source.moves.nudge(generator, orders, np.array([stride]))
+    source.nudge(generator, orders, np.array([stride]))
     assert (orders != before).any(axis=2).mean() > 0.7 and (blocks[orders] == blocks).all()
     counts = np.unique(orders[0], axis=0, return_counts=True)[1]
     assert len(counts) == 12 and stats.chisquare(counts).pvalue > 0.01

@@ -13,7 +13,11 @@ def placements(changes: Floats, most: int, seed: int) -> Draws:
     def make(generator: np.random.Generator, span: range) -> Floats:
         return np.stack([generator.random((len(span), most)), generator.choice(changes, (len(span), most))], axis=1)
 
-    return Draws(make, seed)
+    def nudge(generator: np.random.Generator, draws: Floats, strides: Floats) -> None:
+        anew = generator.random(draws.shape[1:]) < strides[:, None, None, None]
+        np.copyto(draws, make(generator, range(draws.shape[1])), where=anew)
+
+    return Draws(make, seed, nudge=nudge)
 
 
 def placed_totals(indptr: Ints, weights: Floats, hits: Ints, block: Floats) -> Floats:

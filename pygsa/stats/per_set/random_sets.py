@@ -12,6 +12,7 @@ from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.draws import Draws
 from pygsa.stats.jit import kernel
 from pygsa.stats.per_set.running_sum import step_weights, tie_spans
+from pygsa.stats.swaps import replace_some, seeds_for
 
 _U = np.uint64
 _ONE, _WORD, _BIT, _HALF, _LOW = _U(1), _U(6), _U(63), _U(32), _U(0xFFFFFFFF)
@@ -71,7 +72,12 @@ def draw_by_bin(
 
 def set_draws(genes: int, size: int, seed: int) -> Draws:
     """A repeatable stream of :func:`draw_sets`."""
-    return Draws(lambda generator, span: draw_sets(genes, size, len(span), generator), seed)
+
+    def nudge(generator: np.random.Generator, lists: Ints, strides: Floats) -> None:
+        tries = (1 + strides * (size - 1) + generator.random()).astype(int)
+        replace_some(lists, tries, seeds_for(lists, generator), genes)
+
+    return Draws(lambda generator, span: draw_sets(genes, size, len(span), generator), seed, nudge=nudge)
 
 
 def prefix_extremes(ranking: Ranking, sets: Ints, sizes: Ints) -> tuple[Floats, Floats]:
