@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, keyword
+from pygsa._messages import check_choice
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
 from pygsa.analysis.run import Call
 from pygsa.analysis.table import Rows, note_where, notes, rows
@@ -106,8 +106,6 @@ def compute(
 ) -> Rows:
     check_choice("score", score, ("maxmean", "mean", "absmean"))
     check_choice("restandardize option", restandardize, ("catalog", "data", None))
-    if s0_percentile is not None and not 0 <= s0_percentile <= 100:
-        raise ValueError(f"{keyword('s0_percentile')} must be from 0 to 100, not {s0_percentile!r}.")
     model, (used, incidence) = fit.model, used_genes(sets.incidence)
     alone = restandardize == "catalog" and bool(np.all(sets.sizes == len(used)))
     if restandardize == "data" or alone:

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from pygsa._docstrings import TESTS, documented
-from pygsa._messages import check_choice, keyword
+from pygsa._messages import check_choice
 from pygsa.analysis.options import Mask, Normalize, SetsLike, Shared
 from pygsa.analysis.run import begin
 from pygsa.analysis.study import Study
@@ -56,8 +56,6 @@ def gsa_gene_scores(
     1   LYN    4.9
     2  CD36    4.4
     """
-    if s0_percentile is not None and not 0 <= s0_percentile <= 100:
-        raise ValueError(f"{keyword('s0_percentile')} must be from 0 to 100, not {s0_percentile!r}.")
 
     def scored(study: Study, matched: MatchedSets) -> pd.DataFrame:
         check_choice("tested gene set", gene_set, matched.names)

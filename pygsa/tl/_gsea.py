@@ -12,7 +12,7 @@ from pygsa.analysis.leading_edges import leading_edges
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
 from pygsa.analysis.run import Call
 from pygsa.analysis.signed_walks import in_order, walks
-from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
+from pygsa.analysis.table import Rows, note_no_competitors, rows
 from pygsa.design import Design
 from pygsa.methods import GSEA
 from pygsa.sets.matched import MatchedSets
@@ -165,11 +165,9 @@ def compute(fit: Fit, sets: MatchedSets, *, statistic: str, weight: float, score
         sets,
         statistic=observed,
         effect=null.normalize(observed),
-        sign=observed,
-        pval=tally.pval,
+        pval=tally,
         genes=edges,
-        note=notes(tally.notes, note_no_competitors(sets)),
+        note=note_no_competitors(sets),
         fdr=fdr,
         fwer=fwer,
-        **tally.columns,
     )

@@ -12,7 +12,7 @@ from pygsa._messages import check_choice, option
 from pygsa.analysis.gene_tables import scores_of
 from pygsa.analysis.options import Mask, Normalize, Rng, SetsLike, resampling
 from pygsa.analysis.run import Call
-from pygsa.analysis.table import Rows, note_no_competitors, notes, rows
+from pygsa.analysis.table import Rows, note_no_competitors, rows
 from pygsa.design import Design
 from pygsa.methods import MEAN_TEST
 from pygsa.sets.matched import MatchedSets
@@ -206,12 +206,11 @@ def compute(
         statistic=observed,
         effect=null.z_scores,
         sign=sign,
-        pval=tally.pval,
-        genes=sets.drivers(strength, sign),
-        note=notes(tally.notes, note_no_competitors(sets) if competitive else ""),
+        pval=tally,
+        scores=strength,
+        note=note_no_competitors(sets) if competitive else "",
         hypothesis="competitive" if competitive else "self-contained",
         unit="samples" if by_samples else "genes",
-        **tally.columns,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse, special
 
+from pygsa._messages import keyword
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.set_sums import set_sums, used_genes
 from pygsa.stats.sketches import Sketched
@@ -18,6 +19,8 @@ def steadying_constant(numerators: Floats, errors: Floats, percentile: float | N
 
     By default it is the one at which the scores' spread depends least on the error.
     """
+    if percentile is not None and not 0 <= percentile <= 100:
+        raise ValueError(f"{keyword('s0_percentile')} must be from 0 to 100, not {percentile!r}.")
     if not len(errors):
         return 1.0
     if percentile is not None:

@@ -8,6 +8,7 @@ from scipy import sparse
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.resampling import Resampling, Tail, Tally, resample
+from pygsa.stats.splitting import Splitting
 
 Scores = TypeVar("Scores")
 
@@ -27,4 +28,6 @@ def permute_samples(
         return lambda draws: of_sets(some, of_genes(draws))
 
     observed = of_sets(members, of_genes(fit.observed))[0]
-    return observed, resample(observed, null_for, fit.draws(plan.rng), plan, tail=tail)
+    return observed, resample(
+        observed, null_for, fit.draws(plan.rng), plan, tail=tail, split=Splitting(members.shape[1])
+    )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from pygsa._messages import keyword
 from pygsa.stats.arrays import Floats, Ints
 
 #: A peak and a trough this close in size are a tie, which has no direction and scores 0.
@@ -40,7 +41,7 @@ def larger_extreme(peak: Floats, trough: Floats) -> Floats:
 def step_weights(scores: Floats, weight: float, largest: Floats | None = None) -> Floats:
     """``|score| ** weight``, scaled by the largest. None is 0, so a set whose scores all are takes equal steps."""
     if not 0 <= weight < np.inf:
-        raise ValueError(f"weight must be 0 or more, such as 0 (unweighted) or 1, not {weight!r}.")
+        raise ValueError(f"{keyword('weight')} must be 0 or more, such as 0 (unweighted) or 1, not {weight!r}.")
     sizes = np.abs(scores)
     if weight != 1:
         sizes = (sizes / ((sizes.max() if largest is None else largest) + 1e-300)) ** weight
