@@ -84,7 +84,7 @@ def plain_draws(question, count):
     )
 
 
-def compared(question, values, divisor, ranks=RANKS, seeds=3):
+def compared(question, values, divisor, ranks=RANKS, seeds=6):
     """A row for each rank, and one for the real outcome in the sets that 10 to 5,000 plain draws reached."""
     sign = 1 if question.tail == "upper" else np.sign(question.observed)
     reached = (values >= question.towards(question.observed)).sum(axis=0)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -52,6 +52,8 @@ class Draws:
     #: Without it, small p-values can only be counted.
     nudge: Nudge | None = None
     space: Space | None = None
+    #: How many different draws exist, the observed one included.
+    arrangements: float = math.inf
 
     def spans(self, start: int, stop: int) -> list[range]:
         """The blocks that cover these draws, or as many of them as exist."""
@@ -97,8 +99,11 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
     scores = np.column_stack([model.tested_basis, model.outcome])[:, 0] if outcome is None else outcome
     nudge = _swapper(scores, members)
     space = Space(scores.astype(np.float32).take, lambda generator: shuffle(generator, range(1))[0])
+    balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
+    mirrored = balanced and not model.covariates.size and model.event is None
+    shuffled = Draws(shuffle, seed, None, mirrored, shuffle, nudge, space, float(min(total, 10**300)))
     if total > _MOST_ENUMERATED:
-        return Draws(shuffle, seed, nudge=nudge, space=space)
+        return shuffled
 
     @cache
     def all_others() -> Ints:
@@ -120,9 +125,7 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
         firsts = range(span.start - span.start % per_page, span.stop, per_page)
         return np.concatenate([page(at // per_page)[max(span.start - at, 0) : span.stop - at] for at in firsts])
 
-    balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
-    mirrored = balanced and not model.covariates.size and model.event is None
-    return Draws(enumerate_next, seed, total - 1, mirrored, shuffle, nudge, space)
+    return replace(shuffled, make=enumerate_next, available=total - 1)
 
 
 def random_directions(model: Model, rows: int, seed: int) -> Draws:

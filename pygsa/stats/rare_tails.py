@@ -14,7 +14,7 @@ from pygsa.stats.head_starts import POOL, Starts
 
 # A search that finds nothing is given up after this many climbs.
 _PATIENCE = 3
-# An estimate that ends with less than this share of the worth that was wanted is dropped.
+# An estimate that ends with less than this share of the worth that was wanted gives way to a bound.
 _LEAST_WORTH = 0.25
 # Below this chance precision is dear and changes no verdict, so no more than this worth is wanted.
 _FAR, _WORTH_WHEN_FAR = 1e-7, 8
@@ -23,8 +23,13 @@ _USUAL_VARIANCE = 0.05
 # After a climb on a sketch, some of its draws are checked against the real statistic: as many as it takes to hold
 # the errors to the variance that the climbs leave them, and at least this many.
 _FEWEST_CHECKS = 3
-# A sketch is dropped if the real statistic lags by this share of its rise.
-_MOST_LAG = 0.2
+# In a small design the observed arrangement itself counts, though its sketch may fall short by this share of the rise.
+_TIED = 1e-3
+# A sketch is dropped if it is off by this share of its rise.
+_MOST_BIAS = 0.15
+# Where too few draws reach the target, a bound stands in, with this worth. On a sketch it must lie within this factor
+# of the least chance that matters.
+_BOUND_WORTH, _NEAR_LEAST = 2, 30
 
 
 class Tails(NamedTuple):
@@ -36,6 +41,8 @@ class Tails(NamedTuple):
     targets: Floats
     #: The chance below which its size does not matter.
     least: Floats
+    #: The chance above which the plain draws would have reached it more often.
+    most: float
     #: The worth that is wanted.
     worth: Floats
     starts: Starts
@@ -63,7 +70,9 @@ def tail_probabilities(
 
     With ``real``, the statistics are only a sketch of it, whose errors near the target are measured and allowed for.
     """
-    searches = {row: _Search(tails.targets[row], tails.least[row], tails.worth[row]) for row in sets.tolist()}
+    searches = {
+        row: _Search(tails.targets[row], tails.least[row], tails.most, tails.worth[row]) for row in sets.tolist()
+    }
     upper = partial(tails.upper, statistics)
     assert source.nudge
     for number in itertools.count():
@@ -89,8 +98,8 @@ def _errors(real: Statistics, sets: Ints, climbs: list[Climb], counts: list[int]
 class _Search:
     """What one set's climbs have shown so far."""
 
-    def __init__(self, target: float, least: float, wanted: float) -> None:
-        self._target, self._least, self._wanted = target, least, wanted
+    def __init__(self, target: float, least: float, most: float, wanted: float) -> None:
+        self._target, self._least, self._most, self._wanted = target, least, most, wanted
         self._climbs: list[tuple[Floats, Floats, Ints]] = []
         self._errors = np.empty(0)
         #: For the next climb: the sketch's value at which the real statistic most often reaches the target.
@@ -100,30 +109,38 @@ class _Search:
         """Add a climb to the estimate, and say whether another is needed."""
         self._climbs.append((new.values, new.weights, new.families + len(self._climbs) * POOL))
         self._errors, count = np.concatenate([self._errors, errors]), len(self._climbs)
-        # Each error, taken for that of every draw, gives a limit that the sketch must reach.
-        limits = np.sort(self._target - self._errors) if errors.size else np.array([self._target])
         values, weights, families = (np.concatenate(part) for part in zip(*self._climbs, strict=True))
-        by_limit, by_family = _chances(values, weights / count, families, limits)
-        self.goal = limits @ (by_limit + TINY) / (by_limit + TINY).sum()
-        probability, worth = by_family.sum(), 0.0
-        rise = new.values[-1].mean() - new.values.ravel() @ new.weights.ravel() / new.weights.sum()
-        if limits[len(limits) // 2] - self._target > _MOST_LAG * rise:
-            probability = 0
-        elif probability < self._least / 4 and new.weights[-1].sum() <= self._least:
-            # A climb that passed ``least`` without a sight of the target shows only that the chance is smaller still.
-            probability, worth = max(probability, TINY), self._wanted
-        elif probability:
-            usual = _USUAL_VARIANCE * (len(values) - count / 2) / count**2
-            of_climbs = _variance_of_climbs(by_family / probability, usual)
-            of_errors = _variance_of_mean(by_limit / probability)
-            worth, allowed = 1 / (of_climbs + of_errors), 1 / self._wanted
-            for_errors = max(allowed - of_climbs * count / (count + 1), allowed / 2)
-            self.checks = max(math.ceil(len(limits) * (of_errors / for_errors - 1)), _FEWEST_CHECKS)
+        weights /= count
+        rise = abs(min(new.values[-1].mean(), self._target) - np.vdot(values, weights) / weights.sum())
+        # Each error, taken for that of every draw, gives a limit that the sketch must reach.
+        limits = np.sort(self._target - self._errors) - _TIED * rise if errors.size else np.array([self._target])
+        by_limit, by_family = _chances(values, weights, families, limits)
+        self.goal, middle = limits @ (by_limit + TINY) / (by_limit + TINY).sum(), limits[len(limits) // 2]
+        astray = bool(errors.size) and (abs(middle - self._target) > _MOST_BIAS * rise or by_family.sum() > self._most)
+        probability = by_family.sum() * (not astray)
+        worth = self._worth(by_limit / probability, by_family / probability, len(values)) if probability else 0
         wanted = self._wanted if probability > _FAR else min(self._wanted, _WORTH_WHEN_FAR)
-        usable = worth >= _LEAST_WORTH * wanted
-        self.estimate = Estimate(probability * usable, worth, values.size, self._errors.size)
         # A climb is worth about one exceedance at the least, unless the sketch is too rough to be of use.
-        return worth < wanted and count < max(wanted * (probability > 0), _PATIENCE)
+        goes_on = worth < wanted and count < max(wanted * (probability > 0), _PATIENCE)
+        if worth < _LEAST_WORTH * wanted or probability < self._least:
+            # The bound is the chance of the furthest draw, or of a limit that allows for far larger errors than seen.
+            limit = min(limits[0] - 2 * (middle - limits[0]) - abs(middle - self._target) / 2, values.max())
+            bound = np.inf if astray else weights[values >= limit].sum()
+            if bound < self._least / 2:
+                probability, worth, goes_on = TINY, wanted, False
+            elif worth < _LEAST_WORTH * wanted:
+                believed = not errors.size or bound <= _NEAR_LEAST * self._least
+                probability, worth = (bound, _BOUND_WORTH) if believed else (0, 0)
+        self.estimate = Estimate(probability, worth, values.size, self._errors.size)
+        return goes_on
+
+    def _worth(self, ratios: Floats, shares: Floats, populations: int) -> float:
+        """From the chances by limit and by family, each over the whole. It also plans the next checks."""
+        count, allowed = len(self._climbs), 1 / self._wanted
+        of_climbs = _variance_of_climbs(shares, _USUAL_VARIANCE * (populations - count / 2) / count**2)
+        of_errors, for_errors = _variance_of_mean(ratios), max(allowed - of_climbs * count / (count + 1), allowed / 2)
+        self.checks = max(math.ceil(len(ratios) * (of_errors / for_errors - 1)), _FEWEST_CHECKS)
+        return 1 / (of_climbs + of_errors)
 
 
 def _chances(values: Floats, weights: Floats, families: Ints, limits: Floats) -> tuple[np.ndarray, np.ndarray]:

@@ -100,10 +100,8 @@ class Tally:
     @property
     def least(self) -> float:
         """The smallest p-value that splitting gives."""
-        if self.source.available is None:
-            return LEAST_PVAL
         twice = self.tail in ("doubled", "same_sign") or (self.source.mirrored and self.tail == "magnitude")
-        return (1 + twice) / (self.source.available + 1)
+        return max((1 + twice) / self.source.arrangements, LEAST_PVAL)
 
     @property
     def exact(self) -> Bools:
@@ -122,7 +120,7 @@ class Tally:
     @property
     def notes(self) -> np.ndarray:
         """For the table's ``note`` column."""
-        split = "p is at its floor: it may be far smaller" if self.source.available is None else DESIGN_FLOOR
+        split = "p is at its floor: it may be far smaller" if self.least == LEAST_PVAL else DESIGN_FLOOR
         reasons = [DESIGN_FLOOR, split, "p is at its floor: more permutations could lower it"]
         return np.select([self.at_floor & self.exact, self.at_floor & self.estimated, self.at_floor], reasons, "")
 
@@ -285,7 +283,7 @@ class _Refiner:
         starts = self.directions.starts(self.moments.deviation, sign) if self.directions else plain_starts(tally.source)
         share = _SHARED_WORTH / max(np.sum(counted == 0), 1)
         wanted = np.clip(share, _LEAST_WORTH, _MOST_WORTH) * (1 - counted / ENOUGH)
-        tails = Tails(sign, targets, tally.least / factor, wanted, starts)
+        tails = Tails(sign, targets, tally.least / factor, 4 * ENOUGH / tally.drawn.max(), wanted, starts)
         keys = -np.abs(self.moments.z_scores[active]), counted[active], active >= self.split.second_from
         rows, budget = active[np.lexsort(keys)], _SPLITTING_BUDGET * plan.permutations
         for row, found in split_sets(rows, tails, self.null_for, self.split, tally.source, budget, plan.n_jobs).items():

@@ -6,13 +6,13 @@ scores, and the mean and spread of all the others, take a few small products, fo
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from pygsa.stats.arrays import Floats, Ints
+from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.climbs import Statistics
 from pygsa.stats.draws import BLOCK, Draws, Space
 from pygsa.stats.jit import kernel
@@ -23,6 +23,8 @@ _MOST_COORDINATES = 2000
 _LEAST_EXPLAINED = 0.9
 # The spread of all genes is followed along this many of their principal axes. The others add a constant.
 _AXES = 23
+# The bend is fitted on about this many genes.
+_BEND_GENES = 100
 
 
 class Sketched(NamedTuple):
@@ -53,6 +55,8 @@ class Sketch:
     other_variance: float
     #: All genes' scores in some draws, each draw standardised.
     standard: Floats
+    #: How much a score grows faster than its linear part: see :func:`_straighten`.
+    bend: float = 0
 
     def of_sets(self, sets: sparse.csr_array, statistic: Callable[[Sketched], Floats]) -> Statistics:
         # Each thread asks for the same sets many times running.
@@ -66,6 +70,8 @@ class Sketch:
             (slopes, members), points = prepared(*rows.tolist()), self.coordinates(draws)
             scores, along = np.empty((members.nnz, points.shape[1]), dtype=np.float32), points @ self.axes
             _multiply(members.indptr, slopes, points, scores)
+            if self.bend:
+                scores /= np.sqrt(np.maximum(1 - self.bend * np.square(scores), 1e-4))
             spread = np.sqrt(np.vecdot(along[..., 1:], along[..., 1:]) + self.other_variance)
             return statistic(Sketched(rows, scores, members, along[..., 0].copy(), spread))
 
@@ -78,33 +84,60 @@ def exact_sketch(slopes: Floats, space: Space) -> Sketch:
     return Sketch(space.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0))
 
 
-def learn_sketch(scores_of: Callable[[Any], Floats], draws: Draws, counts: Floats | None = None) -> Sketch | None:
-    """Regress the gene scores on the draws, if that fits. ``counts`` weighs the genes in their mean and spread."""
+def learn_sketch(
+    scores_of: Callable[[Any], Floats], draws: Draws, counts: Floats | None = None, *, bent: bool = False
+) -> Sketch | None:
+    """Regress the gene scores on the draws, if that fits. ``counts`` weighs the genes in their mean and spread.
+
+    ``bent`` follows how a large score outgrows the line. That suits a statistic which does not compare genes.
+    """
     if draws.space is None:
         return None
     generator, coordinates = draws.aside(1), draws.space.coordinates
     dimensions = coordinates(draws.fresh(generator, 1)).shape[1]
     if dimensions > _MOST_COORDINATES:
         return None
-    blocks = [draws.fresh(generator, BLOCK) for _ in range(2 + 2 * dimensions // BLOCK)]
+    blocks = [draws.fresh(generator, BLOCK) for _ in range(3 + 5 * dimensions // 4 // BLOCK)]
     points, scores = (np.vstack([part(b) for b in blocks], dtype=float) for part in (coordinates, scores_of))
+    # A slight ridge settles the directions in which no draw goes.
+    gram = points.T @ points
+    solve = partial(linalg.cho_solve, linalg.cho_factor(gram + 1e-8 * gram.diagonal().mean() * np.eye(dimensions)))
+    bend = _best_bend(scores[:, :: 1 + scores.shape[1] // _BEND_GENES], points, solve) if bent else 0
+    scores = _straighten(scores, bend) if bent else scores
     products = points.T @ scores
-    slopes = linalg.pinvh(points.T @ points, rtol=1e-9) @ products
+    slopes = solve(products)
     total = np.vdot(scores, scores)
     if not total - np.vdot(slopes, products) < (1 - _LEAST_EXPLAINED) * total * (1 - dimensions / len(points)):
         return None
     shares = np.full(slopes.shape[1], 1 / slopes.shape[1]) if counts is None else counts / counts.sum()
     mean = slopes @ shares
     centered = (slopes - mean[:, None]) * np.sqrt(shares)
-    variances, axes = linalg.eigh(centered @ centered.T)
+    others = max(dimensions - _AXES, 0)
+    variances, axes = linalg.eigh(centered @ centered.T, subset_by_index=(others, dimensions - 1))
     # Every draw is as long as every other, so axes of one common variance add the same to each.
-    common = max(variances[:-_AXES].mean(), 0) if dimensions > _AXES else 0
-    axes = np.column_stack([mean, axes[:, -_AXES:] * np.sqrt(np.maximum(variances[-_AXES:] - common, 0))])
+    common = max(np.vdot(centered, centered) - variances.sum(), 0) / max(others, 1)
+    axes = np.column_stack([mean, axes * np.sqrt(np.maximum(variances - common, 0))])
     other_variance = float(common * points[0] @ points[0] + 1e-30)
     some = scores[:BLOCK] - scores[:BLOCK] @ shares[:, None]
     standard = some / np.sqrt(np.square(some) @ shares[:, None] + 1e-30)
     single = (np.ascontiguousarray(part, dtype=np.float32) for part in (slopes.T, axes))
-    return Sketch(coordinates, *single, other_variance, standard)  # type: ignore[call-arg, arg-type]
+    return Sketch(coordinates, *single, other_variance, standard, bend)  # type: ignore[call-arg, arg-type]
+
+
+def _straighten(scores: Floats, bend: float) -> Floats:
+    """A t statistic is linear once it is so treated, with one over its degrees of freedom for the bend."""
+    return scores / np.sqrt(1 + bend * np.square(scores))
+
+
+def _best_bend(scores: Floats, points: Floats, solve: Callable[[Floats], Floats]) -> float:
+    from scipy.optimize import minimize_scalar
+
+    def unexplained(bend: float) -> float:
+        straight = _straighten(scores, bend)
+        products = points.T @ straight
+        return float(1 - np.vdot(solve(products), products) / (np.vdot(straight, straight) + TINY))
+
+    return float(minimize_scalar(unexplained, bounds=(0, 1 / (scores.var() + TINY))).x)
 
 
 @kernel

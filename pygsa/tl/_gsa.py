@@ -127,7 +127,7 @@ def compute(
         return lambda orders: set_scores(scores_of(orders))
 
     def sketches() -> Statistics | None:
-        sketch = learn_sketch(scores_of, draws, basis)
+        sketch = learn_sketch(scores_of, draws, basis, bent=basis is None)
         rough = partial(rough_scores, score=score, standardize=basis is not None)
         return sketch.of_sets(incidence, rough) if sketch else None
 

@@ -168,7 +168,7 @@ def compute(
         return lambda orders: over_sets(members, transformed(own.permuted(orders), transform, own.pvals), aggregate)
 
     def sketches() -> Statistics | None:
-        if (sketch := learn_sketch(scorer.permuted, draws)) is None:
+        if (sketch := learn_sketch(scorer.permuted, draws, bent=transform != "rank")) is None:
             return None
 
         def rough(some: Sketched) -> Floats:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from scipy import stats
 
 from pygsa import Design, tl
@@ -151,11 +152,55 @@ def test_the_sketch_of_roast_is_its_statistic_for_signed_sets_too():
 def test_the_floors_are_those_of_splitting_and_of_the_design():
     tally = tally_of(lambda axes: axes[:, 0, 1], [0.99], random_directions(groups(), 40, 0))
     assert tally.pval[0] == LEAST_PVAL and tally.at_floor[0] and np.isnan(tally.log2err[0])
-    for n, arrangements in (16, 12_870), (20, 184_756):
+    for n, arrangements in (16, 12_870), (20, 184_756), (24, 2_704_156):
         labels = LABELS[:n]
         tally = tally_of(lambda orders, y=labels: y[orders] @ y, [n / 2], sample_permutations(groups(labels), 0))
         assert tally.exact[0] == (n == 16) == (tally.log2err[0] == 0)
         assert 1 <= tally.pval[0] * arrangements < (1.0001 if n == 16 else 2)
+
+
+def test_a_sketch_that_runs_out_of_room_is_not_taken_for_the_floor():
+    def sketches():
+        return lambda _, axes: 0.4 * np.tanh(axes[..., 0, 1] / 0.4)
+
+    observed, draws = [np.sqrt(stats.beta.isf(2e-6, 0.5, 19.5))], random_directions(groups(), 40, 0)
+    tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(1000, sketches))
+    assert abs(np.log2(tally.pval[0] / 1e-6)) < 3 * tally.log2err[0] < 2
+
+
+def test_a_peak_that_no_climb_finds_gets_a_bound_near_the_floor_of_the_design():
+    labels, decoy = LABELS[:24], (np.arange(24) < 12).astype(float)
+
+    def statistic(orders):
+        return np.maximum(labels[orders] @ decoy, 13 * (labels[orders] @ labels == 12))
+
+    assert 1 <= tally_of(statistic, [13], sample_permutations(groups(labels), 0)).pval[0] * 2_704_156 < 4
+
+
+@pytest.mark.parametrize(("method", "options"), [("mean_test", {}), ("gsa", {"restandardize": None})])
+def test_scores_that_outgrow_their_line_keep_their_p_values(method, options):
+    # Few cases and mostly zeros: a draw that gathers a gene's few large values gives it a huge t.
+    rng = np.random.default_rng(0)
+    x = np.maximum(rng.normal(size=(34, 200)) + 0.5 * rng.normal(size=(34, 1)) - 1, 0)
+    x[:3, :100] += rng.exponential(np.linspace(0.2, 1.5, 100), size=(3, 100))
+    obs = pd.DataFrame({"case": np.arange(34) < 4}, index=np.arange(34).astype(str))
+    adata = AnnData(x, obs=obs, var=pd.DataFrame(index=simulate.gene_names(200)))
+    sets = {f"set{at}": adata.var_names[at : at + 15] for at in range(10, 90, 5)}
+    found, exact = (
+        getattr(tl, method)(adata, sets, Design("case"), normalize=False, max_permutations=most, **options).set_index(
+            "gene_set"
+        )["pval"]
+        for most in (None, 50_000)
+    )
+    errors = np.log2(found / exact)[exact < 1e-3]
+    assert len(errors) >= 5 and errors.between(-0.8, 1.2).all()
+
+
+def test_the_sketch_of_a_mean_follows_t_to_its_extremes():
+    adata, sets = simulate.study(n=16, genes=300, shift=4), {"a": simulate.gene_names(20)}
+    question = small_pvalues.Question.of("mean_test", adata, sets, simulate.GROUPS)
+    sketched = question.split.sketches()(np.array([0]), np.arange(16)[None, None])
+    assert abs(question.observed[0]) > 5 and sketched[0] == pytest.approx(question.observed, rel=0.01)
 
 
 def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monkeypatch):
