@@ -25,7 +25,7 @@ _USUAL_VARIANCE = 0.05
 _FEWEST_CHECKS = 3
 # In a small design the observed arrangement itself counts, though its sketch may fall short by this share of the rise.
 _TIED = 1e-3
-# A sketch is dropped if it is off by this share of its rise.
+# A sketch is dropped if it is usually off by this share of its rise, or ever falls short by twice that.
 _MOST_BIAS = 0.15
 # Where too few draws reach the target, a bound stands in, with this worth. On a sketch it must lie within this factor
 # of the least chance that matters.
@@ -116,7 +116,8 @@ class _Search:
         limits = np.sort(self._target - self._errors) - _TIED * rise if errors.size else np.array([self._target])
         by_limit, by_family = _chances(values, weights, families, limits)
         self.goal, middle = limits @ (by_limit + TINY) / (by_limit + TINY).sum(), limits[len(limits) // 2]
-        astray = bool(errors.size) and (abs(middle - self._target) > _MOST_BIAS * rise or by_family.sum() > self._most)
+        off = max(abs(middle - self._target), (self._target - limits[0]) / 2)
+        astray = bool(errors.size) and (off > _MOST_BIAS * rise or by_family.sum() > self._most)
         probability = by_family.sum() * (not astray)
         worth = self._worth(by_limit / probability, by_family / probability, len(values)) if probability else 0
         wanted = self._wanted if probability > _FAR else min(self._wanted, _WORTH_WHEN_FAR)
