@@ -20,6 +20,7 @@ import pandas as pd
 import pygsa
 from pygsa.stats import resampling
 from pygsa.stats.draws import Draws, NullFor
+from pygsa.stats.tally import Tail
 from pygsa.stats.threads import map_blocks
 
 GROUPS = pygsa.Design("subtype", group="BCR/ABL", reference="NEG")
@@ -42,7 +43,7 @@ class Question:
     observed: np.ndarray
     null_for: NullFor
     draws: Draws
-    tail: resampling.Tail
+    tail: Tail
     split: object
 
     @classmethod

@@ -6,7 +6,7 @@ import pytest
 import pygsa
 from pygsa.analysis import run as _run
 from pygsa.stats.fits.least_squares import LeastSquares
-from pygsa.stats.resampling import Tally
+from pygsa.stats.tally import Tally
 from pygsa.tl import _gsa
 from validation.case import all_cases
 from validation.recording import RECORDINGS, Replayer, StaleRecordingError, fingerprint, same_inputs

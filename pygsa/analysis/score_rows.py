@@ -18,8 +18,9 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
 from pygsa.stats.quadratic.grams import map_genes
 from pygsa.stats.quadratic.score_tests import Null
-from pygsa.stats.resampling import Resampling, Tally
+from pygsa.stats.resampling import Resampling
 from pygsa.stats.set_sums import set_sums
+from pygsa.stats.tally import Tally
 
 Weights: TypeAlias = Mapping[Any, float] | pd.Series | None
 

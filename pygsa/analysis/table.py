@@ -12,7 +12,7 @@ from pygsa.methods import Method
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Floats
 from pygsa.stats.multiple_testing import benjamini_hochberg
-from pygsa.stats.resampling import Tally
+from pygsa.stats.tally import Tally
 
 COLUMNS = (
     *("gene_set", "description", "size", "statistic", "effect", "direction", "pval", "padj", "genes"),

@@ -15,7 +15,8 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.decorrelation import Algorithm
 from pygsa.stats.graphs.term_tests import TESTS
 from pygsa.stats.per_gene.gene_scores import gene_scorer
-from pygsa.stats.resampling import Resampling, Tally, resample
+from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.tally import Tally
 
 # How many members of terms, summed over draws, are worked on at once. It bounds memory and the time of a step.
 _MEMBERS_AT_ONCE = 2_000_000

@@ -20,10 +20,11 @@ from pygsa.stats.climbs import Statistics
 from pygsa.stats.fits import Fit
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.per_set.maxmean import rough_scores, set_scorer, steadying_constant
-from pygsa.stats.resampling import NullMoments, Resampling, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import used_genes
 from pygsa.stats.sketches import learn_sketch
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import NullMoments
 
 
 @documented(TESTS)

@@ -36,8 +36,9 @@ from pygsa.stats.quadratic.kernels import KERNELS, even_grams, kernel_matrices, 
 from pygsa.stats.quadratic.lopsided import is_lopsided, lopsided_check
 from pygsa.stats.quadratic.score_permutations import permutation_test
 from pygsa.stats.quadratic.score_tests import LinearNull, adjusted_kernels, null_model
-from pygsa.stats.resampling import DESIGN_FLOOR, Resampling
+from pygsa.stats.resampling import Resampling
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import DESIGN_FLOOR
 from pygsa.tl import _global_test
 
 Kernel = str | Callable[[Floats], Floats]

@@ -30,10 +30,11 @@ from pygsa.stats.per_set.aggregates import (
     transformed,
 )
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import NullMoments, Resampling, Tail, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import used_genes
 from pygsa.stats.sketches import Sketched, learn_sketch
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import NullMoments, Tail
 
 
 @documented(TESTS)

@@ -21,8 +21,9 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.topology import PairSums, pair_weights
 from pygsa.stats.model import sum_squares
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import NullMoments, Resampling, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import NullMoments
 
 
 @documented(TESTS)

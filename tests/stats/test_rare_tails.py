@@ -13,8 +13,9 @@ from pygsa.stats.graphs.placements import placements
 from pygsa.stats.head_starts import Directions
 from pygsa.stats.model import Model
 from pygsa.stats.per_set.random_sets import set_draws
-from pygsa.stats.resampling import LEAST_PVAL, Resampling, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import LEAST_PVAL
 from tests import simulate
 from validation import small_pvalues
 

@@ -13,7 +13,8 @@ from pygsa.design.encode import encode
 from pygsa.stats.draws import Draws, sample_permutations
 from pygsa.stats.fits.least_squares import LeastSquares
 from pygsa.stats.model import Model
-from pygsa.stats.resampling import NullMoments, Resampling, resample
+from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.tally import NullMoments
 from pygsa.stats.threads import map_blocks, thread_count, threads_for
 from tests import simulate
 from tests.memory import peak_bytes

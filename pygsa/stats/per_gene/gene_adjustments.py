@@ -7,7 +7,7 @@ from pygsa._messages import check_count, option
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import Draws
 from pygsa.stats.per_gene.gene_scores import GeneScorer
-from pygsa.stats.resampling import tie_slack
+from pygsa.stats.tally import tie_slack
 from pygsa.stats.threads import map_blocks
 
 _LEAST_GENES = 200

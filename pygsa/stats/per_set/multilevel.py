@@ -21,7 +21,7 @@ from pygsa.stats.arrays import Bools, Floats, Ints
 from pygsa.stats.per_set.random_sets import Ranking, draw_sets, mix, prefix_extremes, set_draws
 from pygsa.stats.per_set.running_sum import BALANCE
 from pygsa.stats.per_set.tilted_sets import Bins
-from pygsa.stats.resampling import tie_slack
+from pygsa.stats.tally import tie_slack
 from pygsa.stats.threads import map_blocks
 
 _MOST_ENUMERATED = 20_000

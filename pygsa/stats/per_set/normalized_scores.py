@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pygsa.stats.arrays import Floats, Ints
-from pygsa.stats.resampling import tie_slack
+from pygsa.stats.tally import tie_slack
 from pygsa.stats.threads import map_blocks
 
 # Normalising needs the null twice. This many blocks are kept, and later ones computed again, so memory stays flat.

@@ -7,8 +7,9 @@ from scipy import sparse
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.fits import Fit
-from pygsa.stats.resampling import Resampling, Tail, Tally, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import Tail, Tally
 
 Scores = TypeVar("Scores")
 

@@ -10,9 +10,10 @@ from pygsa.stats.draws import NullFor, sample_permutations
 from pygsa.stats.fits.cox import Cox, cox_df
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.score_tests import GlmNull, Null
-from pygsa.stats.resampling import NullMoments, Resampling, Tally, resample
+from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.set_sums import set_sums, used_genes
 from pygsa.stats.splitting import Splitting
+from pygsa.stats.tally import NullMoments, Tally
 
 
 def permuted_residuals(model: Model, residuals: Floats, orders: Ints) -> Floats:
