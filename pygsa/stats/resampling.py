@@ -30,7 +30,7 @@ _FEW_ARRANGEMENTS = 20_000
 _SPLITTING_BUDGET = 4000
 # An estimate is as precise as some count of exceedances, its worth. The sets that no draw has matched, which are the
 # dear ones, share this much worth, within these limits for each. A set wants less as its count nearly settles it.
-_SHARED_WORTH, _LEAST_WORTH, _MOST_WORTH = 600, 12, 24
+_SHARED_WORTH, _LEAST_WORTH, _MOST_WORTH = 600, ENOUGH, 24
 # A search stops as soon as it looks precise, so its real variance is this much larger. Measured on repeated runs.
 _STOPPING_INFLATION = 1.2
 

@@ -71,6 +71,8 @@ def test_threads(race, job, name, permutations, threads):
 def test_scaling(race, benchmark, name, larger):
     if name in ON_GENES and larger == "set_count":
         pytest.skip("it takes no sets")
+    if name == "score, mlm" and larger == "set_count":
+        pytest.skip("it needs more genes than sets")
     job = simulated(**{key: size * (10 if key == larger else 1) for key, size in BASE.items()})
     test = call(name, job, **count(name, 1000)) if name in NAMES else partial((ON_SETS | ON_GENES)[name], job)
     race(f"scaling: {name}", larger, test, seconds=0.5)
