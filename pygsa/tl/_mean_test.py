@@ -172,12 +172,16 @@ def compute(
         if (sketch := learn_sketch(scorer.permuted, draws, bent=transform != "rank")) is None:
             return None
 
+        def rough_pvals(t: Floats) -> Floats:
+            # The scorer's own take every gene at once, since each may have its own degrees of freedom.
+            return 2 * special.stdtr(data.df, -np.abs(t))
+
         def rough(some: Sketched) -> Floats:
             if transform == "rank":
                 mean, spread = (part.repeat(some.sizes[:, 0], axis=0) for part in (some.mean, some.spread))
                 values = special.erf((some.scores - mean) / (np.sqrt(2) * spread))
             else:
-                values = transformed(some.scores, transform, scorer.pvals)
+                values = transformed(some.scores, transform, rough_pvals)
             return over_sets(some.members, values.T, aggregate).T
 
         return sketch.of_sets(weighted, rough)

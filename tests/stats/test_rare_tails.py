@@ -204,6 +204,14 @@ def test_the_sketch_of_a_mean_follows_t_to_its_extremes():
     assert abs(question.observed[0]) > 5 and sketched[0] == pytest.approx(question.observed, rel=0.01)
 
 
+@pytest.mark.parametrize(("statistic", "missing"), [("welch", 0), ("t", 0.1)])
+def test_log_p_splits_where_each_gene_has_its_own_degrees_of_freedom(statistic, missing):
+    adata = simulate.study(n=60, shift=0.5)
+    adata.X[np.random.default_rng(0).random(adata.shape) < missing] = np.nan
+    table = tl.mean_test(adata, simulate.sets(), simulate.GROUPS, statistic=statistic, transform="log_p")
+    assert table["pval"].iloc[0] < 5e-5
+
+
 def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monkeypatch):
     draws, observed = random_directions(groups(), 40, 0), np.linspace(0.65, 0.7, 20)
     counted = tally_of(lambda axes: axes[:, 0, 1], observed, draws, replace(DEFAULT, max_permutations=3000))
