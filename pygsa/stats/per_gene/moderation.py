@@ -50,17 +50,14 @@ def fit_prior(variances: Floats, df: float | Floats, trend: Floats | None = None
     # Genes share a few degrees of freedom, unless they are fractions.
     halves, places = np.unique(np.divide(df, 2), return_inverse=True)
     logs = np.log(variances)
-    # One offset for all genes only moves the centre, which spares every draw a pass over them.
-    offsets = special.digamma(halves) - np.log(halves)
-    if len(halves) > 1:
-        logs -= (offsets - offsets[0])[places]
+    logs -= (special.digamma(halves) - np.log(halves))[places]
     center = logs.mean(axis=1, keepdims=True) if trend is None else (logs @ trend) @ trend.T
     logs -= center
     excess = np.vecdot(logs, logs)[:, None] / (genes - fitted_columns) - special.zeta(2, halves)[places].mean()
     finite = excess > 0
     half_df = _inverse_trigamma(np.where(finite, excess, 1))
     bias = np.where(finite, special.digamma(half_df) - np.log(half_df), 0)
-    prior = np.exp(center + (bias - offsets[0]))
+    prior = np.exp(center + bias)
     if trend is None:
         prior = np.where(finite, prior, means)
     return np.where(finite, 2 * half_df, np.inf), prior

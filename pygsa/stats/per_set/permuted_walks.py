@@ -41,8 +41,9 @@ class Walker:
         return peaks, troughs
 
     def _extremes(self, scores: Floats) -> Floats:
-        keys, largest = np.empty(scores.shape, dtype=np.int64), np.empty(len(scores))
-        _pack(np.ascontiguousarray(scores), self._numbers, keys, largest)
+        keys = np.empty(scores.shape, dtype=np.int64)
+        largest = np.maximum(scores.max(axis=1), -scores.min(axis=1))
+        _pack(scores, largest, self._numbers, keys)
         keys.sort(axis=1)
         weights = step_weights(scores.take(self._used, axis=1), self._weight, largest[:, None])
         genes, by_gene, extremes = len(self._used), np.asfortranarray(weights), []
@@ -62,13 +63,8 @@ def _batch(incidence: sparse.csr_array, genes: int) -> tuple[sparse.csr_array, I
 
 
 @kernel
-def _pack(scores: Floats, numbers: Ints, keys: Ints, largest: Floats) -> None:
+def _pack(scores: Floats, largest: Floats, numbers: Ints, keys: Ints) -> None:
     for draw in range(len(scores)):
-        # Sizes order as their bits do, and integers are compared many at a time.
-        bits, most = scores[draw].view(np.int64), 0
-        for gene in range(len(bits)):
-            most = max(most, bits[gene] & (2**63 - 1))
-        largest.view(np.int64)[draw] = most
         scale = -1 / (RESOLUTION * (largest[draw] + 1e-200))
         for gene in range(scores.shape[1]):
             keys[draw, gene] = (int(scores[draw, gene] * scale) << _GENE_BITS) + numbers[gene]
