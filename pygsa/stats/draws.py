@@ -55,6 +55,11 @@ class Draws:
     #: How many different draws exist, the observed one included.
     arrangements: float = math.inf
 
+    @property
+    def width(self) -> int:
+        """How many numbers one draw holds."""
+        return self.block(range(1)).size
+
     def spans(self, start: int, stop: int) -> list[range]:
         """The blocks that cover these draws, or as many of them as exist."""
         stop = stop if self.available is None else min(stop, self.available)
@@ -159,15 +164,18 @@ def _swapper(scores: Floats, members: Sequence[Ints]) -> Nudge | None:
     sizes, samples = np.array([len(own) for own in members]), np.concatenate(members)
     starts = np.cumsum(sizes) - sizes
     widest = (np.maximum.reduceat(scores[samples], starts) - np.minimum.reduceat(scores[samples], starts)).max()
+    if not widest > 0:
+        return None
     blocks = np.column_stack([samples, np.repeat(starts, sizes), np.repeat(sizes, sizes)]).astype(np.uint64)
+    gaps = scores / widest
 
     def nudge(generator: np.random.Generator, orders: Ints, strides: Floats) -> None:
         from pygsa.stats.swaps import seeds_for, swap_some
 
         tries = (strides * len(scores) / 2 + generator.random()).astype(int)
-        swap_some(orders, tries, seeds_for(orders, generator), scores / widest, blocks)
+        swap_some(orders, tries, seeds_for(orders, generator), gaps, blocks)
 
-    return nudge if widest > 0 else None
+    return nudge
 
 
 def renumber(labels: np.ndarray) -> Ints:

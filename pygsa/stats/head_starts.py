@@ -42,13 +42,13 @@ class Directions:
     def __init__(self, source: Draws, space: Space, observed: Floats) -> None:
         self._source, self._space, self._observed, self._count = source, space, observed, 0
         # A column of ones comes first.
-        width = 1 + space.coordinates(source.block(range(1))).size
+        width = 1 + source.width
         self._gram, self._products = np.zeros((width, width)), np.zeros((width, len(observed)))
 
     @classmethod
     def if_learnable(cls, source: Draws, observed: Floats, draws: int) -> Self | None:
         most = min(_MOST_COORDINATES, draws / _DRAWS_PER_COORDINATE)
-        return cls(source, source.space, observed) if source.space and source.block(range(1)).size <= most else None
+        return cls(source, source.space, observed) if source.space and source.width <= most else None
 
     def watch(self, null: Floats) -> None:
         draws = self._source.block(range(self._count, self._count + len(null)))

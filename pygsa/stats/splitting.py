@@ -55,7 +55,7 @@ def split_sets(
     A set whose search fails or is not reached has no estimate.
     """
     found: dict[int, Estimate] = {}
-    most = min(_SETS_AT_ONCE, _MOST_NUMBERS // (POPULATION * source.block(range(1)).size))
+    most = min(_SETS_AT_ONCE, _MOST_NUMBERS // (POPULATION * source.width))
     left, sketches = budget, split.sketches()
     for way, price in *([(sketches, 1)] if sketches else []), (None, split.price):
         if left < price * _LEAST_DRAWS:
