@@ -6,7 +6,7 @@ scores, and the mean and spread of all the others, take a few small products, fo
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,13 +99,12 @@ def learn_sketch(
         return None
     blocks = [draws.fresh(generator, BLOCK) for _ in range(3 + 5 * dimensions // 4 // BLOCK)]
     points, scores = (np.vstack([part(b) for b in blocks], dtype=float) for part in (coordinates, scores_of))
-    # A slight ridge settles the directions in which no draw goes.
-    gram = points.T @ points
-    solve = partial(linalg.cho_solve, linalg.cho_factor(gram + 1e-8 * gram.diagonal().mean() * np.eye(dimensions)))
-    bend = _best_bend(scores[:, :: 1 + scores.shape[1] // _BEND_GENES], points, solve) if bent else 0
+    # A ridge would be quicker, but it magnifies rounding until data read from text takes other climbs.
+    inverse = linalg.pinvh(points.T @ points, rtol=1e-9)
+    bend = _best_bend(scores[:, :: 1 + scores.shape[1] // _BEND_GENES], points, inverse) if bent else 0
     scores = _straighten(scores, bend) if bent else scores
     products = points.T @ scores
-    slopes = solve(products)
+    slopes = inverse @ products
     total = np.vdot(scores, scores)
     if not total - np.vdot(slopes, products) < (1 - _LEAST_EXPLAINED) * total * (1 - dimensions / len(points)):
         return None
@@ -129,15 +128,16 @@ def _straighten(scores: Floats, bend: float) -> Floats:
     return scores / np.sqrt(1 + bend * np.square(scores))
 
 
-def _best_bend(scores: Floats, points: Floats, solve: Callable[[Floats], Floats]) -> float:
+def _best_bend(scores: Floats, points: Floats, inverse: Floats) -> float:
     from scipy.optimize import minimize_scalar
 
     def unexplained(bend: float) -> float:
         straight = _straighten(scores, bend)
         products = points.T @ straight
-        return float(1 - np.vdot(solve(products), products) / (np.vdot(straight, straight) + TINY))
+        return float(1 - np.vdot(inverse @ products, products) / (np.vdot(straight, straight) + TINY))
 
-    return float(minimize_scalar(unexplained, bounds=(0, 1 / (scores.var() + TINY))).x)
+    # The search settles only so many digits, and the others would follow the rounding in the data.
+    return float(f"{minimize_scalar(unexplained, bounds=(0, 1 / (scores.var() + TINY))).x:.5g}")
 
 
 @kernel

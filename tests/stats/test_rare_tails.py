@@ -212,6 +212,15 @@ def test_log_p_splits_where_each_gene_has_its_own_degrees_of_freedom(statistic, 
     assert table["pval"].iloc[0] < 5e-5
 
 
+@pytest.mark.parametrize("method", ["gsa", "mean_test"])
+def test_the_last_digit_of_the_data_does_not_change_the_climbs(method):
+    adata, design = simulate.study(), Design("group", reference="control", covariates=["age", "sex"])
+    first = getattr(tl, method)(adata, simulate.sets(), design)["pval"]
+    adata.X = np.nextafter(adata.X, np.random.default_rng(0).choice([-np.inf, np.inf], adata.shape))
+    assert first.min() < 1e-5
+    np.testing.assert_allclose(getattr(tl, method)(adata, simulate.sets(), design)["pval"], first, rtol=1e-6)
+
+
 def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monkeypatch):
     draws, observed = random_directions(groups(), 40, 0), np.linspace(0.65, 0.7, 20)
     counted = tally_of(lambda axes: axes[:, 0, 1], observed, draws, replace(DEFAULT, max_permutations=3000))
