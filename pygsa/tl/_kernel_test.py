@@ -100,8 +100,8 @@ def kernel_test(
     -----
     Large studies use two approximations in the linear model. Above 300 samples, the p-value rests on estimated
     eigenvalues, and is good to a few percent. Above 1,000, the smallest terms of the Gaussian or quadratic kernel
-    are left out, so that the time grows with the number of samples and not with its square. Permutations and the
-    quadratic kernel then see less of an interaction between a few genes in a large set.
+    are left out, so that the time grows with the number of samples and not with its square. Permuted p-values and
+    the quadratic kernel then see less of an interaction between a few genes in a large set.
 
     References
     ----------
@@ -167,10 +167,14 @@ def compute(
                 lopsided = check(np.einsum("sii->si", adjusted), traces(adjusted, adjusted))
             return np.column_stack([null.test_kernels(kernels), lopsided])
 
+    asymptotic = partial(map_sets, tested, given, sets.incidence, n_jobs, side=max(null.side, fit.model.n))
     if permutations:
         results, tally = permutation_test(null_for, len(sets), fit.model, plan, split=Splitting())
+        if fit.model.n > MOST_SAMPLES or not isinstance(null, LinearNull):
+            # Draws spare themselves the remainder, or the model's weights. The statistic that is shown has them.
+            results[:, 0] = asymptotic()[:, 0]
         return score_rows(fit, sets, x, null, results, tally, genes)
-    results = map_sets(tested, given, sets.incidence, n_jobs, side=max(null.side, fit.model.n))
+    results = asymptotic()
     results[:, 3], floored = _held_to_floor(results[:, 3], fit, sets, x, n_jobs)
     found = score_rows(fit, sets, x, null, results, None, genes)
     found |= {"at_floor": floored, "note": notes(found["note"], note_where(floored, DESIGN_FLOOR))}

@@ -84,6 +84,15 @@ def test_a_few_kernels_give_the_same_permutation_test_as_many(adata, sets, monke
     pd.testing.assert_frame_equal(table(0), table(len(sets)))
 
 
+@pytest.mark.parametrize("model", ["linear", "logistic"])
+def test_permutations_leave_the_statistic_as_it_is(adata, sets, model):
+    asymptotic, permuted = (
+        tl.kernel_test(adata, sets, ADJUSTED, model=model, permutations=count).sort_values("gene_set")["statistic"]
+        for count in (0, 20)
+    )
+    np.testing.assert_allclose(permuted, asymptotic, rtol=1e-9)
+
+
 def test_a_permuted_p_value_goes_below_the_draws_floor():
     adata, sets = planted("nonlinear", strength=3.3, count=5)
     asymptotic, permuted = (pvals(tl.kernel_test(adata, sets, CASE, permutations=count)) for count in (0, 1000))

@@ -88,19 +88,17 @@ def test_the_level_holds_and_a_change_in_spread_is_found(share, noise):
         assert 0.02 < (pvals < 0.05).mean() < 0.085
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "quadratic"])
 @pytest.mark.parametrize("kept", [0, 10**9])
-def test_permutations_agree_with_the_asymptotic_test(kept, monkeypatch):
+def test_permutations_agree_with_the_asymptotic_test(kept, kernel, monkeypatch):
     adata, sets = study(4, 15)
     adata.X[:, :15] = 7
     monkeypatch.setattr(kernel_features, "MOST_KEPT", kept)
-    # The quadratic kernel has no remainder, so both test the same terms, which have single precision.
     asymptotic, permuted = (
-        tl.kernel_test(adata, sets, DESIGN, kernel="quadratic", normalize=False, permutations=count).sort_values(
-            "gene_set"
-        )
+        tl.kernel_test(adata, sets, DESIGN, kernel=kernel, normalize=False, permutations=count).sort_values("gene_set")
         for count in (0, 600)
     )
-    np.testing.assert_allclose(permuted["statistic"], asymptotic["statistic"], rtol=10 * np.finfo(np.float32).eps)
+    np.testing.assert_allclose(permuted["statistic"], asymptotic["statistic"], rtol=1e-9)
     np.testing.assert_allclose(permuted["pval"], asymptotic["pval"], atol=0.07)
 
 
