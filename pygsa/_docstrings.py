@@ -193,7 +193,7 @@ show
 #: For readers, writers and downloads.
 FILES = entries("""
 sheet
-    The worksheet, for an Excel workbook that has several.
+    The worksheet, for an Excel workbook that has several. Any path can name one too, as in ``"study.xlsx:counts"``.
 decimal
     The decimal mark, ``"."`` or ``","``, for a file whose numbers could be read either way.
 inputs

@@ -147,6 +147,9 @@ def _read_table(
         else:
             header, _ = read_header(rows)
             refuse_one_sample(names := header.cells, path)
+            if listing is not None:
+                in_rows = samples == "rows" or (not samples and plain_name(names[0]) in SAMPLE_COLUMNS)
+                listing.read_for([row.cells[0] for row in rows.preview()] if in_rows else names)
             matrix = read_matrix(rows, header, decimal, None if samples == "rows" else listing)
             samples = samples or _sample_axis(path, matrix, listing, classes)
     adata = _as_anndata(path, matrix, layers, samples)

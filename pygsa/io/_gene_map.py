@@ -63,7 +63,8 @@ def read_gene_map(
         names = [gtf["gene_name"].fillna(gtf["gene_id"]), gtf["gene_id"]]
         new = names[target == "gene_id" if isinstance(target, str | None) else best_match(names, target) or 0]
         return _as_series((pair for old in gtf for pair in zip(gtf[old].fillna(""), new, strict=True)), path)
-    with open_rows(path, sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
+    listing = [genes for genes in (source, target) if not isinstance(genes, str | None)]
+    with open_rows(path, sheet=sheet, listing=listing, most_bytes=MOST_TABLE_BYTES) as rows:
         # GEO describes a platform in lines that begin with ^ or !.
         rows.lines = (numbered for numbered in rows.lines if numbered[1][0] not in "^!")
         rows.separator = rows.likely_separator()

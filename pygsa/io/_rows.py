@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, tee
 from typing import NamedTuple
@@ -165,15 +165,20 @@ class Rows(Iterator[Row]):
 
 @contextmanager
 def open_rows(
-    path: FilePath, *, separator: str | None = None, sheet: str | None = None, most_bytes: int = MOST_BYTES
+    path: FilePath,
+    *,
+    separator: str | None = None,
+    sheet: str | None = None,
+    listing: Sequence[Collection[str]] = (),
+    most_bytes: int = MOST_BYTES,
 ) -> Iterator[Rows]:
-    """The rows of a text file or of a workbook's sheet."""
+    """The rows of a text file or of a workbook's sheet, which the names that it should be ``listing`` may single out."""
     if suffix_of(path) in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path} is a kind of workbook that pygsa does not read. Save it as .xlsx or CSV.")
     if suffix_of(path) in WORKBOOK_SUFFIXES:
         from pygsa.io._workbook import sheet_lines
 
-        with closing(sheet_lines(path, sheet)) as lines:
+        with closing(sheet_lines(path, sheet, listing)) as lines:
             yield Rows(lines, path, "\t")
     elif sheet is not None:
         raise ValueError(f"{option('sheet')} chooses from an .xlsx workbook, and {path} is not one.")

@@ -1,7 +1,8 @@
 """Joining a sample sheet to the data, by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from pygsa.io._numbers import is_number
 from pygsa.io._sample_names import names_within
 from pygsa.io._table import Table, read_table, typed
 from pygsa.io.columns import SAMPLE_COLUMNS, plain_name
-from pygsa.io.text import FilePath
+from pygsa.io.text import WORKBOOK_SUFFIXES, FilePath, suffix_of
 from pygsa.record import mention, warn
 from pygsa.sets.identifiers import as_identifiers
 
@@ -19,14 +20,22 @@ class SampleSheet:
     """A table with a row per sample. The column that names the samples is the one that matches the data."""
 
     def __init__(self, source: FilePath | pd.DataFrame, decimal: str | None, unlisted: str) -> None:
-        self._decimal, self._unlisted = decimal, unlisted
+        self._source, self._decimal, self._unlisted = source, decimal, unlisted
         self._table: Table | pd.DataFrame
-        if isinstance(source, pd.DataFrame):
+        self._keys: Sequence[tuple[Any, pd.Index]] = []
+        if isinstance(source, pd.DataFrame) or suffix_of(source) not in WORKBOOK_SUFFIXES:
+            self.read_for(())
+
+    def read_for(self, samples: Collection[str]) -> None:
+        """Read it, once. A workbook waits for the data's samples, which tell its sheets apart."""
+        if self._keys:
+            return
+        if isinstance(source := self._source, pd.DataFrame):
             self._table, self._title = source, "The sample sheet"
             columns = [(None, source.index)] * (not isinstance(source.index, pd.RangeIndex)) + list(source.items())
             self._keys = [(name, as_identifiers(values)) for name, values in columns]
         else:
-            self._table, self._title = read_table(source), f"The sample sheet {source}"
+            self._table, self._title = read_table(source, listing=[samples]), f"The sample sheet {source}"
             self._keys = _keys(self._table)
         if not self._keys:
             raise ValueError(f"{self._title} has no columns.")
@@ -83,6 +92,7 @@ class SampleSheet:
 
     def _found(self, names: pd.Index) -> tuple[int, pd.Index]:
         """The position of the column that names the samples, and its name for each of these."""
+        self.read_for(names)
         table = self._table
         if isinstance(table, Table) and len(table.names) == 2 and table.titles and table.names[0] in names:
             self._table = table.headless()

@@ -106,9 +106,9 @@ class Table:
         return {i: read([self.names[i]], self.columns[i]) for i in positions}
 
 
-def read_table(path: FilePath, *, sheet: str | None = None) -> Table:
+def read_table(path: FilePath, *, sheet: str | None = None, listing: Sequence[Collection[str]] = ()) -> Table:
     """A whole table, without its titles, comments and blank rows."""
-    with open_rows(path, sheet=sheet, most_bytes=MOST_TABLE_BYTES) as rows:
+    with open_rows(path, sheet=sheet, listing=listing, most_bytes=MOST_TABLE_BYTES) as rows:
         return table_of(rows)
 
 

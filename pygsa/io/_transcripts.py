@@ -36,7 +36,9 @@ def read_gtf(path: FilePath) -> pd.DataFrame:
 
 def genes_of(transcripts: pd.Index, path: FilePath) -> pd.DataFrame:
     """Each transcript's gene, or NaN, and the gene's name if the GTF file or table has a column for it."""
-    table = read_gtf(path) if is_gtf(path) else pd.DataFrame(read_table(path).headless().columns).T
+    table = (
+        read_gtf(path) if is_gtf(path) else pd.DataFrame(read_table(path, listing=[transcripts]).headless().columns).T
+    )
     # Ensembl's sequences have a version in their names, and its annotations do not.
     for spell in (pd.Index, _unversioned):
         wanted, columns = spell(transcripts), [spell(table[name].fillna("")) for name in table]

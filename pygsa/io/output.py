@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pygsa.io.text import FilePath
+from pygsa.io.text import FilePath, file_and_sheet
 
 
 def check_not_input(path: FilePath, inputs: Iterable[FilePath]) -> None:
     """Refuse an output that is one of the inputs under any name, or lies inside one, such as a zarr store."""
     target = Path(path).expanduser().resolve()
-    for source in (Path(given).expanduser().resolve() for given in inputs):
+    for source in (file_and_sheet(given)[0].expanduser().resolve() for given in inputs):
         if source.exists() and (target.is_relative_to(source) or (target.exists() and target.samefile(source))):
             raise ValueError(f"Writing {path} would overwrite the input {source}. Choose another place for the output.")
 

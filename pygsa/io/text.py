@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,14 +22,20 @@ EXPANSION_ALLOWANCE = 8 << 20
 _CHUNK, _TRIAL = 1 << 18, 1 << 20
 
 
+def file_and_sheet(path: FilePath) -> tuple[Path, str | None]:
+    """``study.xlsx:samples`` names a sheet of a workbook, wherever a file is taken."""
+    found = re.fullmatch(r"(.*\.xls[xm]):([^/\\]+)", str(path), re.IGNORECASE)
+    return (Path(found[1]), found[2]) if found else (Path(path), None)
+
+
 def suffix_of(path: FilePath) -> str:
     """The extension that names the format: in lower case, with its dot, and without ``.gz``."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return Path(file_and_sheet(path)[0].name.lower().removesuffix(".gz")).suffix
 
 
 def stem_of(path: FilePath) -> str:
-    """The file's name without that extension."""
-    return Path(Path(path).name.removesuffix(".gz")).stem
+    """The file's name without that extension, or the name of the sheet that the path names."""
+    return file_and_sheet(path)[1] or Path(Path(path).name.removesuffix(".gz")).stem
 
 
 @contextmanager

@@ -54,7 +54,6 @@ def sizes():
 
 CASES = {
     "a misspelt sample": (f"x.tsv {QUESTION}", {"x.tsv": text([["gene", *"abcdeg"], *ROWS[1:]])}, ""),
-    "two worksheets": (f"x.xlsx {QUESTION}", {"x.xlsx": workbook([["a", "b"], [1, 2]], **{"2024": ROWS})}, "2024"),
     "an unclear comma": (
         f"x.tsv {QUESTION}",
         {"x.tsv": text([ROWS[0], *([gene, *(f"7,{n}" for n in row)] for gene, *row in ROWS[1:])])},
@@ -93,9 +92,8 @@ GMT = [["first", "a", *GENES[:20]], ["second", "b", *GENES[22:]]]
     [
         ("s.tsv", text(WIDER), "--read columns=SETS,GENES", "columns=a,b"),
         ("s.tsv", text(GMT), "--read format=", "format=gmt"),
-        ("s.xlsx", workbook([["a", "b"], [1, 2]], own=[["set", "gene"], *PAIRS]), "--read sheet=NAME", "sheet=own"),
     ],
-    ids=["columns", "format", "sheet"],
+    ids=["columns", "format"],
 )
 def test_the_flag_that_a_message_about_the_sets_names_works(run, name, content, advice, typed):
     line = f"x.tsv {QUESTION} --sets {name}"
@@ -103,6 +101,48 @@ def test_the_flag_that_a_message_about_the_sets_names_works(run, name, content, 
     assert status == 2 and advice in message
     status, message = run(f"{line} --read {typed}", {})
     assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
+
+
+ARMS = [["id", "arm"], *map(list, zip(SAMPLES, "xxxyyy", strict=True))]
+PROBES = [ROWS[0], *([f"p{gene}", *row] for gene, *row in ROWS[1:])]
+MAP = [["probe", "symbol"], *([f"p{gene}", gene] for gene in GENES)]
+TX_MAP = [[f"T{i}", gene] for i, gene in enumerate(GENES)]
+OTHER = [["item", "cost"], ["kit", 2], ["tips", 1]]
+
+
+@pytest.mark.parametrize(
+    ("line", "rows"),
+    [
+        (f"w.xlsx {QUESTION}", ROWS),
+        (f"x.tsv {QUESTION} --obs w.xlsx", ARMS),
+        (f"p.tsv {QUESTION} --gene-map w.xlsx", MAP),
+        (f"salmon {QUESTION} --gene-map w.xlsx", TX_MAP),
+        (f"x.tsv {QUESTION} --sets w.xlsx", [["set", "gene"], *PAIRS]),
+        ("w.xlsx", [["gene", "t"], *map(list, zip(GENES, SCORES, strict=True))]),
+        ("top.txt --universe w.xlsx", [["gene", "t"], *map(list, zip(GENES, SCORES, strict=True))]),
+    ],
+    ids=["data", "obs", "gene map", "transcripts", "sets", "ranking", "universe"],
+)
+def test_the_way_to_choose_a_sheet_works_for_every_file(run, line, rows):
+    files = {"x.tsv": text(ROWS), "p.tsv": text(PROBES), "top.txt": "\n".join(GENES[:9]), **TRANSCRIPTS}
+    status, message = run(line, files | {"w.xlsx": workbook(rows[:4], **{"2024 (new)": rows})})
+    assert status == 2 and "as in w.xlsx:NAME" in message
+    status, message = run(line.replace("w.xlsx", "'w.xlsx:2024 (new)'"), {})
+    assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
+
+
+@pytest.mark.parametrize("data", ["w.xlsx:Sheet", "w.xlsx --read sheet=Sheet", "rows.tsv", "salmon"])
+def test_the_only_sheets_that_list_the_samples_and_translate_the_genes_are_read(run, data):
+    book = workbook(PROBES, costs=OTHER, design=ARMS, probes=MAP, transcripts=TX_MAP)
+    by_sample = text(zip(["sample", *SAMPLES], *PROBES[1:], strict=True))
+    files = {"w.xlsx": book, "rows.tsv": by_sample, **TRANSCRIPTS}
+    status, message = run(f"{data} {QUESTION} --obs w.xlsx --gene-map w.xlsx", files)
+    assert (status, sizes()) == (0, {"first": 20, "second": 18}), message
+
+
+def test_the_option_for_a_sheet_reaches_the_sets(run):
+    files = {"x.tsv": text(ROWS), "s.xlsx": workbook(OTHER, **{"2024": [["set", "gene"], *PAIRS]})}
+    assert (run(f"x.tsv {QUESTION} --sets s.xlsx --read sheet=2024", files)[0], len(sizes())) == (0, 2)
 
 
 @pytest.mark.parametrize(

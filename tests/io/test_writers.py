@@ -70,4 +70,7 @@ def test_an_input_is_never_overwritten_under_any_name(table, tmp_path):
     for name in ("in.tsv", "in.zarr/../in.tsv", "soft.tsv", "hard.tsv", "in.zarr/x.tsv"):
         with pytest.raises(ValueError, match="would overwrite the input"):
             io.write_table(table, tmp_path / name, inputs=[source, store])
+    (book := tmp_path / "in.xlsx").write_text("data")
+    with pytest.raises(ValueError, match="would overwrite the input"):
+        io.write_table(table, book, inputs=[f"{book}:counts"])
     assert source.read_text() == "data"
