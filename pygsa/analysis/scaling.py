@@ -16,12 +16,11 @@ from pygsa.record import warn
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.linear_values import depth_ratio, fade_to_zero, straightened
-from pygsa.stats.per_gene.normalization import common_depth, depth_offsets, log_cpm, thinned
+from pygsa.stats.per_gene.normalization import LEAST_READS_PER_GENE, depth_offsets, even_depths, log_cpm, thinned
 
 # Without counts to thin, a smaller gap in depth is acted on.
 _MOST_RATIO = 1.5
 _EVEN_TOTALS = 0.03
-_LEAST_READS_PER_GENE = 5
 _MOST_RATIO_IN_SCORES = 1.03
 _COMMON_CHANGE_P = 0.01
 
@@ -74,8 +73,8 @@ def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats
     unlog = held.unlog or Unlog(2.0)
     linear = unlog.linear(x).toarray()
     depths = np.maximum(unlog.counts(x).sum(axis=1), 1) if held.recoverable else None
-    # The steps for counts would leave few genes of rows that are as shallow as cells.
-    if depths is None or np.median(depths) >= _LEAST_READS_PER_GENE * x.shape[1]:
+    # Rows that are as shallow as cells stay as they are, as cells do.
+    if depths is None or np.median(depths) >= LEAST_READS_PER_GENE * x.shape[1]:
         if held.unlog and np.ptp(totals := linear.sum(axis=1)) < _EVEN_TOTALS * totals.mean():
             return unlogged(x, held, "scaled by totals that a few strong genes can sway")
         if held.recoverable and np.isclose(np.where(linear > 0, linear, np.inf).min(axis=1), 1, atol=1e-4).all():
@@ -123,17 +122,17 @@ def _check_common_level(x: Floats, model: Model) -> None:
 
 def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Model) -> Floats:
     # Counts that are negative or missing are refused later.
-    depth = common_depth(counts.sum(axis=1), model) if 0 <= counts.min() <= counts.max() < np.inf else None
-    if depth is None:
+    if not 0 <= counts.min() <= counts.max() < np.inf or (found := even_depths(counts, model)) is None:
         return counts
+    depths, ratio = found
     warn(
         "thinned",
-        "Library size differs over threefold with the outcome, which would look like a change in every weakly "
-        f"expressed gene, so deeper libraries are thinned to {depth:,.0f} counts. {option('normalize', True)} keeps "
-        "them whole.",
+        f"Library size differs {ratio:.1f}-fold with the outcome, which would look like a change in every weakly "
+        f"expressed gene, so deeper libraries are thinned to about {np.median(depths):,.0f} counts. "
+        f"{option('normalize', True)} keeps them whole.",
     )
     # In order of name, so that the reads kept do not depend on the order of rows or columns.
     by_name = np.ix_(*(np.argsort(names.to_numpy().astype(str), kind="stable") for names in (samples, genes)))
     even = np.empty_like(counts)
-    even[by_name] = thinned(counts[by_name], depth)
+    even[by_name] = thinned(counts[by_name], depths[by_name[0][:, 0]])
     return even

@@ -69,14 +69,15 @@ def on_log_scale(
 ) -> Logs:
     """Counts, linear values and intensities as normalised logs, and the rest as it is. ``name`` is the option's."""
 
-    def report(kept: Bools, done: str) -> None:
+    def report(kept: Bools, done: str, **facts: bool) -> None:
         text = f"{subject} holds {held.words}: {done}. {option(name, False)} takes values as they are."
-        warn("normalized", text, held=held.kind, kept=int(kept.sum()))
+        warn("normalized", text, held=held.kind, kept=int(kept.sum()), **facts)
 
     if held.kind == "counts":
         values, kept, factors = normalize_counts(x, samples, smallest_group)
-        done = "normalised them to log2 counts per million (TMM log-CPM)"
-        report(kept, f"kept the {kept.sum():,} of {len(kept):,} genes that have enough reads, and {done}")
+        tmm = bool((factors != 1).any())
+        done = "normalised them to log2 counts per million" + " (TMM log-CPM)" * tmm
+        report(kept, f"kept the {kept.sum():,} of {len(kept):,} genes that have enough reads, and {done}", tmm=tmm)
         counts = x.compress(kept, axis=1)
         return Logs(values, kept, True, counts, counts.sum(axis=1) * factors)
     if held.kind not in ("linear", "intensities") or np.isinf(x).any():

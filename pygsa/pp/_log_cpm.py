@@ -25,7 +25,7 @@ def log_cpm(adata: AnnData, *, layer: str | None = None, min_samples: int | None
         The layer that holds the counts, instead of ``X``.
     min_samples
         Keep only genes with about ten reads in this many samples. Tests use the size of their smallest group.
-        By default every gene is kept.
+        Counts as shallow as single cells need fewer reads. By default every gene is kept.
 
     Returns
     -------

@@ -12,7 +12,7 @@ from pygsa.reporting.wording import listed, spread
 Teller = Callable[[list[Step]], Iterable[str]]
 
 _NORMALIZED = {
-    "counts": "Counts were filtered to {} expressed genes, TMM-normalised and turned into log2 counts per million.",
+    "counts": "Counts were filtered to {} expressed genes{tmm} and turned into log2 counts per million.",
     "linear": "Values on a linear scale were filtered to {} expressed genes, log2-transformed and normalised.",
     "intensities": "Intensities of {} proteins were log2-transformed and median-normalised, with 0 taken as missing.",
 }
@@ -78,7 +78,9 @@ def _visits(steps: list[Step]) -> Iterable[str]:
 
 def _normalized(steps: list[Step]) -> Iterable[str]:
     for held in _each(steps, "held"):
-        yield _NORMALIZED[held].format(spread(step.facts["kept"] for step in steps if step.facts["held"] == held))
+        own = [step.facts for step in steps if step.facts["held"] == held]
+        tmm = ", TMM-normalised" * any(facts.get("tmm", True) for facts in own)
+        yield _NORMALIZED[held].format(spread(facts["kept"] for facts in own), tmm=tmm)
 
 
 def _weights(steps: list[Step]) -> Iterable[str]:

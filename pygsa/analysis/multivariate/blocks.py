@@ -117,9 +117,8 @@ def check_finite(block: Block) -> None:
 
 def _count_reference(counts: Floats, factors: Floats, genes: pd.Index) -> pd.DataFrame:
     libraries, typical = counts.sum(axis=1) * factors, normalization.tmm_reference(counts)
-    return pd.DataFrame(
-        {"counts": counts[typical], "factor": factors[typical], "mean_library": libraries.mean()}, genes
-    )
+    factor = factors[0] / normalization.tmm_factor(counts[0], typical)
+    return pd.DataFrame({"counts": typical, "factor": factor, "mean_library": libraries.mean()}, genes)
 
 
 def text_index(names: Iterable[Any]) -> pd.Index:

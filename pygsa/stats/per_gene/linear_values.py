@@ -4,7 +4,7 @@ import numpy as np
 
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.normalization import depth_offsets, samples_needed
+from pygsa.stats.per_gene.normalization import depth_offsets, samples_needed, widespread
 
 _LEAST_READS, _PRIOR_READS, _STRONG_READS = 10, 2, 50
 _LEAST_GAPPY_SHARE = 0.03
@@ -36,6 +36,7 @@ def logged(x: Floats, smallest_group: float) -> tuple[Floats, Bools, float]:
     x = x / 2 ** sample_offsets(np.log2(np.where(x > 0, x, np.nan)))[:, None]
     if (worth := read_worth(x)) is not None:
         kept = (x >= _LEAST_READS * worth).sum(axis=0) >= samples_needed(smallest_group)
+        kept |= widespread(np.nan_to_num(x) / worth, smallest_group)
         prior = _PRIOR_READS * worth
     else:
         kept, negative = (x > 0).any(axis=0), x[x < 0]

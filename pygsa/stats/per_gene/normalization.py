@@ -9,14 +9,29 @@ _LEAST_COUNT, _LEAST_TOTAL = 10, 15
 _ALWAYS_ENOUGH_SAMPLES = 100
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
 _PRIOR_COUNT = 2
-_MOST_DEPTH_RATIO = 3
+_MOST_DEPTH_RATIO, _MOST_SHALLOW_RATIO = 3, 1.1
+LEAST_READS_PER_GENE = 5
+_MANY_SAMPLES, _LEAST_STEADY_GENES = 30, 200
+
+
+def are_shallow(counts: Floats) -> bool:
+    """Whether the evidence lies in many samples with a few reads each, as with cells, and not in any one of them."""
+    if len(counts) < _MANY_SAMPLES:
+        return False
+    return bool(np.median(counts.sum(axis=1)) < LEAST_READS_PER_GENE * np.count_nonzero(counts.any(axis=0)))
 
 
 def expressed(counts: Floats, smallest_group: float) -> Bools:
     """Genes with about ten reads in as many samples as the smallest group has. Which samples those are is ignored."""
     libraries = counts.sum(axis=1)
     enough = counts / libraries[:, None] * 1e6 >= _LEAST_COUNT / np.median(libraries) * 1e6
-    return (enough.sum(axis=0) >= samples_needed(smallest_group)) & (counts.sum(axis=0) >= _LEAST_TOTAL)
+    kept = (enough.sum(axis=0) >= samples_needed(smallest_group)) & (counts.sum(axis=0) >= _LEAST_TOTAL)
+    return kept | widespread(counts, smallest_group)
+
+
+def widespread(counts: Floats, smallest_group: float) -> Bools | bool:
+    """Shallow samples seldom have ten reads. There it will do if the smallest group can expect ten samples with one."""
+    return are_shallow(counts) and np.count_nonzero(counts > 0, axis=0) * smallest_group >= _LEAST_COUNT * len(counts)
 
 
 def detected(x: Floats, smallest_group: float) -> Bools:
@@ -46,20 +61,26 @@ def depth_offsets(depths: Floats, model: Model) -> tuple[Floats, float]:
     return fitted, float(np.exp(gap))
 
 
-def common_depth(libraries: Floats, model: Model) -> float | None:
-    """The depth of the shallow side, if library size follows the outcome too closely for log-CPM; otherwise ``None``.
+def even_depths(counts: Floats, model: Model) -> tuple[Floats, float] | None:
+    """The depth to thin each sample to, and the ratio that calls for it, if library size follows the outcome closely.
 
     The log of a small count is biased low. Scaling cannot undo that, and over a set's genes it adds up to a finding.
     """
-    libraries = np.maximum(libraries, 1)
+    libraries = np.maximum(counts.sum(axis=1), 1)
     fitted, ratio = depth_offsets(libraries, model)
-    shallow = np.exp(np.log(libraries).mean() + fitted.min())
-    return float(max(shallow, libraries.min())) if ratio > _MOST_DEPTH_RATIO else None
+    # Many shallow samples show even a slight bias, and their depths vary so widely that each loses only a share.
+    if ratio > _MOST_SHALLOW_RATIO and are_shallow(counts):
+        depths = libraries * np.exp(fitted.min() - fitted)
+    elif ratio > _MOST_DEPTH_RATIO:
+        depths = np.full(len(counts), np.exp(np.log(libraries).mean() + fitted.min()))
+    else:
+        return None
+    return np.maximum(depths, libraries.min()), ratio
 
 
-def thinned(counts: Floats, depth: float) -> Floats:
-    """The counts as if no library had been sequenced deeper than this. The same input gives the same reads."""
-    chances = np.minimum(depth / np.maximum(counts.sum(axis=1, keepdims=True), 1), 1)
+def thinned(counts: Floats, depths: Floats) -> Floats:
+    """The counts as if no library had been sequenced deeper than these. The same input gives the same reads."""
+    chances = np.minimum(depths / np.maximum(counts.sum(axis=1), 1), 1)[:, None]
     generator, whole = np.random.default_rng(0), np.floor(counts)
     reads = generator.binomial(whole.astype(np.int64), chances).astype(float)
     # A fraction of a read is kept or lost whole.
@@ -70,18 +91,22 @@ def thinned(counts: Floats, depth: float) -> Floats:
 
 def tmm_factors(counts: Floats) -> Floats:
     """Each sample's factor against a typical one, for samples × genes, scaled so that their product is 1."""
-    typical = counts[tmm_reference(counts)]
+    typical = tmm_reference(counts)
     factors = np.array([tmm_factor(sample, typical) for sample in counts])
     return factors / np.exp(np.log(factors).mean())
 
 
-def tmm_reference(counts: Floats) -> int:
-    """The sample whose upper quartile is most typical."""
+def tmm_reference(counts: Floats) -> Floats:
+    """The counts that every sample is compared with: those of the sample whose upper quartile is most typical."""
+    if are_shallow(counts):
+        # TMM skips zeros, and would so undo the scaling by depth. It gets only genes that have few, or else none.
+        steady = np.count_nonzero(counts, axis=0) >= 0.95 * len(counts)
+        return counts.sum(axis=0) * steady * (steady.sum() >= _LEAST_STEADY_GENES)
     quartiles = np.quantile(counts[:, counts.any(axis=0)], 0.75, axis=1) / counts.sum(axis=1)
     if np.median(quartiles) > 0:
-        return int(np.argmin(np.abs(quartiles - quartiles.mean())))
+        return counts[np.argmin(np.abs(quartiles - quartiles.mean()))]
     # Too sparse for quartiles: take the sample with the broadest coverage.
-    return int(np.argmax(np.sqrt(counts).sum(axis=1)))
+    return counts[np.argmax(np.sqrt(counts).sum(axis=1))]
 
 
 def log_cpm(counts: Floats, libraries: Floats, mean_library: float | None = None) -> Floats:
