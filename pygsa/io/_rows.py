@@ -172,7 +172,7 @@ def open_rows(
     listing: Sequence[Collection[str]] = (),
     most_bytes: int = MOST_BYTES,
 ) -> Iterator[Rows]:
-    """The rows of a text file or of a workbook's sheet, which the names that it should be ``listing`` may single out."""
+    """The rows of a text file or of a workbook's sheet. The names in ``listing`` may single that out."""
     if suffix_of(path) in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path} is a kind of workbook that pygsa does not read. Save it as .xlsx or CSV.")
     if suffix_of(path) in WORKBOOK_SUFFIXES:
