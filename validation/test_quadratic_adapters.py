@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pygsa.analysis import run
+from pygsa.r.adapters._kernels import pvalues
 from validation.case import all_cases
 from validation.recording import Replayer
 
@@ -31,6 +32,12 @@ def test_a_wrong_pvalue_of_a_lopsided_set_is_caught(monkeypatch, method, wrong):
     lopsided = table["note"].str.contains("lopsided")
     assert lopsided.any()
     assert table["caught"][lopsided].all()
+
+
+def test_a_split_pvalue_too_small_for_the_replayed_exceedances_is_caught():
+    ours, theirs = np.array([1e-8, 1e-3, 1e-9, 1e-6]), np.array([1, 3, 1, 3]) / 1001
+    quantity = pvalues("pval", list("abcd"), ours, theirs, np.ones(4, dtype=bool), rtol=1e-8)
+    assert (np.abs(ours - theirs) <= quantity.atol).tolist() == [True, True, False, False]
 
 
 @pytest.mark.parametrize("method", ["global_test", "kernel_test", "pca_test"])

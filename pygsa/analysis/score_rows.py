@@ -13,6 +13,7 @@ from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.record import warn
 from pygsa.sets.identifiers import as_identifiers
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.apart import Apart
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.model import sum_squares
@@ -28,8 +29,8 @@ Weights: TypeAlias = Mapping[Any, float] | pd.Series | None
 _ONE_DIRECTION = 0.8
 #: The count of permutations where they are needed and not asked for.
 NEEDED_PERMUTATIONS = 1000
-#: The most for a lopsided set. It is fixed, so that no other set has a say in its p-value.
-LOPSIDED_LIMIT = 100_000
+#: The most for a lopsided set, which cost about as much as splitting does.
+LOPSIDED_LIMIT = 20_000
 
 
 def adjusted_genes(fit: Fit, genes: pd.Index, scale: bool = False, weights: Weights = None) -> Floats:
@@ -58,7 +59,7 @@ def check_permutations(plan: Resampling) -> None:
 
 def for_lopsided(rng: int, n_jobs: int | None) -> Resampling:
     """How lopsided sets are permuted."""
-    return Resampling(NEEDED_PERMUTATIONS, LOPSIDED_LIMIT, rng, n_jobs)
+    return Apart(NEEDED_PERMUTATIONS, LOPSIDED_LIMIT, rng, n_jobs)
 
 
 def tally_columns(tally: Tally | None) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from pygsa.analysis.table import Rows, note_where, notes, rows
 from pygsa.design import Design
 from pygsa.methods import OMNIBUS
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.apart import resample_sets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.kernels import MOST_KEPT
@@ -27,7 +28,6 @@ from pygsa.stats.quadratic.lopsided import sets_of_lopsided_genes
 from pygsa.stats.quadratic.omnibus import SIGNALS, combine, comparable_genes, signal_tests
 from pygsa.stats.quadratic.omnibus_permutations import ROWS_PER_SET, signals_null
 from pygsa.stats.quadratic.score_tests import LinearNull
-from pygsa.stats.resampling import resample
 
 
 @documented(TESTS)
@@ -120,7 +120,7 @@ def compute(fit: Fit, sets: MatchedSets, *, rng: int, n_jobs: int | None) -> Row
         null_for = signals_null(x, some.incidence, null, n_jobs)
         observed = null_for(np.arange(len(SIGNALS) * len(some)))(fit.model.observed_order)[0]
         draws = fit.draws(rng)
-        tally = resample(observed, null_for, draws, for_lopsided(rng, n_jobs), tail="upper")
+        tally = resample_sets(observed, null_for, draws, for_lopsided(rng, n_jobs), tail="upper")
         pvals = dict(zip(SIGNALS, tally.pval.reshape(len(SIGNALS), -1), strict=True))
         at_floor = tally.at_floor.reshape(len(SIGNALS), -1).any(axis=0)
         own = {name: column[chosen] for name, column in tests.items()} | pvals

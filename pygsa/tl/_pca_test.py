@@ -26,12 +26,13 @@ from pygsa.analysis.table import Rows, note_where, plain, rows
 from pygsa.design import Design
 from pygsa.methods import PCA_TEST
 from pygsa.sets.matched import MatchedSets
+from pygsa.stats.apart import resample_sets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.component_tests import Question, hotelling
 from pygsa.stats.quadratic.components import Rule, check_rule
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
-from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.resampling import Resampling
 from pygsa.stats.splitting import Splitting
 
 # A set is up or down when this share of its squared change is on one side.
@@ -166,7 +167,7 @@ def compute(
     if sampled:
         # A supervised block is long, so its sets share the threads.
         own, split = (plan, Splitting()) if supervised is None else (replace(plan, n_jobs=1), None)
-        return with_pvals(resample(share, null_for, fit.draws(plan.rng), own, tail="magnitude", split=split))
+        return with_pvals(resample_sets(share, null_for, fit.draws(plan.rng), own, tail="magnitude", split=split))
     found = with_pvals(pval, **tally_columns(None))
     if test != "auto":
         return found

@@ -1,8 +1,8 @@
 # The omnibus test's p-values, from their definitions. study is as for gene_statistic, and floor is the smallest
 # p-value that permutations could give. With orders (a row per permutation), the five p-values count those instead.
-# combined, sets by tests, gives other p-values to combine.
+# The weights, named after the tests, are those of the combination.
 # Uses: kernel_score
-omnibus_signals <- function(study, sets, floor, orders = NULL, combined = NULL) {
+omnibus_signals <- function(study, sets, floor, orders = NULL) {
   y <- outcome_basis(study)
   adjust <- residual_maker(study)
   df <- round(sum(diag(adjust)))
@@ -36,8 +36,7 @@ omnibus_signals <- function(study, sets, floor, orders = NULL, combined = NULL) 
   share <- function(k) sum(y * (k %*% y)) / ncol(y) / sum(diag(k))
   gene_pvals <- f_tests(genes)
   leveller <- qr(adjust^2)
-  rows <- lapply(seq_along(sets), function(row) {
-    set <- sets[[row]]
+  rows <- lapply(unname(sets), function(set) {
     x <- genes[, set, drop = FALSE]
     pca <- stats::prcomp(x, tol = sqrt(1e-9))$x
     counts <- unique(pmin(2^(0:5), ncol(pca), df %/% 2))
@@ -71,11 +70,11 @@ omnibus_signals <- function(study, sets, floor, orders = NULL, combined = NULL) 
     }
     by_chance <- ncol(x) * (1 + (ncol(x) - 1) / df)
     passed <- 0.27 * 0.9 * min(by_chance / sum(crossprod(x)^2), 1)^4
-    five <- if (is.null(combined)) p else combined[row, ]
-    scores <- c(0.46, 0.12 + passed, 0.1, 0.27 - passed, 0.05) * stats::qcauchy(pmin(five, 0.999), lower.tail = FALSE)
+    weights <- stats::setNames(c(0.46, 0.12 + passed, 0.1, 0.27 - passed, 0.05), names(p))
+    scores <- weights * stats::qcauchy(pmin(p, 0.999), lower.tail = FALSE)
     c(
       stats::setNames(p, paste0("pval_", names(p))), pval = stats::pcauchy(0.9 * sum(scores), lower.tail = FALSE),
-      effect = mean(colSums(crossprod(y, x)^2)), n_components = counts[which.min(by_count)]
+      effect = mean(colSums(crossprod(y, x)^2)), n_components = counts[which.min(by_count)], weights
     )
   })
   as.list(as.data.frame(do.call(rbind, rows)))

@@ -1,11 +1,16 @@
 """Outcomes in which a few samples stand out."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
 
 from pygsa import Design, datasets, tl
+from pygsa.analysis import score_rows
+from pygsa.analysis.score_rows import LOPSIDED_LIMIT
+from pygsa.stats import resampling
 from tests import simulate
 
 SKEWED, UNEVEN = Design("load"), Design("case")
@@ -83,8 +88,23 @@ def test_a_set_at_the_floor_tells_its_asymptotic_pvalue():
     adata, sets = counts_study([0.05], fold=100, cases=6)
     adata.X[:2] *= 3
     row, asymptotic = (tl.global_test(adata, sets, UNEVEN, model=model).iloc[0] for model in ("auto", "linear"))
-    assert row["pval"] == 1 / 100_001 > 1000 * asymptotic["pval"]
-    assert row["note"].endswith(f"lower it; the asymptotic p, which may be far too small, is {asymptotic['pval']:.1e}")
+    assert row["pval"] == 1 / math.comb(40, 6) > 1000 * asymptotic["pval"]
+    assert row["note"].endswith(f"one; the asymptotic p, which may be far too small, is {asymptotic['pval']:.1e}")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_pvalue_too_small_to_count_is_near_the_exact_one_in_any_collection(method, monkeypatch):
+    adata, sets = counts_study([0.03] * 4, fold=14, cases=4)
+    together = method(adata, sets, UNEVEN, normalize=False).set_index("gene_set")
+    split = together.index[permuted(together) & (together["pval"] < 3e-4)]
+    assert len(split) > 1 and together["permutations"].max() == LOPSIDED_LIMIT
+    alone = method(adata, {split[0]: sets[split[0]]}, UNEVEN, normalize=False)
+    assert alone["pval"].item() == pytest.approx(together["pval"][split[0]], rel=1e-9)
+    monkeypatch.setattr(score_rows, "LOPSIDED_LIMIT", math.comb(40, 4))
+    monkeypatch.setattr(resampling, "ENOUGH", math.inf)
+    exact = method(adata, sets, UNEVEN, normalize=False).set_index("gene_set").loc[split]
+    assert not exact["log2err"].any()
+    np.testing.assert_allclose(np.log2(together["pval"][split]), np.log2(exact["pval"]), atol=1)
 
 
 def test_omnibus_on_tied_genes_depends_on_neither_order_nor_seed():

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm, poisson
 
-from pygsa.analysis.score_rows import LOPSIDED_LIMIT, NEEDED_PERMUTATIONS
-from pygsa.r._quantity import DERIVED, OWN_R, Quantity, monte_carlo_tolerance
+from pygsa.analysis.score_rows import NEEDED_PERMUTATIONS
+from pygsa.r._quantity import DERIVED, OWN_R, Quantity, errors_allowed, monte_carlo_tolerance
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
 from pygsa.sets.matched import MatchedSets
 from pygsa.stats.arrays import TINY, Bools, Floats
@@ -17,6 +18,7 @@ from pygsa.stats.quadratic.kernel_features import MOST_SAMPLES
 from pygsa.stats.quadratic.kernels import permutation_floor
 from pygsa.stats.quadratic.spectra import MOST_EXACT
 from pygsa.stats.resampling import ENOUGH
+from pygsa.stats.tally import LEAST_PVAL
 
 #: Imhof's integral subtracts from one half, so its error is absolute.
 IMHOF = {"rtol": 1e-6, "atol": 1e-9}
@@ -81,12 +83,12 @@ def sampled_on(theirs: Floats, options: Mapping[str, Any]) -> Bools:
 
 def pvalues(name: str, labels: Any, ours: Any, theirs: Floats, further: Bools, **tolerance: Any) -> Quantity:
     """P-values within this tolerance or, where they rest on ``further`` permutations than R's, within chance."""
-    ours, most = np.asarray(ours), LOPSIDED_LIMIT
-    chance = monte_carlo_tolerance(ours[further], theirs[further], *[NEEDED_PERMUTATIONS] * 2, most_draws=most)
+    ours, draws = np.asarray(ours), NEEDED_PERMUTATIONS
+    chance = monte_carlo_tolerance(ours[further], theirs[further], draws, draws, most_draws=round(1 / LEAST_PVAL))
     atol = np.full(len(ours), tolerance.get("atol", 0.0))
-    # The further permutations include R's, so they have at least its exceedances.
-    least = theirs[further] * (NEEDED_PERMUTATIONS + 1) / (most + 1) * (1 - 1e-9)
-    atol[further] = np.where(ours[further] >= least, chance, 0)
+    # That tolerance is absolute, so a p-value must also be large enough to have given R's exceedances.
+    likely = poisson.sf(np.round(theirs[further] * (draws + 1)) - 2, ours[further] * draws)
+    atol[further] = np.where(likely >= norm.sf(errors_allowed(len(chance))), chance, 0)
     return Quantity(name, labels, ours, theirs, by=OWN_R, rtol=tolerance["rtol"], atol=atol)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import cauchy
 
 from pygsa.r._quantity import DERIVED, OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, set_indices, study_in_r
@@ -47,9 +48,11 @@ def _compare(
 ) -> Iterator[Quantity]:
     orders = replayed_orders(fit.model, options) if "lopsided" in options else None
     inputs = {"study": study_in_r(fit), "sets": set_indices(sets), "floor": permutation_floor(fit.model)}
-    # Some of the five rest on more permutations than R replays. Each is judged, and then R combines them as they are.
-    five = table[[f"pval_{name}" for name in SIGNALS]]
-    theirs = r("omnibus_signals", **inputs, orders=orders, combined=None if orders is None else five.to_numpy())
+    theirs = r("omnibus_signals", **inputs, orders=orders)
+    five, weights = table[[f"pval_{name}" for name in SIGNALS]], np.column_stack([theirs.pop(name) for name in SIGNALS])
+    if orders is not None:
+        # Some of the five rest on more draws than R replays. Each is judged, and then combined as it is by R's weights.
+        theirs["pval"] = cauchy.sf(0.9 * (weights * cauchy.isf(five.clip(upper=0.999))).sum(axis=1))
     yield Quantity("statistic", sets.names, table["statistic"], -np.log10(five.min(axis=1)), by=DERIVED, rtol=1e-12)
     for column in ("effect", "n_components"):
         yield Quantity(column, sets.names, table[column], theirs.pop(column), by=OWN_R, rtol=1e-8)

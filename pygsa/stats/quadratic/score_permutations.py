@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from pygsa.stats.apart import resample_sets
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.draws import NullFor, sample_permutations
 from pygsa.stats.fits.cox import Cox, cox_df
 from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.score_tests import GlmNull, Null
-from pygsa.stats.resampling import Resampling, resample
+from pygsa.stats.resampling import Resampling
 from pygsa.stats.set_sums import set_sums, used_genes
 from pygsa.stats.splitting import Splitting
 from pygsa.stats.tally import NullMoments, Tally
@@ -95,7 +96,7 @@ def permutation_test(
     for_all = null_for(np.arange(count))
     observed = for_all(model.observed_order)[0]
     moments = NullMoments(observed)
-    tally = resample(
+    tally = resample_sets(
         observed,
         lambda active: for_all if len(active) == count else null_for(active),
         sample_permutations(model, plan.rng),
