@@ -74,9 +74,10 @@ def cca(
         For a sparse fit, how many variables of each block a pair may use: a number, a list to choose from by
         cross-validation, ``"auto"``, or ``None`` for all.
     permutations
-        The number of permutations; 0 skips the test. Rows are shuffled within ``block``, or, where one side is
-        constant in each block, the blocks' means are shuffled. So that tuning cannot bias it, the test always uses the
-        middle of the candidate penalties. After a p-value above 0.5, the later pairs get 1.
+        The number of permutations; 0 skips the test. With 1,000, the smallest p-value is 0.001, which means "this or
+        less". Rows are shuffled within ``block``, or, where one side is constant in each block, the blocks' means are
+        shuffled. So that tuning cannot bias it, the test always uses the middle of the candidate penalties. After a
+        p-value above 0.5, the later pairs get 1.
 
     Returns
     -------

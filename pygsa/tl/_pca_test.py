@@ -37,6 +37,8 @@ from pygsa.stats.splitting import Splitting
 
 # A set is up or down when this share of its squared change is on one side.
 _ONE_SIDED = 0.75
+# A supervised draw needs a decomposition, which costs about as much as a pass over this many genes.
+_SUPERVISED = Splitting(other_genes=300)
 
 
 @documented(TESTS)
@@ -166,7 +168,7 @@ def compute(
     with_pvals = partial(rows, sets, statistic, effect=share, sign=sign, genes=genes, note=note, n_components=counts)
     if sampled:
         # A supervised block is long, so its sets share the threads.
-        own, split = (plan, Splitting()) if supervised is None else (replace(plan, n_jobs=1), None)
+        own, split = (plan, Splitting()) if supervised is None else (replace(plan, n_jobs=1), _SUPERVISED)
         return with_pvals(resample_sets(share, null_for, fit.draws(plan.rng), own, tail="magnitude", split=split))
     found = with_pvals(pval, **tally_columns(None))
     if test != "auto":

@@ -71,6 +71,17 @@ def test_selection_is_paid_for_and_finds_a_few_strong_genes():
     assert set(row["genes"].split(";")) <= {"g0", "g1", "g2"}
 
 
+def test_a_supervised_pvalue_too_small_to_count_is_near_the_exact_one():
+    adata, sets = simulate.study(18, 40, shift=0), null_sets(4, 10)
+    adata.X[:, ::5] += 1.9 * (adata.obs[["group"]] == "treated").to_numpy()
+    options = {"supervised": 2, "min_size": 1}
+    split = tl.pca_test(adata, sets, GROUPS, **options).iloc[0]
+    best = {"best": sets[split["gene_set"]]}
+    exact = tl.pca_test(adata, best, GROUPS, permutations=50_000, max_permutations=50_000, **options).iloc[0]
+    assert exact["log2err"] == 0 and split["pval"] < 1 / split["permutations"]
+    assert 0.5 < split["pval"] / exact["pval"] < 2
+
+
 @pytest.mark.parametrize(
     "options",
     [{}, {"n_components": "elbow", "scale": True}, {"supervised": 0.5, "permutations": 20}, {"test": "wilcoxon"}],

@@ -1,7 +1,7 @@
 """Each set's leading principal components, and how much of the outcome they explain."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from pygsa.stats.model import Model, sum_squares
 from pygsa.stats.quadratic.components import Rule, component_counts
 from pygsa.stats.quadratic.grams import as_components, leading_eigenpairs, list_by_set, smaller_grams
 from pygsa.stats.quadratic.score_permutations import permuted_residuals
+from pygsa.stats.set_sums import used_genes
 from pygsa.stats.threads import map_blocks
 
 
@@ -113,11 +114,13 @@ class Question:
 
     def supervised_null(self, incidence: sparse.csr_array, keep: float, n_jobs: int | None) -> Callable[[Ints], Floats]:
         """As :meth:`null`, with the genes selected and their components found again in every draw."""
-        by_gene = np.ascontiguousarray(self.x.T)
+        used, members = used_genes(incidence)
+        by_gene = np.ascontiguousarray(self.x.T[used])
+        own = replace(self, x=by_gene.T)
 
         def shares(orders: Ints) -> Floats:
             outcomes = self.permuted(orders)
-            genes_of = self.selected(incidence, keep, outcomes)
+            genes_of = own.selected(members, keep, outcomes)
 
             def of_set(row: int) -> Floats:
                 return np.square(self.components(by_gene[genes_of(row)]) @ outcomes.transpose(1, 2, 0)).sum(axis=(1, 2))
