@@ -30,7 +30,7 @@ from pygsa.stats.arrays import Ints
 from pygsa.stats.fits import Fit
 from pygsa.stats.quadratic.grams import map_sets
 from pygsa.stats.quadratic.lopsided import linear_parts, lopsided_sets
-from pygsa.stats.quadratic.score_permutations import global_null, permutation_test
+from pygsa.stats.quadratic.score_permutations import permutation_test, screened_null
 from pygsa.stats.quadratic.score_tests import GlmNull
 from pygsa.stats.resampling import Resampling
 from pygsa.stats.splitting import Splitting
@@ -187,7 +187,7 @@ def _rows(fit: Fit, sets: MatchedSets, tests: GlobalTests, plan: Resampling) -> 
     x, null = tests.x, tests.null
     tested, incidence = with_set_sums(x, sets.incidence, tests.directional)
     if plan.permutations:
-        null_for = global_null(tested, incidence, fit.model, null)
+        null_for = screened_null(tested, incidence, fit.model, null)
         return score_rows(
             fit, sets, x, null, *permutation_test(null_for, len(sets), fit.model, plan, split=Splitting())
         )

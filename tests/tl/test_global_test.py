@@ -126,6 +126,26 @@ def test_constant_genes_change_nothing_and_alone_give_p_1(adata, design, model, 
     np.testing.assert_allclose(numbers.loc["padded"], numbers.loc["up"], rtol=1e-7)
 
 
+@pytest.mark.parametrize("factor", [1, 1e-60, 1e60])
+@pytest.mark.parametrize(
+    ("design", "model"), [(GROUPS, "linear"), (ADJUSTED, "logistic"), (Design("stage", covariates=["age"]), "linear")]
+)
+def test_single_precision_on_many_samples_changes_no_p_value(monkeypatch, design, model, factor):
+    adata = simulate.study(n=320, genes=120, shift=0.15)
+    # Genes that are 0 or 1 tie with the observed statistic in many draws.
+    adata.X[:, 60:] = adata.X[:, 60:] > np.quantile(adata.X[:, 60:], 0.97, axis=0)
+    adata.X *= factor
+    genes = simulate.gene_names(120)
+    sets = {f"s{i}": genes[i : i + 1 + i % 3] for i in range(118)}
+    options = {"model": model, "normalize": False, "min_size": 1, "permutations": 500, "max_permutations": 500}
+    found = by_name(tl.global_test(adata, sets, design, **options))
+    monkeypatch.setattr("pygsa.stats.quadratic.score_permutations._MANY_SAMPLES", 320)
+    exact = by_name(tl.global_test(adata, sets, design, **options))
+    assert found["pval"].equals(exact["pval"]) and not found["expected"].equals(exact["expected"])
+    np.testing.assert_allclose(found["statistic"], exact["statistic"], rtol=1e-10, atol=1e-20)
+    np.testing.assert_allclose(found[["expected", "std_dev"]], exact[["expected", "std_dev"]], rtol=1e-6)
+
+
 @pytest.mark.parametrize("factor", [1e-30, 1e30])
 @pytest.mark.parametrize(("design", "model"), [(GROUPS, "linear"), (ADJUSTED, "logistic"), (SURVIVAL, "cox")])
 def test_units_do_not_matter(adata, sets, design, model, factor):

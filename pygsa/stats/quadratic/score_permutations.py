@@ -16,6 +16,11 @@ from pygsa.stats.set_sums import set_sums, used_genes
 from pygsa.stats.splitting import Splitting
 from pygsa.stats.tally import NullMoments, Tally
 
+# With more samples than this, nearly all the time goes into one matrix product.
+_MANY_SAMPLES = 300
+# With more sets for each gene than this, those that nearly tie in some draw would hold most genes.
+_MOST_OVERLAP = 5
+
 
 def permuted_residuals(model: Model, residuals: Floats, orders: Ints) -> Floats:
     """Columns × draws × samples, adjusted afresh and of length 1 in each draw.
@@ -42,8 +47,8 @@ def as_percentages(diagonals: Floats, model: Model, null: Null) -> Callable[[Flo
     return lambda forms, permuted: 100 / model.null_df * forms / (np.square(permuted).sum(axis=0) @ diagonals + TINY)
 
 
-def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null) -> NullFor:
-    """The global test's statistic for permuted outcomes."""
+def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null, *, rough: bool = False) -> NullFor:
+    """The global test's statistic for permuted outcomes. A ``rough`` one takes half as long, in single precision."""
     if null.name == "cox":
         return _cox_null(x, incidence, model)
 
@@ -52,17 +57,48 @@ def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         used, members = used_genes(incidence[active])
         by_gene = np.ascontiguousarray(x.T[used])
+        if rough:
+            lengths = np.sqrt(squares[used, None]) + TINY  # so that values in any unit are in range
+            by_gene = np.divide(by_gene, lengths, out=np.empty(by_gene.shape, np.float32))
         # Outside a GLM only the diagonal's sum counts.
         diagonals = set_sums(members, np.square(x[:, used]) if isinstance(null, GlmNull) else squares[None, used])
         percent = as_percentages(diagonals, model, null)
 
         def statistics(orders: Ints) -> Floats:
             permuted = permuted_residuals(model, null.residuals, orders)
-            first, *others = (by_gene @ column.T for column in permuted)
+            columns = (by_gene @ column.T for column in permuted.astype(by_gene.dtype, copy=False))
+            first, *others = (products * lengths for products in columns) if rough else columns
             explained = np.square(first, out=first)
             for products in others:
                 explained += np.square(products, out=products)
             return percent(set_sums(members, explained.T), permuted)
+
+        return statistics
+
+    return null_for
+
+
+def screened_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null) -> NullFor:
+    """:func:`global_null` for counting exceedances: where it pays, only draws that nearly tie are exact."""
+    exact_for = global_null(x, incidence, model, null)
+    if model.n <= _MANY_SAMPLES or null.name == "cox" or incidence.nnz > _MOST_OVERLAP * x.shape[1]:
+        return exact_for
+    rough_for = global_null(x, incidence, model, null, rough=True)
+
+    def null_for(active: Ints) -> Callable[[Ints], Floats]:
+        # Splitting follows one set at a time, and compares its draws with each other.
+        if len(active) == 1:
+            return exact_for(active)
+        rough = rough_for(active)
+        observed = rough(model.observed_order)[0]
+
+        def statistics(orders: Ints) -> Floats:
+            found = rough(orders)
+            # Even in sparse or heavy-tailed genes, rounding moves a percentage by under a fifth of this margin.
+            if (close := np.abs(found - observed) <= 2e-5 * (observed + 0.1)).any():
+                draws, sets = np.flatnonzero(close.any(axis=1)), np.flatnonzero(close.any(axis=0))
+                found[np.ix_(draws, sets)] = exact_for(active[sets])(orders[draws])
+            return found
 
         return statistics
 
