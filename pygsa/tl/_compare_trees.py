@@ -86,7 +86,7 @@ def compare_trees(
     grown: dict[str, Tree] = {}
     rows: dict[str, dict[str, object]] = {}
     for distance in dict.fromkeys(distances):
-        pairs = condensed_distances(items, distance)
+        pairs = condensed_distances(items, distance, n_jobs)
         choices = {f"{distance}, {linkage}": {"distance": distance, "linkage": linkage} for linkage in linkages}
         grown |= {name: grow(pairs, block, shared, options, **choice) for name, choice in choices.items()}
         square = squareform(pairs)

@@ -74,6 +74,6 @@ def hclust(
     source = as_adata(adata, modality)
     check_free_key(adata, modality, key_added)
     block, items = items_for_trees(source, shared, options, [distance], [linkage])
-    tree = grow(distances(items, distance), block, shared, options, distance, linkage)
+    tree = grow(distances(items, distance, n_jobs), block, shared, options, distance, linkage)
     store_clusters(source, key_added, tree, block)
     return tree

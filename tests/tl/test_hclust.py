@@ -115,7 +115,7 @@ def test_a_tree_takes_no_more_memory_than_was_checked_for(linkage):
 
 
 @pytest.mark.parametrize(("distance", "metric"), [("euclidean",) * 2, ("manhattan", "cityblock"), ("correlation",) * 2])
-@pytest.mark.parametrize("shape", [(301, 40), (40, 301)])
+@pytest.mark.parametrize("shape", [(301, 40), (40, 1601)])
 def test_distances_equal_those_of_scipy(distance, metric, shape):
     items = np.random.default_rng(0).normal(size=shape)
     np.testing.assert_allclose(distances(items, distance), pdist(items, metric), rtol=1e-12)

@@ -1,22 +1,29 @@
 """Distances between the rows of a matrix, in SciPy's condensed form."""
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from pygsa.stats.arrays import Floats
 from pygsa.stats.model import sum_squares
 from pygsa.stats.multivariate.latent import principal_axes, standardize
-from pygsa.stats.threads import serial_blas
+from pygsa.stats.threads import map_blocks, serial_blas
 
 DISTANCES = ("euclidean", "manhattan", "mahalanobis", "correlation")
 # A squared distance under this share of the rows' squared lengths has lost over four digits to cancellation.
 _CLOSE = 1e-4
+_LEAST_COLUMNS = 512
 
 
-def distances(items: Floats, distance: str) -> Floats:
+def distances(items: Floats, distance: str, n_jobs: int | None = None) -> Floats:
     """The condensed distances between rows."""
     if distance == "manhattan":
-        return pdist(np.ascontiguousarray(items), "cityblock")
+        # Pieces of long rows stay in cache, and threads can share them.
+        pieces = np.array_split(items, max(items.shape[1] // max(len(items), _LEAST_COLUMNS), 1), axis=1)
+        parts = map_blocks(lambda piece: pdist(np.ascontiguousarray(piece), "cityblock"), pieces, n_jobs, "Distances")
+        return reduce(iadd, parts)
     with serial_blas():
         if distance == "correlation":
             # Between p standardised values, the squared distance is 2(p − 1)(1 − r), and cannot round to below zero.
