@@ -24,7 +24,7 @@ def normalize_counts(counts: Floats, samples: pd.Index, smallest_group: float | 
                 f"are cells, pool them with {design_field('sample', 'COLUMN')}; to take the values as they are, pass "
                 f"{option('normalize', False)}."
             )
-        counts = np.ascontiguousarray(counts[:, kept])
+        counts = np.ascontiguousarray(counts) if kept.all() else counts.compress(kept, axis=1)
         _check_libraries(counts, samples)
     factors = normalization.tmm_factors(counts)
     return normalization.log_cpm(counts, counts.sum(axis=1) * factors), kept, factors

@@ -78,7 +78,7 @@ def on_log_scale(
         tmm = bool((factors != 1).any())
         done = "normalised them to log2 counts per million" + " (TMM log-CPM)" * tmm
         report(kept, f"kept the {kept.sum():,} of {len(kept):,} genes that have enough reads, and {done}", tmm=tmm)
-        counts = x.compress(kept, axis=1)
+        counts = x if kept.all() else x.compress(kept, axis=1)
         return Logs(values, kept, True, counts, counts.sum(axis=1) * factors)
     if held.kind not in ("linear", "intensities") or np.isinf(x).any():
         if not held.stated:

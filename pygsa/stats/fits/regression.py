@@ -62,15 +62,16 @@ class Regression:
     @cached_property
     def means(self) -> Floats:
         """Each gene's plain mean."""
-        return self._filled.sum(axis=0) / (
-            np.maximum(len(self.x) - self.missing.sum(axis=0), 1) if self.by_gene else len(self.x)
-        )
+        if not self.missing.any():
+            return self.x.mean(axis=0)
+        return np.where(self.missing, 0, self.x).sum(axis=0) / np.maximum(len(self.x) - self.missing.sum(axis=0), 1)
 
     @cached_property
     def residuals(self) -> Floats:
         """Whitened, samples × genes."""
         coefficients = _times(self._solver[0].swapaxes(0, 1), self._projections)
-        fitted = self.whiten(self._columns @ coefficients)
+        fitted = self._columns @ coefficients
+        fitted = self._shrunk(np.multiply(fitted, self.roots, out=fitted))
         return np.subtract(self._whitened, fitted, out=fitted)
 
     @cached_property
@@ -184,21 +185,19 @@ class Regression:
     def _shrunk(self, values: Floats) -> Floats:
         shares = (1 - np.sqrt(self._kept)) * self._inverse_sizes
         if self.by_gene:
-            values -= (
-                self._along * (shares * (self._members(np.ones(len(values))) @ (self._along * values)))[self._units]
-            )
+            taken = (shares * (self._members(np.ones(len(values))) @ (self._along * values)))[self._units]
+            values -= np.multiply(taken, self._along, out=taken)
         else:
             sums = self._members(self._along[:, 0]) @ values
             values -= self._members((self._along * shares[self._units])[:, 0]).T @ sums
         return values
 
     @cached_property
-    def _filled(self) -> Floats:
-        return np.where(self.missing, 0, self.x) if self.by_gene else self.x
-
-    @cached_property
     def _whitened(self) -> Floats:
-        whitened = self.whiten(self._filled - self.means)
+        # In place, since new memory for arrays of this size costs more than the arithmetic.
+        whitened: Floats = self.x - self.means
+        whitened[self.missing] = 0
+        whitened = self._shrunk(np.multiply(whitened, self.roots, out=whitened))
         whitened[:, sum_squares(whitened) <= 1e-26 * np.square(self.means) * sum_squares(self.roots)] = 0
         return whitened
 

@@ -102,7 +102,10 @@ def tmm_reference(counts: Floats) -> Floats:
         # TMM skips zeros, and would so undo the scaling by depth. It gets only genes that have few, or else none.
         steady = np.count_nonzero(counts, axis=0) >= 0.95 * len(counts)
         return counts.sum(axis=0) * steady * (steady.sum() >= _LEAST_STEADY_GENES)
-    quartiles = np.quantile(counts[:, counts.any(axis=0)], 0.75, axis=1) / counts.sum(axis=1)
+    seen = counts.any(axis=0)
+    # Sorting is several times quicker than np.quantile.
+    ranks = np.arange(seen.sum(), dtype=float)
+    quartiles = np.array([np.interp(0.75 * ranks[-1], ranks, np.sort(row[seen])) / row.sum() for row in counts])
     if np.median(quartiles) > 0:
         return counts[np.argmin(np.abs(quartiles - quartiles.mean()))]
     # Too sparse for quartiles: take the sample with the broadest coverage.

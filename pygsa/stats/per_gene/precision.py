@@ -15,7 +15,8 @@ _MOST_ROUNDS, _TOLERANCE = 50, 1e-3
 
 def voom_values(counts: Floats, libraries: Floats) -> Floats:
     """The log2 counts per million that voom's weights belong to."""
-    return np.log2((counts + 0.5) * (1e6 / (libraries[:, None] + 1)))
+    values = (counts + 0.5) * (1e6 / (libraries[:, None] + 1))
+    return np.log2(values, out=values)
 
 
 def voom_weights(x: Floats, libraries: Floats, model: Model, samples: Floats | None = None) -> Floats:
@@ -25,9 +26,11 @@ def voom_weights(x: Floats, libraries: Floats, model: Model, samples: Floats | N
     """
     fit, depths = Regression(x, model, samples), np.log2((libraries[:, None] + 1) / 1e6)
     curve = lowess(fit.means + depths.mean(), fit.noise.own_variance**0.25, _SPAN)
+    weights = fit.residuals / -fit.roots + x + depths
+    del fit
     # Gene by gene, since interp is quickest where each value lies near the last.
-    inverse = np.square(np.square(np.interp((x - fit.residuals / fit.roots + depths).T, *curve).T, order="C"))
-    return (1 if samples is None else samples) / inverse
+    np.square(np.interp(weights.T, *curve).T, out=weights)
+    return np.divide(1 if samples is None else samples, np.square(weights, out=weights), out=weights)
 
 
 def quality_weights(x: Floats, model: Model, weights: Floats | None = None, start: Floats | None = None) -> Floats:
