@@ -27,6 +27,16 @@ _AXES = 23
 _BEND_GENES = 100
 
 
+class Bulk(NamedTuple):
+    """All genes' scores, in brief."""
+
+    #: Each is sets × draws.
+    mean: Floats
+    spread: Floats
+    #: Sets × axes × draws.
+    along: Floats
+
+
 class Sketched(NamedTuple):
     """Some sets, each in draws of its own."""
 
@@ -35,9 +45,7 @@ class Sketched(NamedTuple):
     scores: Floats
     #: Sets × members: the sizes of the weights.
     members: sparse.csr_array
-    #: Sets × draws: the mean and the spread of all genes' scores.
-    mean: Floats
-    spread: Floats
+    bulk: Bulk
 
     @property
     def sizes(self) -> Ints:
@@ -50,13 +58,19 @@ class Sketch:
     coordinates: Callable[[Any], Floats]
     #: Genes × coordinates.
     slopes: Floats
-    #: Coordinates × the slopes' mean over the genes, and then their axes.
+    #: The slopes' mean over the genes, and then their axes from least to greatest, each a row of coordinates.
     axes: Floats
     other_variance: float
-    #: All genes' scores in some draws, each draw standardised.
-    standard: Floats
+    #: The draws that it was learnt from, and all genes' scores in them.
+    points: Floats
+    scores: Floats
     #: How much a score grows faster than its linear part: see :func:`_straighten`.
     bend: float = 0
+
+    def bulk(self, points: Floats) -> Bulk:
+        along = self.axes @ points.swapaxes(1, 2)
+        spread = np.sqrt(np.einsum("sad,sad->sd", along[:, 1:], along[:, 1:]) + self.other_variance)
+        return Bulk(along[:, 0].copy(), spread, along[:, 1:])
 
     def of_sets(self, sets: sparse.csr_array, statistic: Callable[[Sketched], Floats]) -> Statistics:
         # Each thread asks for the same sets many times running.
@@ -68,20 +82,19 @@ class Sketch:
 
         def rough(rows: Ints, draws: Any) -> Floats:
             (slopes, members), points = prepared(*rows.tolist()), self.coordinates(draws)
-            scores, along = np.empty((members.nnz, points.shape[1]), dtype=np.float32), points @ self.axes
+            scores = np.empty((members.nnz, points.shape[1]), dtype=np.float32)
             _multiply(members.indptr, slopes, points, scores)
             if self.bend:
                 scores /= np.sqrt(np.maximum(1 - self.bend * np.square(scores), 1e-4))
-            spread = np.sqrt(np.vecdot(along[..., 1:], along[..., 1:]) + self.other_variance)
-            return statistic(Sketched(rows, scores, members, along[..., 0].copy(), spread))
+            return statistic(Sketched(rows, scores, members, self.bulk(points)))
 
         return rough
 
 
 def exact_sketch(slopes: Floats, space: Space) -> Sketch:
     """For scores that are exactly linear, and a statistic that needs no other genes."""
-    no_axes = np.zeros((slopes.shape[1], 1), dtype=np.float32)
-    return Sketch(space.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0))
+    no_axes = np.zeros((1, slopes.shape[1]), dtype=np.float32)
+    return Sketch(space.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0), np.empty(0))
 
 
 def learn_sketch(
@@ -117,10 +130,8 @@ def learn_sketch(
     common = max(np.vdot(centered, centered) - variances.sum(), 0) / max(others, 1)
     axes = np.column_stack([mean, axes * np.sqrt(np.maximum(variances - common, 0))])
     other_variance = float(common * points[0] @ points[0] + 1e-30)
-    some = scores[:BLOCK] - scores[:BLOCK] @ shares[:, None]
-    standard = some / np.sqrt(np.square(some) @ shares[:, None] + 1e-30)
-    single = (np.ascontiguousarray(part, dtype=np.float32) for part in (slopes.T, axes))
-    return Sketch(coordinates, *single, other_variance, standard, bend)  # type: ignore[call-arg, arg-type]
+    slopes, axes, points, scores = (np.asarray(part, np.float32, "C") for part in (slopes.T, axes.T, points, scores))
+    return Sketch(coordinates, slopes, axes, other_variance, points, scores, bend)
 
 
 def _straighten(scores: Floats, bend: float) -> Floats:

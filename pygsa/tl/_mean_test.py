@@ -178,7 +178,7 @@ def compute(
 
         def rough(some: Sketched) -> Floats:
             if transform == "rank":
-                mean, spread = (part.repeat(some.sizes[:, 0], axis=0) for part in (some.mean, some.spread))
+                mean, spread = (part.repeat(some.sizes[:, 0], axis=0) for part in some.bulk[:2])
                 values = special.erf((some.scores - mean) / (np.sqrt(2) * spread))
             else:
                 values = transformed(some.scores, transform, rough_pvals)

@@ -77,7 +77,7 @@ def set_scorer(
 
 def rough_scores(some: Sketched, score: str, standardize: bool) -> Floats:
     """Each set's score from its own gene scores, if the other genes' are normal with their mean and spread."""
-    mean, spread, sizes = some.mean, some.spread, some.sizes
+    (mean, spread, _), sizes = some.bulk, some.sizes
     sums, absolute = (np.add.reduceat(part, some.members.indptr[:-1]) for part in (some.scores, np.abs(some.scores)))
     parts = np.array([absolute + sums, absolute - sums]) / (2 * sizes)
     means = np.array([mean, -mean])
