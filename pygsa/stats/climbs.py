@@ -20,8 +20,8 @@ Statistics = Callable[[Ints, np.ndarray], Floats]
 # A population is the steps of its chains.
 STEPS, CHAINS = 8, 64
 POPULATION = STEPS * CHAINS
-# Once this many draws of a population reach the goal, another level would add too little for its cost.
-_COMMON = 24
+# Once this share of a population reaches the goal, another level would add too little for its cost.
+_COMMON = 3 / 64
 # A climb keeps up to this many draws.
 _NEAREST = 24
 # The share of changes that are kept when chains move fastest, and the stride to start from.
@@ -40,11 +40,13 @@ class Start(NamedTuple):
 class Climb(NamedTuple):
     """Every population of one set's climb. With their weights, its draws stand for all null draws."""
 
-    #: Each is populations × draws. A draw that was kept has no weight, since the next population stands for it.
+    #: A draw that was kept has no weight, since the next population stands for it.
     values: Floats
     weights: Floats
     #: The family of the first population that each descends from. Families are independent, as plain draws are.
     families: Ints
+    #: The mean value of the last population.
+    height: float
     #: The different draws of the last population that are nearest to the goal, and their values.
     near_draws: np.ndarray
     near_values: Floats
@@ -65,7 +67,7 @@ def climb(
     """
     # The draws that were tried stay where they are, and a population is their places in that pool.
     draws, weights, families = start
-    values = np.hstack([statistics(sets, block) for block in np.split(draws, STEPS, axis=1)])
+    values = np.hstack([statistics(sets, block) for block in np.split(draws, draws.shape[1] // CHAINS, axis=1)])
     pool = draws.reshape(-1, *draws.shape[2:])
     places: Ints = np.arange(len(pool)).reshape(values.shape)
     strides, going = np.full(len(sets), _FIRST_STRIDE), np.arange(len(sets))
@@ -74,20 +76,20 @@ def climb(
     while True:
         below_top = np.where(values < values.max(axis=1, keepdims=True), values, -np.inf).max(axis=1)
         levels = np.minimum(np.partition(values, -CHAINS - 1, axis=1)[:, -CHAINS - 1], below_top)
-        rare = (values >= goals[going, None]).sum(axis=1) < _COMMON
+        rare = (values >= goals[going, None]).mean(axis=1) < _COMMON
         goes_on = rare & (weights.sum(axis=1) > least[going]) & (levels > -np.inf)
         kept = weights * ((values > levels[:, None]) & goes_on[:, None])
         dropped = weights - kept
         for row, at in enumerate(going.tolist()):
             populations[at].append((values[row], dropped[row], families[row]))
             if not goes_on[row]:
-                near, whole = _nearest(values[row], goals[at]), map(np.array, zip(*populations[at], strict=True))
-                found[at] = Climb._make([*whole, pool[places[row, near]], values[row, near]])
+                near, whole = _nearest(values[row], goals[at]), map(np.hstack, zip(*populations[at], strict=True))
+                found[at] = Climb._make([*whole, values[row].mean(), pool[places[row, near]], values[row, near]])
         if not goes_on.any():
             return [found[at] for at in range(len(sets))]
         going, levels, strides, kept = going[goes_on], levels[goes_on], strides[goes_on], kept[goes_on]
         parents = np.flatnonzero(goes_on)[:, None], pick(kept, CHAINS, generator)
-        weights = kept.mean(axis=1, keepdims=True).repeat(POPULATION, axis=1)
+        weights = (kept.sum(axis=1, keepdims=True) / POPULATION).repeat(POPULATION, axis=1)
         families, draws = np.tile(families[parents], STEPS), pool[places[parents]]
         of_going = partial(statistics, sets[going])
         pool, places, values = _spread(of_going, draws, values[parents], levels, strides, nudge, generator)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pygsa.stats.arrays import TINY, Floats, Ints
-from pygsa.stats.climbs import Climb, Statistics, climb
+from pygsa.stats.arrays import TINY, Bools, Floats, Ints
+from pygsa.stats.climbs import CHAINS, POPULATION, Climb, Statistics, climb
 from pygsa.stats.draws import Draws
+from pygsa.stats.first_round import FirstRound
 from pygsa.stats.head_starts import POOL, Starts
 
 # A search that finds nothing is given up after this many climbs.
@@ -21,8 +22,10 @@ _FAR, _WORTH_WHEN_FAR = 1e-7, 8
 # The relative variance that each population of a climb usually adds, as measured on repeated runs.
 _USUAL_VARIANCE = 0.05
 # After a climb on a sketch, some of its draws are checked against the real statistic: as many as it takes to hold
-# the errors to the variance that the climbs leave them, and at least this many.
+# the errors to the variance that the climbs leave them, and at first at least this many.
 _FEWEST_CHECKS = 3
+# A near set starts from a population of this size. Its furthest plain draws are sketched, and some serve as checks.
+_NEAR_POPULATION, _SKETCHED, _PLAIN_CHECKS = 3 * CHAINS, 32, 8
 # In a small design the observed arrangement itself counts, though its sketch may fall short by this share of the rise.
 _TIED = 1e-3
 # A sketch is dropped if it is usually off by this share of its rise, or ever falls short by twice that.
@@ -45,11 +48,13 @@ class Tails(NamedTuple):
     most: float
     #: The worth that is wanted.
     worth: Floats
+    #: Whether plain draws have reached the target, so that a head start alone will often do.
+    near: Bools
     starts: Starts
+    first: FirstRound
 
-    def upper(self, statistics: Statistics, sets: Ints, draws: np.ndarray) -> Floats:
-        """The statistics, turned so that each set's tail is the upper one."""
-        values = statistics(sets, draws)
+    def upper(self, sets: Ints, values: Floats) -> Floats:
+        """Sets × values, turned so that each set's tail is the upper one."""
         return np.abs(values) if self.signs is None else values * self.signs[sets, None]
 
 
@@ -69,18 +74,28 @@ def tail_probabilities(
     """Each set's chance that a null draw reaches its target.
 
     With ``real``, the statistics are only a sketch of it, whose errors near the target are measured and allowed for.
+    Either all the sets are near, or none is.
     """
     searches = {
         row: _Search(tails.targets[row], tails.least[row], tails.most, tails.worth[row]) for row in sets.tolist()
     }
-    upper = partial(tails.upper, statistics)
+    near = tails.near[sets].all()
+
+    def upper(rows: Ints, draws: np.ndarray, of: Statistics = statistics) -> Floats:
+        return tails.upper(rows, of(rows, draws))
+
     assert source.nudge
     for number in itertools.count():
         going, generator = [searches[row] for row in sets.tolist()], source.aside(0, number)
-        start, goals = tails.starts(sets, generator), np.array([search.goal for search in going])
-        climbs = climb(upper, sets, start, goals, tails.least[sets] / 4, source.nudge, generator)
-        counts = [search.checks for search in going]
-        errors = _errors(partial(tails.upper, real), sets, climbs, counts) if real else np.empty((len(sets), 0))
+        start = tails.starts(sets, _NEAR_POPULATION if near else POPULATION, generator)
+        goals, least = np.array([search.goal for search in going]), tails.least[sets] / 4
+        climbs = climb(upper, sets, start, goals, least, source.nudge, generator)
+        if not real:
+            errors = [np.empty(0)] * len(sets)
+        elif near and not number:
+            errors = _plain_errors(upper, sets, tails)
+        else:
+            errors = _errors(partial(upper, of=real), sets, climbs, [search.checks for search in going])
         sets = sets[[search.goes_on_after(new, own) for search, new, own in zip(going, climbs, errors, strict=True)]]
         if not sets.size:
             break
@@ -95,13 +110,22 @@ def _errors(real: Statistics, sets: Ints, climbs: list[Climb], counts: list[int]
     return [own - each.near_values[: len(own)] for own, each in zip(found, climbs, strict=True)]
 
 
+def _plain_errors(sketch: Statistics, sets: Ints, tails: Tails) -> list[Floats]:
+    """The same in plain draws, whose real statistics are known. Choosing them by those would favour large errors."""
+    real = tails.upper(sets, tails.first.statistics(sets))
+    furthest = np.argpartition(-real, min(_SKETCHED, real.shape[1] - 1))[:, :_SKETCHED]
+    rough = sketch(sets, tails.first.draws[furthest])
+    nearest = np.argsort(np.abs(rough - tails.targets[sets, None]))[:, :_PLAIN_CHECKS]
+    return list(np.take_along_axis(np.take_along_axis(real, furthest, 1) - rough, nearest, 1))
+
+
 class _Search:
     """What one set's climbs have shown so far."""
 
     def __init__(self, target: float, least: float, most: float, wanted: float) -> None:
         self._target, self._least, self._most, self._wanted = target, least, most, wanted
         self._climbs: list[tuple[Floats, Floats, Ints]] = []
-        self._errors = np.empty(0)
+        self._errors, self._usual = np.empty(0), 0.0
         #: For the next climb: the sketch's value at which the real statistic most often reaches the target.
         self.goal, self.checks = target, max(round(wanted / 2.4), _FEWEST_CHECKS)
 
@@ -111,7 +135,10 @@ class _Search:
         self._errors, count = np.concatenate([self._errors, errors]), len(self._climbs)
         values, weights, families = (np.concatenate(part) for part in zip(*self._climbs, strict=True))
         weights /= count
-        rise = abs(min(new.values[-1].mean(), self._target) - np.vdot(values, weights) / weights.sum())
+        # The first population adds half as much as another of its size.
+        later, first = divmod(len(new.values) - 1, POPULATION)
+        self._usual += _USUAL_VARIANCE * (later + POPULATION / (first + 1) / 2)
+        rise = abs(min(new.height, self._target) - np.vdot(values, weights) / weights.sum())
         # Each error, taken for that of every draw, gives a limit that the sketch must reach.
         limits = np.sort(self._target - self._errors) - _TIED * rise if errors.size else np.array([self._target])
         by_limit, by_family = _chances(values, weights, families, limits)
@@ -119,7 +146,7 @@ class _Search:
         off = max(abs(middle - self._target), (self._target - limits[0]) / 2)
         astray = bool(errors.size) and (off > _MOST_BIAS * rise or by_family.sum() > self._most)
         probability = by_family.sum() * (not astray)
-        worth = self._worth(by_limit / probability, by_family / probability, len(values)) if probability else 0
+        worth = self._worth(by_limit / probability, by_family / probability) if probability else 0
         wanted = self._wanted if probability > _FAR else min(self._wanted, _WORTH_WHEN_FAR)
         # A climb is worth about one exceedance at the least, unless the sketch is too rough to be of use.
         goes_on = worth < wanted and count < max(wanted * (probability > 0), _PATIENCE)
@@ -135,12 +162,12 @@ class _Search:
         self.estimate = Estimate(probability, worth, values.size, self._errors.size)
         return goes_on
 
-    def _worth(self, ratios: Floats, shares: Floats, populations: int) -> float:
+    def _worth(self, ratios: Floats, shares: Floats) -> float:
         """From the chances by limit and by family, each over the whole. It also plans the next checks."""
         count, allowed = len(self._climbs), 1 / self._wanted
-        of_climbs = _variance_of_climbs(shares, _USUAL_VARIANCE * (populations - count / 2) / count**2)
+        of_climbs = _variance_of_climbs(shares, self._usual / count**2)
         of_errors, for_errors = _variance_of_mean(ratios), max(allowed - of_climbs * count / (count + 1), allowed / 2)
-        self.checks = max(math.ceil(len(ratios) * (of_errors / for_errors - 1)), _FEWEST_CHECKS)
+        self.checks = max(math.ceil(len(ratios) * (of_errors / for_errors - 1)), 1)
         return 1 / (of_climbs + of_errors)
 
 

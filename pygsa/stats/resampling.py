@@ -10,7 +10,8 @@ from pygsa._messages import check_count, tool
 from pygsa.record import mention, warn
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.draws import Draws, NullFor
-from pygsa.stats.head_starts import Directions, plain_starts
+from pygsa.stats.first_round import FirstRound
+from pygsa.stats.head_starts import can_lean, leaning_starts, plain_starts
 from pygsa.stats.multiple_testing import benjamini_hochberg
 from pygsa.stats.rare_tails import Tails
 from pygsa.stats.splitting import Splitting, split_sets
@@ -31,6 +32,8 @@ _SPLITTING_BUDGET = 4000
 # An estimate is as precise as some count of exceedances, its worth. The sets that no draw has matched, which are the
 # dear ones, share this much worth, within these limits for each. A set wants less as its count nearly settles it.
 _SHARED_WORTH, _LEAST_WORTH, _MOST_WORTH = 600, ENOUGH, 24
+# A set is near if this share of the plain draws reached its statistic.
+_NEAR_SHARE = 0.002
 # A search stops as soon as it looks precise, so its real variance is this much larger. Measured on repeated runs.
 _STOPPING_INFLATION = 1.2
 
@@ -71,8 +74,8 @@ def resample(
     few = draws.available is not None and draws.available < _FEW_ARRANGEMENTS
     refiner = None
     if split and draws.nudge and max_permutations is None and not few:
-        directions = Directions.if_learnable(draws, observed, permutations)
-        refiner = _Refiner(observed, null_for, split, NullMoments(observed), directions)
+        first, leaning = FirstRound(draws, observed), can_lean(draws, permutations)
+        refiner = _Refiner(tally, observed, null_for, split, NullMoments(observed), first, leaning)
     watchers = [each for each in (watch, refiner and refiner.watch) if each]
     active, done, goal = np.arange(len(observed)), 0, permutations
     least_draws = _FEW_ARRANGEMENTS if few else _LEAST_GROWTH * permutations
@@ -80,8 +83,8 @@ def resample(
         _run_round(tally, observed, active, null_for(active), spans, plan.n_jobs, watchers if done == 0 else [])
         done = spans[-1].stop
         active = active[tally.exceedances[active] < ENOUGH]
-        if refiner and active.size and (done >= least_draws or refiner.split.pays(done, len(active))):
-            refiner.estimate(tally, active, plan)
+        if refiner and active.size and (done >= least_draws or refiner.split.pays(done, len(active), refiner.leaning)):
+            refiner.estimate(active, plan)
             refiner, active = None, active[~tally.estimated[active]]
         if max_permutations is not None:
             goal = min(2 * done, max_permutations)
@@ -124,13 +127,11 @@ def _run_round(
             )
         return counts, statistics
 
-    totals = np.zeros((3, len(active)), dtype=np.int64)
     for counts, statistics in map_blocks(count, spans, n_jobs, f"Resampling {len(active):,} sets"):
-        totals += counts
+        for column, more in zip((tally.above, tally.below, tally.compared), counts, strict=True):
+            column[active] += more
         for watch in watchers:
             watch(statistics)
-    for column, total in zip((tally.above, tally.below, tally.compared), totals, strict=True):
-        column[active] += total
     tally.drawn[active] = spans[-1].stop
 
 
@@ -138,29 +139,32 @@ def _run_round(
 class _Refiner:
     """Learns from the first round of plain draws, and then puts the open sets to splitting."""
 
+    tally: Tally
     observed: Floats
     null_for: NullFor
     split: Splitting
     moments: NullMoments
-    directions: Directions | None
+    first: FirstRound
+    leaning: bool
 
     def watch(self, null: Floats) -> None:
         self.moments.watch(null)
-        if self.directions:
-            self.directions.watch(null)
+        self.first.keep(null, np.flatnonzero(self.tally.exceedances < ENOUGH))
 
-    def estimate(self, tally: Tally, active: Ints, plan: Resampling) -> None:
+    def estimate(self, active: Ints, plan: Resampling) -> None:
         """Estimate as many of these sets' p-values as the budget allows, the most extreme first."""
-        observed, counted = self.observed, tally.exceedances
+        tally, observed, counted = self.tally, self.observed, self.tally.exceedances
         signs = {"same_sign": np.sign(observed), "doubled": np.where(tally.above <= tally.below, 1, -1)}
         sign = None if tally.tail == "magnitude" else signs.get(tally.tail, np.ones(len(observed)))
         targets = (np.abs(observed) if sign is None else observed * sign) - tie_slack(observed)
         # From the chance of the tail to the p-value.
         factor = (2 if tally.tail == "doubled" else 1) * (tally.drawn + 1) / (tally.compared + 1)
-        starts = self.directions.starts(self.moments.deviation, sign) if self.directions else plain_starts(tally.source)
+        starts = leaning_starts(tally.source, self.first, active, sign) if self.leaning else plain_starts(tally.source)
         share = _SHARED_WORTH / max(np.sum(counted == 0), 1)
         wanted = np.clip(share, _LEAST_WORTH, _MOST_WORTH) * (1 - counted / ENOUGH)
-        tails = Tails(sign, targets, tally.least / factor, 4 * ENOUGH / tally.drawn.max(), wanted, starts)
+        near = self.leaning & (counted >= _NEAR_SHARE * tally.drawn)
+        most = 4 * ENOUGH / tally.drawn.max()
+        tails = Tails(sign, targets, tally.least / factor, most, wanted, near, starts, self.first)
         keys = -np.abs(self.moments.z_scores[active]), counted[active], active >= self.split.second_from
         rows, budget = active[np.lexsort(keys)], _SPLITTING_BUDGET * plan.permutations
         for row, found in split_sets(rows, tails, self.null_for, self.split, tally.source, budget, plan.n_jobs).items():

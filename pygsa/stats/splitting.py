@@ -16,8 +16,9 @@ from pygsa.stats.threads import map_blocks
 # Work is reckoned in the draws of a climb, each of which serves one set. A pass over this many genes costs about as
 # much as one, and so does a plain draw of this many sets.
 _GENES_PER_DRAW, _SETS_PER_DRAW = 50, 25
-# Plain draws serve all sets at once, so another round of them pays while it costs less than this for each open set.
-_PLAIN_PER_SET = 700
+# Plain draws serve all sets at once, so another round of them pays while it costs less than this for each open set,
+# without a head start and with one.
+_PLAIN_PER_SET = 700, 300
 # Hardly any set needs fewer draws than this.
 _LEAST_DRAWS = 8 * POPULATION
 # Up to this many sets climb side by side, with up to this many numbers in their populations.
@@ -42,9 +43,9 @@ class Splitting:
         """The work of one draw without a sketch."""
         return 1 + self.other_genes // _GENES_PER_DRAW
 
-    def pays(self, plain_draws: int, sets: int) -> bool:
+    def pays(self, plain_draws: int, sets: int, leaning: bool) -> bool:
         """Whether splitting does more for so many open sets than as many plain draws again."""
-        return plain_draws * (self.price + sets / _SETS_PER_DRAW) >= _PLAIN_PER_SET * sets
+        return plain_draws * (self.price + sets / _SETS_PER_DRAW) >= _PLAIN_PER_SET[leaning] * sets
 
 
 def split_sets(
@@ -63,7 +64,8 @@ def split_sets(
         wanting = rows[~np.isin(rows, list(found))]
         # Few sets still make enough batches for the threads to share.
         at_once = max(min(most // price, len(wanting) // 4), 1)
-        batches = [wanting[at : at + at_once] for at in range(0, len(wanting), at_once)]
+        runs = np.split(wanting, 1 + np.flatnonzero(np.diff(tails.near[wanting])))
+        batches = [run[at : at + at_once] for run in runs for at in range(0, len(run), at_once)]
         work = partial(_estimate, tails, null_for, way, split.other_genes, source)
         for some, estimates in zip(batches, map_blocks(work, batches, n_jobs, "Refining small p-values"), strict=False):
             found |= {row: each for row, each in zip(some.tolist(), estimates, strict=True) if each.probability}
