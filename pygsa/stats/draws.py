@@ -34,6 +34,8 @@ class Space:
     coordinates: Callable[[Any], Floats]
     #: A random order of the draws' last axis, and so of their coordinates, that leaves every draw as likely as it was.
     relabel: Callable[[np.random.Generator], Ints]
+    #: Likewise the points of the covariates, which move with the outcome.
+    covariates: Sequence[Callable[[Any], Floats]] = ()
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ def sample_permutations(model: Model, seed: int, outcome: Floats | None = None) 
     # Survival without censoring has no column under test, only times.
     scores = np.column_stack([model.tested_basis, model.outcome])[:, 0] if outcome is None else outcome
     nudge = _swapper(scores, members)
-    space = Space(scores.astype(np.float32).take, lambda generator: shuffle(generator, range(1))[0])
+    moved = [column.astype(np.float32).take for column in (scores, *model.covariate_basis.T)]
+    space = Space(moved[0], lambda generator: shuffle(generator, range(1))[0], moved[1:] if outcome is None else ())
     balanced = all(block.max() == 0 or (block.max() == 1 and 2 * block.sum() == len(block)) for block in labels)
     mirrored = balanced and not model.covariates.size and model.event is None
     shuffled = Draws(shuffle, seed, None, mirrored, shuffle, nudge, space, float(min(total, 10**300)))

@@ -155,7 +155,8 @@ class _Search:
             limit = min(limits[0] - 2 * (middle - limits[0]) - abs(middle - self._target) / 2, values.max())
             bound = np.inf if astray else weights[values >= limit].sum()
             if bound < self._least / 2:
-                probability, worth, goes_on = TINY, wanted, False
+                # One climb may have been trapped on a side peak, above all if it leapt to the target from there.
+                probability, worth, goes_on = TINY, wanted, count < _PATIENCE - (not probability)
             elif worth < _LEAST_WORTH * wanted:
                 believed = not errors.size or bound <= _NEAR_LEAST * self._least
                 probability, worth = (bound, _BOUND_WORTH) if believed else (0, 0)

@@ -6,7 +6,7 @@ scores, and the mean and spread of all the others, take a few small products, fo
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +23,8 @@ _MOST_COORDINATES = 2000
 _LEAST_EXPLAINED = 0.9
 # The spread of all genes is followed along this many of their principal axes. The others add a constant.
 _AXES = 23
-# The bend is fitted on about this many genes.
-_BEND_GENES = 100
+# The bend is fitted on about this many genes, and with covariates in this many turns.
+_BEND_GENES, _TURNS = 100, 2
 
 
 class Bulk(NamedTuple):
@@ -55,7 +55,7 @@ class Sketched(NamedTuple):
 
 @dataclass(frozen=True)
 class Sketch:
-    coordinates: Callable[[Any], Floats]
+    space: Space
     #: Genes × coordinates.
     slopes: Floats
     #: The slopes' mean over the genes, and then their axes from least to greatest, each a row of coordinates.
@@ -64,7 +64,7 @@ class Sketch:
     #: The draws that it was learnt from, and all genes' scores in them.
     points: Floats
     scores: Floats
-    #: How much a score grows faster than its linear part: see :func:`_straighten`.
+    #: How much a score grows faster than its linear part: see :func:`_root`.
     bend: float = 0
 
     def bulk(self, points: Floats) -> Bulk:
@@ -81,11 +81,16 @@ class Sketch:
             return self.slopes[some.indices] * np.where(some.data < 0, -1, 1).astype(np.float32)[:, None], members
 
         def rough(rows: Ints, draws: Any) -> Floats:
-            (slopes, members), points = prepared(*rows.tolist()), self.coordinates(draws)
-            scores = np.empty((members.nnz, points.shape[1]), dtype=np.float32)
-            _multiply(members.indptr, slopes, points, scores)
+            (slopes, members), points = prepared(*rows.tolist()), self.space.coordinates(draws)
+
+            def linear(at: Floats) -> Floats:
+                products = np.empty((members.nnz, at.shape[1]), dtype=np.float32)
+                _multiply(members.indptr, slopes, at, products)
+                return products
+
+            scores = linear(points)
             if self.bend:
-                scores /= np.sqrt(np.maximum(1 - self.bend * np.square(scores), 1e-4))
+                scores /= _root(self.bend, [scores, *(linear(moved(draws)) for moved in self.space.covariates)])
             return statistic(Sketched(rows, scores, members, self.bulk(points)))
 
         return rough
@@ -94,7 +99,7 @@ class Sketch:
 def exact_sketch(slopes: Floats, space: Space) -> Sketch:
     """For scores that are exactly linear, and a statistic that needs no other genes."""
     no_axes = np.zeros((1, slopes.shape[1]), dtype=np.float32)
-    return Sketch(space.coordinates, slopes.astype(np.float32), no_axes, 0, np.empty(0), np.empty(0))
+    return Sketch(space, slopes.astype(np.float32), no_axes, 0, np.empty(0), np.empty(0))
 
 
 def learn_sketch(
@@ -114,12 +119,11 @@ def learn_sketch(
     points, scores = (np.vstack([part(b) for b in blocks], dtype=float) for part in (coordinates, scores_of))
     # A ridge would be quicker, but it magnifies rounding until data read from text takes other climbs.
     inverse = linalg.pinvh(points.T @ points, rtol=1e-9)
-    bend = _best_bend(scores[:, :: 1 + scores.shape[1] // _BEND_GENES], points, inverse) if bent else 0
-    scores = _straighten(scores, bend) if bent else scores
-    products = points.T @ scores
-    slopes = inverse @ products
-    total = np.vdot(scores, scores)
-    if not total - np.vdot(slopes, products) < (1 - _LEAST_EXPLAINED) * total * (1 - dimensions / len(points)):
+    covariates = [np.vstack([moved(block) for block in blocks]) for moved in draws.space.covariates if bent]
+    fit = partial(_fit, points, inverse, covariates)
+    bend = _best_bend(partial(fit, scores[:, :: 1 + scores.shape[1] // _BEND_GENES]), scores.var()) if bent else 0
+    slopes, unexplained = fit(scores, bend)
+    if not unexplained < (1 - _LEAST_EXPLAINED) * (1 - dimensions / len(points)):
         return None
     shares = np.full(slopes.shape[1], 1 / slopes.shape[1]) if counts is None else counts / counts.sum()
     mean = slopes @ shares
@@ -131,24 +135,32 @@ def learn_sketch(
     axes = np.column_stack([mean, axes * np.sqrt(np.maximum(variances - common, 0))])
     other_variance = float(common * points[0] @ points[0] + 1e-30)
     slopes, axes, points, scores = (np.asarray(part, np.float32, "C") for part in (slopes.T, axes.T, points, scores))
-    return Sketch(coordinates, slopes, axes, other_variance, points, scores, bend)
+    return Sketch(draws.space, slopes, axes, other_variance, points, scores, bend)
 
 
-def _straighten(scores: Floats, bend: float) -> Floats:
-    """A t statistic is linear once it is so treated, with one over its degrees of freedom for the bend."""
-    return scores / np.sqrt(1 + bend * np.square(scores))
+def _root(bend: float, projections: list[Floats]) -> Floats:
+    """A t statistic is a projection over this root of what the model leaves. Its bend is one over its df."""
+    return np.sqrt(np.maximum(1 - bend * sum(map(np.square, projections)), 1e-4))
 
 
-def _best_bend(scores: Floats, points: Floats, inverse: Floats) -> float:
+def _fit(points: Floats, inverse: Floats, covariates: list[Floats], scores: Floats, bend: float) -> tuple[Floats, float]:
+    """Coordinates × genes of slopes, and the share of the variance that they leave."""
+    straight = linear = scores / np.sqrt(1 + bend * np.square(scores)) if bend else scores
+    # What the covariates take from a gene's residuals follows from its slopes, so the two are found in turns.
+    for _ in range(_TURNS if covariates else 0):
+        slopes = inverse @ (points.T @ linear)
+        linear = straight * _root(bend, [moved @ slopes for moved in covariates])
+    products = points.T @ linear
+    slopes = inverse @ products
+    return slopes, float(1 - np.vdot(slopes, products) / (np.vdot(linear, linear) + TINY))
+
+
+def _best_bend(fit: Callable[[float], tuple[Floats, float]], variance: float) -> float:
     from scipy.optimize import minimize_scalar
 
-    def unexplained(bend: float) -> float:
-        straight = _straighten(scores, bend)
-        products = points.T @ straight
-        return float(1 - np.vdot(inverse @ products, products) / (np.vdot(straight, straight) + TINY))
-
+    best = minimize_scalar(lambda bend: fit(bend)[1], bounds=(0, 1 / (variance + TINY)))
     # The search settles only so many digits, and the others would follow the rounding in the data.
-    return float(f"{minimize_scalar(unexplained, bounds=(0, 1 / (scores.var() + TINY))).x:.5g}")
+    return float(f"{best.x:.5g}")
 
 
 @kernel
