@@ -1,7 +1,8 @@
 """The resampling driver: counts exceedances, and samples on for the sets that have few."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -75,17 +76,25 @@ def resample(
     refiner = None
     if split and draws.nudge and max_permutations is None and not few:
         first, leaning = FirstRound(draws, observed), can_lean(draws, permutations)
+        split = replace(split, sketches=cache(split.sketches))
         refiner = _Refiner(tally, observed, null_for, split, NullMoments(observed), first, leaning)
     watchers = [each for each in (watch, refiner and refiner.watch) if each]
     active, done, goal = np.arange(len(observed)), 0, permutations
     least_draws = _FEW_ARRANGEMENTS if few else _LEAST_GROWTH * permutations
+    budget, refined = _SPLITTING_BUDGET * permutations, False
     while active.size and (spans := draws.spans(done, goal)):
         _run_round(tally, observed, active, null_for(active), spans, plan.n_jobs, watchers if done == 0 else [])
         done = spans[-1].stop
         active = active[tally.exceedances[active] < ENOUGH]
-        if refiner and active.size and (done >= least_draws or refiner.split.pays(done, len(active), refiner.leaning)):
-            refiner.estimate(active, plan)
-            refiner, active = None, active[~tally.estimated[active]]
+        if refiner and active.size:
+            if not refined and (done >= least_draws or refiner.split.pays(done, len(active), refiner.leaning)):
+                refiner.estimate(active, budget, plan.n_jobs)
+                refined = True
+            elif done == least_draws:
+                # The sets that the budget did not reach are milder, so most of them have been matched by now.
+                stuck = (tally.exceedances[active] == 0) & (active < refiner.split.second_from)
+                refiner.estimate(active[stuck], budget // 4, plan.n_jobs)
+            active = active[~tally.estimated[active]]
         if max_permutations is not None:
             goal = min(2 * done, max_permutations)
         elif done < least_draws:
@@ -151,8 +160,10 @@ class _Refiner:
         self.moments.watch(null)
         self.first.keep(null, np.flatnonzero(self.tally.exceedances < ENOUGH))
 
-    def estimate(self, active: Ints, plan: Resampling) -> None:
+    def estimate(self, active: Ints, budget: int, n_jobs: int | None) -> None:
         """Estimate as many of these sets' p-values as the budget allows, the most extreme first."""
+        if not active.size:
+            return
         tally, observed, counted = self.tally, self.observed, self.tally.exceedances
         signs = {"same_sign": np.sign(observed), "doubled": np.where(tally.above <= tally.below, 1, -1)}
         sign = None if tally.tail == "magnitude" else signs.get(tally.tail, np.ones(len(observed)))
@@ -166,8 +177,8 @@ class _Refiner:
         most = 4 * ENOUGH / tally.drawn.max()
         tails = Tails(sign, targets, tally.least / factor, most, wanted, near, starts, self.first)
         keys = -np.abs(self.moments.z_scores[active]), counted[active], active >= self.split.second_from
-        rows, budget = active[np.lexsort(keys)], _SPLITTING_BUDGET * plan.permutations
-        for row, found in split_sets(rows, tails, self.null_for, self.split, tally.source, budget, plan.n_jobs).items():
+        rows = active[np.lexsort(keys)]
+        for row, found in split_sets(rows, tails, self.null_for, self.split, tally.source, budget, n_jobs).items():
             # An estimate stands for further plain draws and their exceedances, which join the rest in (b + 1)/(B + 1).
             worth, draws = counted[row] + found.worth, tally.drawn[row] + found.worth / max(found.probability, 1e-100)
             tally.estimate[row] = min(max(factor[row] * (worth + 1) / (draws + 1), tally.least), 1)

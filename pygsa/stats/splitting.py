@@ -9,7 +9,7 @@ import numpy as np
 
 from pygsa.stats.arrays import Floats, Ints
 from pygsa.stats.climbs import POPULATION, Statistics
-from pygsa.stats.draws import Draws, NullFor
+from pygsa.stats.draws import BLOCK, Draws, NullFor
 from pygsa.stats.rare_tails import Estimate, Tails, tail_probabilities
 from pygsa.stats.threads import map_blocks
 
@@ -23,8 +23,6 @@ _PLAIN_PER_SET = 700, 300
 _LEAST_DRAWS = 8 * POPULATION
 # Up to this many sets climb side by side, with up to this many numbers in their populations.
 _SETS_AT_ONCE, _MOST_NUMBERS = 40, 2**22
-# The gene scores that are made at once.
-_MOST_SCORES = 600_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Splitting:
 def split_sets(
     rows: Ints, tails: Tails, null_for: NullFor, split: Splitting, source: Draws, budget: int, n_jobs: int | None
 ) -> dict[int, Estimate]:
-    """Estimate these sets' tails in turn until the budget is spent: on sketches first, and then without.
+    """Estimate these sets' tails in turn until the budget is spent: on sketches, and where those fail, without.
 
     A set whose search fails or is not reached has no estimate.
     """
@@ -61,38 +59,31 @@ def split_sets(
     for way, price in *([(sketches, 1)] if sketches else []), (None, split.price):
         if left < price * _LEAST_DRAWS:
             break
-        wanting = rows[~np.isin(rows, list(found))]
         # Few sets still make enough batches for the threads to share.
-        at_once = max(min(most // price, len(wanting) // 4), 1)
-        runs = np.split(wanting, 1 + np.flatnonzero(np.diff(tails.near[wanting])))
+        at_once = max(min(most // price, len(rows) // 4), 1)
+        runs = np.split(rows, 1 + np.flatnonzero(np.diff(tails.near[rows])))
         batches = [run[at : at + at_once] for run in runs for at in range(0, len(run), at_once)]
-        work = partial(_estimate, tails, null_for, way, split.other_genes, source)
+        work = partial(_estimate, tails, null_for, way, source)
         for some, estimates in zip(batches, map_blocks(work, batches, n_jobs, "Refining small p-values"), strict=False):
-            found |= {row: each for row, each in zip(some.tolist(), estimates, strict=True) if each.probability}
+            found |= zip(some.tolist(), estimates, strict=True)
             left -= sum(price * each.draws + split.price * each.checks for each in estimates)
             if left < 0:
                 break
         # The odd set whose sketch failed is not left at the floor merely for coming last.
-        left = max(left, budget // 4)
-    return found
+        rows, left = np.array([row for row in found if not found[row].probability], int), max(left, budget // 4)
+    return {row: each for row, each in found.items() if each.probability}
 
 
-def _estimate(
-    tails: Tails, null_for: NullFor, sketches: Statistics | None, other_genes: int, source: Draws, batch: Ints
-) -> list[Estimate]:
+def _estimate(tails: Tails, null_for: NullFor, sketches: Statistics | None, source: Draws, batch: Ints) -> list[Estimate]:
     null_of = cache(lambda *sets: null_for(np.array(sets)))
 
-    def statistics(sets: Ints, draws: Any) -> Floats:
-        pieces = np.array_split(draws, min(1 + len(draws) * other_genes // _MOST_SCORES, len(draws)))
-        return np.concatenate([null_of(*sets)(piece) for piece in pieces])
-
     def one_by_one(sets: Ints, draws: Any) -> Floats:
-        return np.array([statistics(sets[at, None], draws[at])[:, 0] for at in range(len(sets))])
+        return np.array([null_of(row)(own)[:, 0] for row, own in zip(sets.tolist(), draws, strict=True)])
 
     def together(sets: Ints, draws: Any) -> Floats:
         """For one draw of each set."""
         # The pass over all genes is most of the work, so one function serves the whole batch.
-        every = statistics(batch, draws[:, 0])
+        every = np.vstack([null_of(*batch)(draws[at : at + BLOCK, 0]) for at in range(0, len(draws), BLOCK)])
         return every[sets[:, None] == batch][:, None]
 
     if sketches:

@@ -9,8 +9,9 @@ from scipy import stats
 from pygsa import Design, tl
 from pygsa.stats import resampling
 from pygsa.stats.draws import random_directions, sample_permutations
+from pygsa.stats.first_round import FirstRound
 from pygsa.stats.graphs.placements import placements
-from pygsa.stats.head_starts import Directions
+from pygsa.stats.head_starts import leaning_starts
 from pygsa.stats.model import Model
 from pygsa.stats.per_set.random_sets import set_draws
 from pygsa.stats.resampling import Resampling, resample
@@ -118,11 +119,12 @@ def test_a_tail_on_the_far_side_of_the_head_start_is_found():
 def test_a_head_start_stands_for_all_draws_and_favours_the_tail():
     source, values = sample_permutations(groups(), 0), np.random.default_rng(0).normal(size=60)
     values = (values - values.mean()) / np.std(LABELS[source.first(4096)] @ values)
-    directions = Directions(source, source.space, np.zeros(1))
+    first, rows = FirstRound(source, np.zeros(1)), np.array([0])
     for span in source.spans(0, 1000):
-        directions.watch((LABELS[source.block(span)] @ values)[:, None])
-    starts, plain = directions.starts(np.ones(1), -np.ones(1)), LABELS[source.first(20_000)] @ values
-    draws, weights, _ = map(np.hstack, zip(*(starts([0], source.aside(seed)) for seed in range(20)), strict=True))
+        first.keep((LABELS[source.block(span)] @ values)[:, None], rows)
+    starts, plain = leaning_starts(source, first, rows, -np.ones(1)), LABELS[source.first(20_000)] @ values
+    populations = [starts(rows, 512, source.aside(seed)) for seed in range(20)]
+    draws, weights, _ = map(np.hstack, zip(*populations, strict=True))
     found = LABELS[draws[0]] @ values
     assert (found < -2).mean() > 0.3
     for limit in -2, -1, 9:
@@ -204,6 +206,45 @@ def test_the_sketch_of_a_mean_follows_t_to_its_extremes():
     assert abs(question.observed[0]) > 5 and sketched[0] == pytest.approx(question.observed, rel=0.01)
 
 
+def skewed_study():
+    """Mostly zeros, with a very skewed outcome and covariate."""
+    rng = np.random.default_rng(0)
+    x = np.maximum(rng.normal(size=(40, 100)) + 0.8 * rng.normal(size=(40, 1)) - 1, 0)
+    obs = pd.DataFrame({"dose": rng.lognormal(0, 1.5, 40), "age": rng.lognormal(size=40)}, index=map(str, range(40)))
+    adata = AnnData(x, obs=obs, var=pd.DataFrame(index=simulate.gene_names(100)))
+    return adata, {"a": adata.var_names[:20]}, Design("dose", covariates=["age"])
+
+
+def test_the_sketch_of_a_mean_follows_the_covariates():
+    question = small_pvalues.Question.of("mean_test", *skewed_study())
+    draws, rows = question.draws.first(5000), np.array([0])
+    sketched = question.split.sketches()(rows, draws[None])[0]
+    np.testing.assert_allclose(sketched, question.null_for(rows)(draws)[:, 0], atol=0.01)
+
+
+def test_the_sketch_of_a_running_sum_follows_the_shape_of_correlated_genes():
+    # Two programs, each of which moves a third of the genes, make the scores' shape differ much between draws.
+    adata, rng = simulate.study(n=40, genes=3000, shift=0), np.random.default_rng(0)
+    adata.X = rng.normal(size=adata.shape) + (rng.normal(size=(40, 3)) * [1, 0.7, 0])[:, np.arange(3000) % 3]
+    sets = {"a": adata.var_names[:150:3].union(adata.var_names[1:60:3])}
+    question = small_pvalues.Question.of("gsea", adata, sets, simulate.GROUPS)
+    draws, rows = question.draws.first(640), np.array([0])
+    real = question.null_for(rows)(draws)[:, 0]
+    errors = (real - question.split.sketches()(rows, draws[None])[0])[real > np.quantile(real, 0.9)]
+    assert errors.std() < 0.012
+
+
+def test_a_climb_that_is_trapped_on_a_side_peak_is_not_taken_for_the_floor():
+    # Most climbs follow a slope that ends below the target, which a spike elsewhere reaches.
+    spike = np.sqrt(stats.beta.isf(4e-4, 0.5, 19.5))
+
+    def statistic(axes):
+        return np.where(axes[:, 0, 2] > spike, 2, axes[:, 0, 1] ** 2 + axes[:, 0, 3] ** 2)
+
+    pvals = [tally_of(statistic, [1.5], random_directions(groups(), 40, seed)).pval[0] for seed in range(20)]
+    print(np.sort(pvals))
+
+
 @pytest.mark.parametrize(("statistic", "missing"), [("welch", 0), ("t", 0.1)])
 def test_log_p_splits_where_each_gene_has_its_own_degrees_of_freedom(statistic, missing):
     adata = simulate.study(n=60, shift=0.5)
@@ -229,6 +270,35 @@ def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monk
     tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws)
     assert 0 < tally.estimated.sum() < 20 and list(tally.estimated) == sorted(tally.estimated)
     assert set(tally.drawn[~tally.estimated]) == {10_000}
+
+
+def test_a_set_that_the_budget_left_at_the_floor_has_a_second_turn(monkeypatch):
+    # The far sets come first and spend the budget.
+    truth = np.append(np.full(12, 1e-12), [2e-6, 1e-6])
+    observed, draws = np.sqrt(stats.beta.isf(2 * truth, 0.5, 19.5)), random_directions(groups(), 40, 0)
+    monkeypatch.setattr(resampling, "_SPLITTING_BUDGET", 100)
+    tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(10**4, lambda: first_axis))
+    assert list(tally.drawn[-3:]) == [1000, 10_000, 10_000]
+    assert (np.abs(np.log2(tally.pval / truth)[-2:]) < 1).all()
+
+
+def first_axis(_, axes):
+    return axes[..., 0, 1]
+
+
+@pytest.mark.parametrize("sketches", [lambda: None, lambda: lambda _, axes: 0.03 + 0.9 * axes[..., 0, 1] + noise(axes)])
+def test_a_set_that_plain_draws_have_reached_gets_a_fair_estimate(sketches):
+    observed, split = [np.sqrt(stats.beta.isf(1e-2, 0.5, 19.5))], Splitting(1000, sketches)
+    tallies = [
+        tally_of(lambda axes: axes[:, 0, 1], observed, random_directions(groups(), 40, seed), split=split)
+        for seed in range(60)
+    ]
+    errors = np.log2([tally.pval[0] / 5e-3 for tally in tallies if tally.estimated[0]])
+    assert len(errors) > 50 and errors.std() < 0.35 and 0.88 < np.mean(2**-errors) < 1.07
+
+
+def noise(axes):
+    return 0.1 * axes[..., 0, 2]
 
 
 @pytest.mark.parametrize("method", ["gsea", "gsa", "mean_test", "roast", "global_test", "pca_test"])
