@@ -8,12 +8,14 @@ from scipy import stats
 
 from pygsa import Design, tl
 from pygsa.stats import resampling
+from pygsa.stats.climbs import Climb
 from pygsa.stats.draws import random_directions, sample_permutations
 from pygsa.stats.first_round import FirstRound
 from pygsa.stats.graphs.placements import placements
 from pygsa.stats.head_starts import leaning_starts
 from pygsa.stats.model import Model
 from pygsa.stats.per_set.random_sets import set_draws
+from pygsa.stats.rare_tails import _Search
 from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.splitting import Splitting
 from pygsa.stats.tally import LEAST_PVAL
@@ -231,18 +233,20 @@ def test_the_sketch_of_a_running_sum_follows_the_shape_of_correlated_genes():
     draws, rows = question.draws.first(640), np.array([0])
     real = question.null_for(rows)(draws)[:, 0]
     errors = (real - question.split.sketches()(rows, draws[None])[0])[real > np.quantile(real, 0.9)]
+    print(errors.std())
     assert errors.std() < 0.012
 
 
-def test_a_climb_that_is_trapped_on_a_side_peak_is_not_taken_for_the_floor():
-    # Most climbs follow a slope that ends below the target, which a spike elsewhere reaches.
-    spike = np.sqrt(stats.beta.isf(4e-4, 0.5, 19.5))
+@pytest.mark.parametrize(("top", "trapped"), [(0.9, 1), (1.5, 2)])
+def test_a_climb_that_is_trapped_on_a_side_peak_is_not_taken_for_the_floor(top, trapped):
+    def climb(furthest, chance):
+        values, weights = np.repeat([0, furthest], 512), np.repeat([1 - chance, chance], 512) / 512
+        return Climb(values, weights, np.arange(1024) % 512, furthest, np.empty(0), np.empty(0))
 
-    def statistic(axes):
-        return np.where(axes[:, 0, 2] > spike, 2, axes[:, 0, 1] ** 2 + axes[:, 0, 3] ** 2)
-
-    pvals = [tally_of(statistic, [1.5], random_directions(groups(), 40, seed)).pval[0] for seed in range(20)]
-    print(np.sort(pvals))
+    search = _Search(target=1, least=1e-8, most=0.04, wanted=10)
+    assert all(search.goes_on_after(climb(top, 1e-9), np.empty(0)) for _ in range(trapped))
+    search.goes_on_after(climb(1.5, 1e-4), np.empty(0))
+    assert search.estimate.probability == pytest.approx(1e-4 / (1 + trapped), rel=1e-3)
 
 
 @pytest.mark.parametrize(("statistic", "missing"), [("welch", 0), ("t", 0.1)])
@@ -278,7 +282,7 @@ def test_a_set_that_the_budget_left_at_the_floor_has_a_second_turn(monkeypatch):
     observed, draws = np.sqrt(stats.beta.isf(2 * truth, 0.5, 19.5)), random_directions(groups(), 40, 0)
     monkeypatch.setattr(resampling, "_SPLITTING_BUDGET", 100)
     tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(10**4, lambda: first_axis))
-    assert list(tally.drawn[-3:]) == [1000, 10_000, 10_000]
+    assert tally.drawn[0] == 1000 and set(tally.drawn[-2:]) == {10_000}
     assert (np.abs(np.log2(tally.pval / truth)[-2:]) < 1).all()
 
 
