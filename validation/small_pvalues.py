@@ -48,7 +48,7 @@ class Question:
 
     @classmethod
     def of(cls, method, adata, sets, design):
-        caller = "stats.quadratic.score_permutations" if method == "global_test" else f"tl._{method}"
+        caller = "stats.apart" if method == "global_test" else f"tl._{method}"
         with mock.patch.object(
             importlib.import_module(f"pygsa.{caller}"), "resample", wraps=resampling.resample
         ) as spy:

@@ -91,7 +91,7 @@ def tail_probabilities(
         goals, least = np.array([search.goal for search in going]), tails.least[sets] / 4
         climbs = climb(upper, sets, start, goals, least, source.nudge, generator)
         if not real:
-            errors = [np.empty(0)] * len(sets)
+            errors: list[Floats] = [np.empty(0)] * len(sets)
         elif near and not number:
             errors = _plain_errors(upper, sets, tails)
         else:

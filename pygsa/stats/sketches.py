@@ -143,7 +143,9 @@ def _root(bend: float, projections: list[Floats]) -> Floats:
     return np.sqrt(np.maximum(1 - bend * sum(map(np.square, projections)), 1e-4))
 
 
-def _fit(points: Floats, inverse: Floats, covariates: list[Floats], scores: Floats, bend: float) -> tuple[Floats, float]:
+def _fit(
+    points: Floats, inverse: Floats, covariates: list[Floats], scores: Floats, bend: float
+) -> tuple[Floats, float]:
     """Coordinates × genes of slopes, and the share of the variance that they leave."""
     straight = linear = scores / np.sqrt(1 + bend * np.square(scores)) if bend else scores
     # What the covariates take from a gene's residuals follows from its slopes, so the two are found in turns.

@@ -74,7 +74,9 @@ def split_sets(
     return {row: each for row, each in found.items() if each.probability}
 
 
-def _estimate(tails: Tails, null_for: NullFor, sketches: Statistics | None, source: Draws, batch: Ints) -> list[Estimate]:
+def _estimate(
+    tails: Tails, null_for: NullFor, sketches: Statistics | None, source: Draws, batch: Ints
+) -> list[Estimate]:
     null_of = cache(lambda *sets: null_for(np.array(sets)))
 
     def one_by_one(sets: Ints, draws: Any) -> Floats:

@@ -225,16 +225,15 @@ def test_the_sketch_of_a_mean_follows_the_covariates():
 
 
 def test_the_sketch_of_a_running_sum_follows_the_shape_of_correlated_genes():
-    # Two programs, each of which moves a third of the genes, make the scores' shape differ much between draws.
+    # A program that raises a third of the genes and lowers another third gives some draws three humps.
     adata, rng = simulate.study(n=40, genes=3000, shift=0), np.random.default_rng(0)
-    adata.X = rng.normal(size=adata.shape) + (rng.normal(size=(40, 3)) * [1, 0.7, 0])[:, np.arange(3000) % 3]
-    sets = {"a": adata.var_names[:150:3].union(adata.var_names[1:60:3])}
+    adata.X = rng.normal(size=adata.shape) + rng.normal(size=(40, 1)) * np.tile([1.5, -1.5, 0], 1000)
+    sets = {"a": adata.var_names[:150:3].union(adata.var_names[2:60:3])}
     question = small_pvalues.Question.of("gsea", adata, sets, simulate.GROUPS)
     draws, rows = question.draws.first(640), np.array([0])
     real = question.null_for(rows)(draws)[:, 0]
-    errors = (real - question.split.sketches()(rows, draws[None])[0])[real > np.quantile(real, 0.9)]
-    print(errors.std())
-    assert errors.std() < 0.012
+    errors = (real - question.split.sketches()(rows, draws[None])[0])[real > np.quantile(real, 0.8)]
+    assert errors.std() < 0.01
 
 
 @pytest.mark.parametrize(("top", "trapped"), [(0.9, 1), (1.5, 2)])
@@ -278,7 +277,7 @@ def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monk
 
 def test_a_set_that_the_budget_left_at_the_floor_has_a_second_turn(monkeypatch):
     # The far sets come first and spend the budget.
-    truth = np.append(np.full(12, 1e-12), [2e-6, 1e-6])
+    truth = np.append(np.full(6, 1e-12), [2e-6, 1e-6])
     observed, draws = np.sqrt(stats.beta.isf(2 * truth, 0.5, 19.5)), random_directions(groups(), 40, 0)
     monkeypatch.setattr(resampling, "_SPLITTING_BUDGET", 100)
     tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(10**4, lambda: first_axis))
@@ -317,7 +316,12 @@ def test_no_test_sticks_at_its_floor_whatever_the_threads_or_the_reference(metho
 
 @pytest.mark.parametrize(
     ("method", "design"),
-    [("gsea", simulate.GROUPS), ("gsa", Design("dose", block="stage")), ("mean_test", Design("days", event="relapse"))],
+    [
+        ("gsea", simulate.GROUPS),
+        ("gsa", Design("dose", block="stage")),
+        ("mean_test", Design("days", event="relapse")),
+        ("global_test", simulate.GROUPS),
+    ],
 )
 def test_estimates_agree_with_many_plain_draws(method, design):
     adata, sets = simulate.study(n=40, genes=200, shift=0.3), {"a": simulate.gene_names(20)}
