@@ -1,6 +1,7 @@
 """Co-regulation along a pathway's graph."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,18 @@ from pygsa.methods import SCOREPAGE
 from pygsa.sets.matched import MatchedSets
 from pygsa.sets.pathways import Pathways
 from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.climbs import Statistics
 from pygsa.stats.fits import Fit
 from pygsa.stats.graphs.topology import PairSums, pair_weights
 from pygsa.stats.model import sum_squares
+from pygsa.stats.multivariate.latent import principal_axes
 from pygsa.stats.per_set.random_sets import set_draws
 from pygsa.stats.resampling import Resampling, resample
 from pygsa.stats.splitting import Splitting
 from pygsa.stats.tally import NullMoments
+
+# Splitting scores its draws on this many principal components, unless samples are few or all pathways are small.
+_COMPONENTS = 16
 
 
 @documented(TESTS)
@@ -122,10 +128,20 @@ def compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -
         return null
 
     longest = int(sets.sizes.max(initial=1))
+
+    def sketches() -> Statistics | None:
+        """Scores from the leading components, which hold most of what genes have in common."""
+        if min(pool.shape[1], longest) <= 2 * _COMPONENTS:
+            return None
+        left, values, _ = principal_axes(pool.astype(float), _COMPONENTS)
+        leading = np.ascontiguousarray(left * values, dtype=precision)
+        sums_of = cache(lambda row: PairSums([weights[row]]))
+        return lambda some, lists: np.array([sums_of(row)(leading, lists[at])[:, 0] for at, row in enumerate(some)])
+
     draws = set_draws(len(pool), longest, plan.rng)
     moments = NullMoments(observed)
     # The work of a draw grows with the pairs of its genes.
-    split = Splitting(other_genes=longest**2 // 60)
+    split = Splitting(longest**2 // 60, sketches)
     tally = resample(observed, null_for, draws, plan, tail="upper", watch=moments.watch, split=split)
     return rows(
         sets,

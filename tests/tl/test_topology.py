@@ -116,6 +116,19 @@ def test_scorepage_draws_that_equal_the_pathway_tie_with_it(adata, similarity):
     assert (row["pval"], row["effect"]) == (1, 0)
 
 
+@pytest.mark.parametrize("factors", [0, 6])
+def test_a_scorepage_pvalue_too_small_to_count_is_near_the_exact_one(factors):
+    adata, rng = simulate.study(60, 40, shift=0), np.random.default_rng(0)
+    adata.X = 7 + rng.normal(size=adata.shape) + 0.5 * rng.normal(size=(60, factors)) @ rng.normal(size=(factors, 40))
+    fives, correlations = np.array(list(itertools.combinations(range(40), 5))), np.corrcoef(adata.X.T)
+    scores = sum(correlations[one, other] for one, other in itertools.combinations(fives.T, 2))
+    members = {"twentieth": adata.var_names[fives[np.argsort(-scores)[19]]], "large": adata.var_names[:35]}
+    cliques = {name: [(*pair, 1) for pair in itertools.combinations(genes, 2)] for name, genes in members.items()}
+    row = tl.scorepage(adata, Pathways(cliques), GROUPS, min_size=5, normalize=False).iloc[0]
+    assert 0.5 < row["pval"] / (20 / len(fives)) < 2
+    assert row["pval"] < 1 / row["permutations"]
+
+
 def test_pair_weights_and_their_sums_on_graphs_of_many_sizes():
     rng, weights = np.random.default_rng(0), []
     for nodes in (1, 2, 24, 40, 150):
