@@ -16,10 +16,6 @@ from pygsa.stats.splitting import Splitting
 from pygsa.stats.tally import Tally
 from pygsa.stats.threads import map_blocks
 
-# In a group of three or four, a search can get stuck on a lesser peak and miss most of the tail. So a tail that seems
-# to hold only so few arrangements is searched again.
-_FEW_IN_TAIL, _SEARCHES = 8, 3
-
 
 class Apart(Resampling):
     """The sets share plain draws up to the limit. Each that is still open then gets splitting, as if it were alone."""
@@ -33,12 +29,7 @@ def resample_sets(observed: Floats, null_for: NullFor, draws: Draws, plan: Resam
 
     def alone(row: int) -> Tally:
         null, own = null_for(np.array([row])), replace(plan, max_permutations=None, n_jobs=1)
-        for search in range(_SEARCHES):
-            source = replace(draws, seed=draws.seed + search)
-            found = resample(observed[[row]], lambda _: null, source, own, tail=tally.tail, split=Splitting())
-            if found.pval[0] * draws.arrangements > _FEW_IN_TAIL:
-                break
-        return found
+        return resample(observed[[row]], lambda _: null, draws, own, tail=tally.tail, split=Splitting())
 
     rows = np.flatnonzero((tally.exceedances < ENOUGH) & ~tally.exact).tolist()
     for row, found in zip(rows, map_blocks(alone, rows, plan.n_jobs, "Refining small p-values"), strict=True):

@@ -24,6 +24,8 @@ POPULATION = STEPS * CHAINS
 _COMMON = 3 / 64
 # A climb keeps up to this many draws.
 _NEAREST = 24
+#: Values that differ by less than this share may be one statistic, summed in another order.
+ROUNDING = 1e-6
 # The share of changes that are kept when chains move fastest, and the stride to start from.
 _BEST_ACCEPTED, _FIRST_STRIDE = 0.5, 0.3
 
@@ -45,8 +47,8 @@ class Climb(NamedTuple):
     weights: Floats
     #: The family of the first population that each descends from. Families are independent, as plain draws are.
     families: Ints
-    #: The mean value of the last population.
-    height: float
+    #: The values of the last population.
+    last: Floats
     #: The different draws of the last population that are nearest to the goal, and their values.
     near_draws: np.ndarray
     near_values: Floats
@@ -74,7 +76,8 @@ def climb(
     populations: list[list[tuple[Floats, Floats, Ints]]] = [[] for _ in sets]
     found: dict[int, Climb] = {}
     while True:
-        below_top = np.where(values < values.max(axis=1, keepdims=True), values, -np.inf).max(axis=1)
+        tops = values.max(axis=1, keepdims=True)
+        below_top = np.where(values < tops - ROUNDING * np.abs(tops), values, -np.inf).max(axis=1)
         levels = np.minimum(np.partition(values, -CHAINS - 1, axis=1)[:, -CHAINS - 1], below_top)
         rare = (values >= goals[going, None]).mean(axis=1) < _COMMON
         goes_on = rare & (weights.sum(axis=1) > least[going]) & (levels > -np.inf)
@@ -84,7 +87,7 @@ def climb(
             populations[at].append((values[row], dropped[row], families[row]))
             if not goes_on[row]:
                 near, whole = _nearest(values[row], goals[at]), map(np.hstack, zip(*populations[at], strict=True))
-                found[at] = Climb._make([*whole, values[row].mean(), pool[places[row, near]], values[row, near]])
+                found[at] = Climb._make([*whole, values[row], pool[places[row, near]], values[row, near]])
         if not goes_on.any():
             return [found[at] for at in range(len(sets))]
         going, levels, strides, kept = going[goes_on], levels[goes_on], strides[goes_on], kept[goes_on]

@@ -8,13 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pygsa.stats.arrays import TINY, Bools, Floats, Ints
-from pygsa.stats.climbs import CHAINS, POPULATION, Climb, Statistics, climb
+from pygsa.stats.climbs import CHAINS, POPULATION, ROUNDING, Climb, Statistics, climb
 from pygsa.stats.draws import Draws
 from pygsa.stats.first_round import FirstRound
 from pygsa.stats.head_starts import POOL, Starts
 
 # A search that finds nothing is given up after this many climbs.
 _PATIENCE = 3
+# A climb that ends on so few values has found one peak. There may be others, as in a group of three among many
+# samples, so at least this many climbs are made.
+_FEW_VALUES, _CLIMBS_AMONG_PEAKS = 16, 8
 # An estimate that ends with less than this share of the worth that was wanted gives way to a bound.
 _LEAST_WORTH = 0.25
 # Below this chance precision is dear and changes no verdict, so no more than this worth is wanted.
@@ -125,7 +128,7 @@ class _Search:
     def __init__(self, target: float, least: float, most: float, wanted: float) -> None:
         self._target, self._least, self._most, self._wanted = target, least, most, wanted
         self._climbs: list[tuple[Floats, Floats, Ints]] = []
-        self._errors, self._usual = np.empty(0), 0.0
+        self._errors, self._usual, self._fewest = np.empty(0), 0.0, 1
         #: For the next climb: the sketch's value at which the real statistic most often reaches the target.
         self.goal, self.checks = target, max(round(wanted / 2.4), _FEWEST_CHECKS)
 
@@ -138,7 +141,9 @@ class _Search:
         # The first population adds half as much as another of its size.
         later, first = divmod(len(new.values) - 1, POPULATION)
         self._usual += _USUAL_VARIANCE * (later + POPULATION / (first + 1) / 2)
-        rise = abs(min(new.height, self._target) - np.vdot(values, weights) / weights.sum())
+        if np.count_nonzero(np.diff(np.sort(new.last)) > ROUNDING * np.abs(new.last).max()) < _FEW_VALUES:
+            self._fewest = _CLIMBS_AMONG_PEAKS
+        rise = abs(min(new.last.mean(), self._target) - np.vdot(values, weights) / weights.sum())
         # Each error, taken for that of every draw, gives a limit that the sketch must reach.
         limits = np.sort(self._target - self._errors) - _TIED * rise if errors.size else np.array([self._target])
         by_limit, by_family = _chances(values, weights, families, limits)
@@ -152,7 +157,10 @@ class _Search:
         goes_on = worth < wanted and count < max(wanted * (probability > 0), _PATIENCE)
         if worth < _LEAST_WORTH * wanted or probability < self._least:
             # The bound is the chance of the furthest draw, or of a limit that allows for far larger errors than seen.
-            limit = min(limits[0] - 2 * (middle - limits[0]) - abs(middle - self._target) / 2, values.max())
+            limit = min(
+                limits[0] - 2 * (middle - limits[0]) - abs(middle - self._target) / 2,
+                (top := values.max()) - ROUNDING * abs(top),
+            )
             bound = np.inf if astray else weights[values >= limit].sum()
             if bound < self._least / 2:
                 # One climb may have been trapped on a side peak, above all if it leapt to the target from there.
@@ -161,7 +169,7 @@ class _Search:
                 believed = not errors.size or bound <= _NEAR_LEAST * self._least
                 probability, worth = (bound, _BOUND_WORTH) if believed else (0, 0)
         self.estimate = Estimate(probability, worth, values.size, self._errors.size)
-        return goes_on
+        return goes_on or count < self._fewest
 
     def _worth(self, ratios: Floats, shares: Floats) -> float:
         """From the chances by limit and by family, each over the whole. It also plans the next checks."""

@@ -240,7 +240,7 @@ def test_the_sketch_of_a_running_sum_follows_the_shape_of_correlated_genes():
 def test_a_climb_that_is_trapped_on_a_side_peak_is_not_taken_for_the_floor(top, trapped):
     def climb(furthest, chance):
         values, weights = np.repeat([0, furthest], 512), np.repeat([1 - chance, chance], 512) / 512
-        return Climb(values, weights, np.arange(1024) % 512, furthest, np.empty(0), np.empty(0))
+        return Climb(values, weights, np.arange(1024) % 512, np.linspace(0, top, 512), np.empty(0), np.empty(0))
 
     search = _Search(target=1, least=1e-8, most=0.04, wanted=10)
     assert all(search.goes_on_after(climb(top, 1e-9), np.empty(0)) for _ in range(trapped))
