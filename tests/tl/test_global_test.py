@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -50,6 +51,19 @@ def test_small_designs_are_enumerated():
     assert row["pval"] == pytest.approx(expected)
     assert row["expected"] == pytest.approx(100 / 7)
     assert row["std_dev"] == pytest.approx(np.std(null / null.mean()) * 100 / 7)
+
+
+@pytest.mark.parametrize("method", ["global_test", "kernel_test"])
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_permuting_leaves_the_statistic_of_an_adjusted_glm_as_it_is(method, count, classes):
+    adata, sets = confounded_null(np.random.default_rng(0), 90, 1)
+    adata.obs["class"] = pd.Categorical(np.arange(90) % (2 * classes - 2) % classes)
+    design = Design("class", covariates="z0", reference=0 if classes == 2 else None)
+    model = "logistic" if classes == 2 else "multinomial"
+    test = partial(getattr(tl, method), adata, dict(list(sets.items())[:count]), design, model=model)
+    formula, permuted = by_name(test()), by_name(test(permutations=20, max_permutations=20))
+    np.testing.assert_allclose(permuted["statistic"], formula["statistic"], rtol=1e-9)
 
 
 def confounded_null(rng, n, covariates):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +11,7 @@ from pygsa.stats.draws import NullFor, sample_permutations
 from pygsa.stats.model import Model
 from pygsa.stats.quadratic.grams import map_sets, sample_grams
 from pygsa.stats.quadratic.score_permutations import as_percentages, permuted_residuals
-from pygsa.stats.quadratic.score_tests import Null, adjusted_kernels
+from pygsa.stats.quadratic.score_tests import GlmNull, Null, adjusted_kernels
 
 KERNELS = ("gaussian", "quadratic", "linear")
 #: Kernels are kept between blocks of permutations while they hold no more numbers than this, and else made anew.
@@ -98,22 +97,32 @@ def kernel_null(
     def adjusted(stack: Floats) -> Floats:
         return adjusted_kernels(kernels_of(stack), model)
 
-    def percentages(kernels: Floats, permuted: Floats) -> Floats:
-        forms = np.einsum("scdi,cdi->ds", permuted @ kernels[:, None], permuted)
-        return as_percentages(np.einsum("sii->is", kernels), model, null)(forms, permuted)
+    def diagonals(kernels: Floats) -> Floats:
+        if isinstance(null, GlmNull):
+            return np.einsum("scij,cij->si", null.adjusters @ kernels[:, None], null.adjusters)
+        return np.einsum("sii->si", kernels)
+
+    def percentages(kernels: Floats) -> Callable[[Floats], Floats]:
+        percent = as_percentages(diagonals(kernels).T, model, null)
+        return lambda permuted: percent(np.einsum("scdi,cdi->ds", permuted @ kernels[:, None], permuted), permuted)
 
     def remade(members: sparse.csr_array) -> Callable[[Floats], Floats]:
-        return lambda permuted: map_sets(lambda s: percentages(adjusted(s), permuted).T, x, members, 1, side=model.n).T
+        return lambda permuted: map_sets(lambda s: percentages(adjusted(s))(permuted).T, x, members, 1, side=model.n).T
 
     def whole(members: sparse.csr_array) -> Callable[[Floats], Floats]:
-        return partial(percentages, map_sets(adjusted, x, members, n_jobs, side=model.n))
+        return percentages(map_sets(adjusted, x, members, n_jobs, side=model.n))
 
     def packed(members: sparse.csr_array) -> Callable[[Floats], Floats]:
         """A quadratic form is linear in the kernel's entries, so a block of draws is one product for all sets."""
         rows, columns = np.triu_indices(model.n)
         counts = 2 - (rows == columns)
-        entries = map_sets(lambda s: adjusted(s)[:, rows, columns] * counts, x, members, n_jobs, side=model.n).T
-        percent = as_percentages(entries[counts == 1], model, null)
+
+        def pack(stack: Floats) -> Floats:
+            kernels = adjusted(stack)
+            return np.hstack([diagonals(kernels), kernels[:, rows, columns] * counts])
+
+        own, entries = np.split(map_sets(pack, x, members, n_jobs, side=model.n).T, [model.n])
+        percent = as_percentages(own, model, null)
         return lambda permuted: percent(sum(each[:, rows] * each[:, columns] for each in permuted) @ entries, permuted)
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:

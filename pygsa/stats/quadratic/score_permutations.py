@@ -53,6 +53,8 @@ def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null
         return _cox_null(x, incidence, model)
 
     squares = sum_squares(x)
+    # Outside a GLM only the diagonal's sum counts.
+    own = sum(np.square(adjuster @ x) for adjuster in null.adjusters) if isinstance(null, GlmNull) else squares[None]
 
     def null_for(active: Ints) -> Callable[[Ints], Floats]:
         used, members = used_genes(incidence[active])
@@ -60,9 +62,7 @@ def global_null(x: Floats, incidence: sparse.csr_array, model: Model, null: Null
         if rough:
             lengths = np.sqrt(squares[used, None]) + TINY  # so that values in any unit are in range
             by_gene = np.divide(by_gene, lengths, out=np.empty(by_gene.shape, np.float32))
-        # Outside a GLM only the diagonal's sum counts.
-        diagonals = set_sums(members, np.square(x[:, used]) if isinstance(null, GlmNull) else squares[None, used])
-        percent = as_percentages(diagonals, model, null)
+        percent = as_percentages(set_sums(members, np.take(own, used, axis=1)), model, null)
 
         def statistics(orders: Ints) -> Floats:
             permuted = permuted_residuals(model, null.residuals, orders)

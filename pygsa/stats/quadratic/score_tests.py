@@ -4,6 +4,7 @@ Each null model turns a stack of matrices into a row per set: the statistic, its
 and the p-value. The first three are percentages, on the scale of Goeman, van Houwelingen and Finos (2011).
 """
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -99,13 +100,25 @@ class GlmNull(Null):
         self.side = n * self.columns
         # Everything is scaled by the root of each sample's covariance, which makes the residuals standard normal.
         values, vectors = np.linalg.eigh(fit.covariances)
-        roots = (vectors * np.sqrt(values)[:, None]) @ vectors.mT
+        self.roots = roots = (vectors * np.sqrt(values)[:, None]) @ vectors.mT
         self.pearson = np.linalg.solve(roots, fit.residuals[..., None]).ravel()
         self.nuisance = np.linalg.qr(np.einsum("iab,ic->iabc", roots, model.nuisance).reshape(self.side, -1)).Q
         stacked = roots.reshape(self.side, -1)
         self.scales = (stacked @ stacked.T).reshape(n, self.columns, n, self.columns)
         # Where each sample's own block lies in a set's matrix.
         self.own_rows, self.own_columns = np.nonzero(np.kron(np.eye(n), np.ones((self.columns, self.columns))))
+
+    @cached_property
+    def adjusters(self) -> Floats:
+        """Columns × samples × samples: the matrices A whose AKAᵀ add up to the diagonal that K is compared with.
+
+        They take the covariates out with each sample weighed by its variance, as the model does.
+        """
+        n = len(self.residuals)
+        lengths = np.linalg.norm(np.einsum("iab,ia->ib", self.roots, self.pearson.reshape(n, -1)), axis=1) + TINY
+        pearson, nuisance = self.pearson.reshape(n, -1) / lengths[:, None], self.nuisance.reshape(n, self.columns, -1)
+        own = np.einsum("ia,iab->bi", pearson, self.roots)[:, None] * np.eye(n)
+        return own - np.einsum("ia,iak->ik", pearson, nuisance) @ np.einsum("jak,jab->bkj", nuisance, self.roots)
 
     def test_kernels(self, kernels: Floats) -> Floats:
         scaled = (kernels[:, :, None, :, None] * self.scales).reshape(-1, self.side, self.side)
