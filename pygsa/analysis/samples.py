@@ -38,8 +38,6 @@ class Samples:
     #: How many cells each sample has, and how many it needs.
     sizes: Ints
     least: int
-    #: Whether each row is a cell.
-    cells: bool = False
     #: For ``pp.log_cpm``'s counts, effective library sizes that cannot be found again from the genes that are left.
     libraries: Floats | None = None
     #: For pooled scores, how they respond to depth.
@@ -95,8 +93,7 @@ def read_samples(
         # Missing values in genes that are masked out must not hide that the rest are counts.
         if not wanted.all() and not (usable := wanted | np.isfinite(x).all(axis=0)).all():
             x, genes, wanted, places = x.compress(usable, axis=1), genes[usable], wanted[usable], places[usable]
-    cells = cells and design.sample is None
-    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, cells, libraries, response, unguarded)
+    return Samples(x, obs, genes, places, wanted, held, normalize, sizes, least, libraries, response, unguarded)
 
 
 def _sample_rows(obs: pd.DataFrame, rows: Ints, design: Design, columns: list[str]) -> tuple[Ints, pd.DataFrame]:

@@ -12,11 +12,11 @@ from pygsa.matrix.contents import Contents
 from pygsa.matrix.depth_response import Response, common_level
 from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
 from pygsa.matrix.unlogging import Unlog, voom_counts
-from pygsa.record import warn
+from pygsa.record import mention, warn
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.linear_values import depth_ratio, fade_to_zero, straightened
-from pygsa.stats.per_gene.normalization import LEAST_READS_PER_GENE, depth_offsets, even_depths, log_cpm, thinned
+from pygsa.stats.per_gene.linear_values import depth_ratio, fade_to_zero, shallow_counts, straightened
+from pygsa.stats.per_gene.normalization import depth_offsets, even_depths, log_cpm, thinned, tolerable_ratio
 
 # Without counts to thin, a smaller gap in depth is acted on.
 _MOST_RATIO = 1.5
@@ -40,8 +40,8 @@ def scaled(samples: Samples, members: Ints, model: Model) -> Logs:
 def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
     x = samples.x if len(members) == len(samples.x) else samples.x[members]
     held, names = samples.held, samples.obs.index[members]
-    if held.kind == "log1p" and not samples.cells:
-        x, held = _unlogged_if_biased(x, held, model)
+    if held.kind == "log1p":
+        x, held = _unlogged_if_biased(x, held, names, samples.genes, model)
     elif held.kind == "log" and not held.stated:
         x, held = _counts_if_biased(x, held, model)
     if samples.unguarded:
@@ -49,6 +49,10 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
     if samples.response is not None:
         x = _scores_at_even_depth(x, samples.response, members, model)
     x, held = as_counts_if_possible(x, held)
+    if held.kind == "linear" and (counts := shallow_counts(x)) is not None:
+        text = "The matrix holds normalised values in which single reads show, so the counts were estimated from them."
+        mention("recovered", text, held="linear")
+        x, held = counts, Contents(counts, "counts")
     if held.kind == "counts" and samples.normalize is not True:
         if (even := _at_even_depth(x, names, samples.genes, model)) is x and samples.libraries is not None:
             libraries = samples.libraries[members]
@@ -66,23 +70,34 @@ def _normalized(samples: Samples, members: Ints, model: Model) -> Logs:
     return logs
 
 
-def _unlogged_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats, Contents]:
+def _unlogged_if_biased(
+    x: Floats, held: Contents, samples: pd.Index, genes: pd.Index, model: Model
+) -> tuple[Floats, Contents]:
     """Logs of normalised counts stay as they are, unless depth, strong genes or silent ones would mislead."""
     if not np.isfinite(x).all():
         return x, held
     unlog = held.unlog or Unlog(2.0)
     linear = unlog.linear(x).toarray()
-    depths = np.maximum(unlog.counts(x).sum(axis=1), 1) if held.recoverable else None
-    # Rows that are as shallow as cells stay as they are, as cells do.
-    if depths is None or np.median(depths) >= LEAST_READS_PER_GENE * x.shape[1]:
-        if held.unlog and np.ptp(totals := linear.sum(axis=1)) < _EVEN_TOTALS * totals.mean():
-            return unlogged(x, held, "scaled by totals that a few strong genes can sway")
-        if held.recoverable and np.isclose(np.where(linear > 0, linear, np.inf).min(axis=1), 1, atol=1e-4).all():
-            return unlogged(x, held, "in libraries that were never scaled")
-        if fade_to_zero(linear):
-            return unlogged(x, held, "with genes that are too weak to test")
-    ratio = depth_ratio(linear, model) if depths is None else depth_offsets(depths, model)[1]
-    return unlogged(x, held, "whose depth differs with the outcome") if ratio > _MOST_RATIO else (x, held)
+    if held.unlog and np.ptp(totals := linear.sum(axis=1)) < _EVEN_TOTALS * totals.mean():
+        return unlogged(x, held, "scaled by totals that a few strong genes can sway")
+    if held.recoverable and np.isclose(np.where(linear > 0, linear, np.inf).min(axis=1), 1, atol=1e-4).all():
+        return unlogged(x, held, "in libraries that were never scaled")
+    if fade_to_zero(linear):
+        return unlogged(x, held, "with genes that are too weak to test")
+    if held.recoverable and not np.isnan((found := unlog.counts_and_units(x))[1]).any():
+        # What a read is worth tells a row's depth even where most genes were dropped after it was scaled.
+        counts, units = found[0].toarray(), found[1]
+        (offsets, ratio), most = depth_offsets(1 / units, model), _MOST_RATIO
+        if ratio > tolerable_ratio(counts, np.inf):
+            # The genes that are left may have changed together, so each row keeps the scale that all genes gave it.
+            shares = np.exp(offsets.min() - offsets)
+            even = _thinned_by_name(counts, counts.sum(axis=1) * shares, ratio, samples, genes, whole=False)
+            return unlog.floor + np.log1p(even * (units / shares)[:, None]) / np.log(unlog.base or np.e), held
+    elif (counts := shallow_counts(linear)) is not None:
+        ratio, most = depth_offsets(counts.sum(axis=1), model)[1], tolerable_ratio(counts, _MOST_RATIO)
+    else:
+        ratio, most = depth_ratio(linear, model), _MOST_RATIO
+    return unlogged(x, held, "whose depth differs with the outcome") if ratio > most else (x, held)
 
 
 def _counts_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats, Contents]:
@@ -124,12 +139,17 @@ def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Mo
     # Counts that are negative or missing are refused later.
     if not 0 <= counts.min() <= counts.max() < np.inf or (found := even_depths(counts, model)) is None:
         return counts
-    depths, ratio = found
+    return _thinned_by_name(counts, *found, samples, genes)
+
+
+def _thinned_by_name(
+    counts: Floats, depths: Floats, ratio: float, samples: pd.Index, genes: pd.Index, whole: bool = True
+) -> Floats:
     warn(
         "thinned",
         f"Library size differs {ratio:.1f}-fold with the outcome, which would look like a change in every weakly "
         f"expressed gene, so deeper libraries are thinned to about {np.median(depths):,.0f} counts. "
-        f"{option('normalize', True)} keeps them whole.",
+        f"{option('normalize', whole)} keeps them whole.",
     )
     # In order of name, so that the reads kept do not depend on the order of rows or columns.
     by_name = np.ix_(*(np.argsort(names.to_numpy().astype(str), kind="stable") for names in (samples, genes)))

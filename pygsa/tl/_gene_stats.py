@@ -60,6 +60,9 @@ def gene_stats(
     difference in means (on log data, the log fold change), the slope, or the log hazard ratio. For several classes it
     is the share of the variance that they explain. A constant gene has the statistic 0 and the p-value 1.
 
+    In 30 or more sequenced samples with many zeros, ``pval`` allows for the gene's skewness, since a few stray reads in
+    a small group would otherwise pass for a change. The Welch and Wilcoxon tests and survival make no such allowance.
+
     If some genes are 0 in nearly every sample, a column ``seldom_detected`` marks them, so that set tests can leave
     them out of the background. A gene with missing values is fitted to the values that it has. If they are too few, its
     row is NaN, and a column ``note`` says why, as in "seen only in treated".

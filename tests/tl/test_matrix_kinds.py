@@ -237,10 +237,11 @@ def test_repeated_runs_of_a_sample_are_pooled_on_the_values_that_they_have(prote
     assert pp.pseudobulk(adata, "pair").X[0, 0] == pytest.approx(2**26)
 
 
-def test_a_few_log_normalised_cells_that_stand_for_samples_keep_their_genes(cells):
-    logged = simulate_cells.logged(cells)[:100]
-    study = simulate.one_study(logged, Design("condition", reference="control"))
-    np.testing.assert_array_equal(study.x, logged.X.toarray())
+def test_a_few_log_normalised_cells_that_stand_for_samples_are_tested_as_their_counts(cells):
+    design = Design("condition", reference="control")
+    study = simulate.one_study(simulate_cells.logged(cells)[:100], design)
+    np.testing.assert_array_equal(study.x, simulate.one_study(cells[:100], design).x)
+    assert len(study.genes) > 250
 
 
 def test_logs_of_raw_counts_are_normalised(bulk):

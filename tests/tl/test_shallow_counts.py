@@ -1,9 +1,12 @@
 """Counts as shallow as cells keep their genes, and their depth does not pass for a change."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 from pygsa import Design, pp, tl
+from pygsa.stats.per_gene.linear_values import shallow_counts
 from tests import simulate_cells
 from tests.storage import with_x
 
@@ -18,17 +21,72 @@ def cells(seed=0, treated_depth=1.0, n=600, depth=0.5):
     return with_x(adata, rng.poisson(depths[:, None] * means).astype(float))
 
 
-@pytest.mark.parametrize("form", ["counts", "TPM"])
-def test_a_gene_is_kept_if_the_smallest_group_can_expect_ten_cells_with_it(form):
+def in_form(adata, form):
+    x = adata.X / np.random.default_rng(0).uniform(1, 3, adata.n_vars) if "TPM" in form else adata.X
+    x = x if form == "counts" else x / x.sum(axis=1, keepdims=True) * (1e6 if "TPM" in form else 1e4)
+    return with_x(adata, np.log1p(x) if "log" in form else x)[:, : -5 if "some" in form else None]
+
+
+def with_rare_group(adata, size):
+    adata.obs["condition"] = np.where(np.arange(adata.n_obs) < size, "treated", "control")
+    return adata
+
+
+@pytest.mark.parametrize("form", ["counts", "scaled", "log", "TPM", "log TPM"])
+@pytest.mark.parametrize(("rare", "needed"), [(300, 20), (30, 20), (12, 12), (4, 10)])
+def test_every_form_keeps_the_same_genes_and_a_rare_groups_markers(form, rare, needed):
+    adata = with_rare_group(cells(), rare)
+    adata.X[:, :2] = np.arange(600)[:, None] < [needed - 1, needed]
+    # Equal depths leave nothing to thin.
+    adata.X[:, -1] += adata.X.sum(axis=1).max() - adata.X.sum(axis=1)
+    table = tl.gene_stats(in_form(adata, form), EACH)
+    assert set(table.index) == set(adata.var_names[np.count_nonzero(adata.X, axis=0) >= needed])
+    assert table["pval"].idxmin() == "g1"
+
+
+@pytest.mark.parametrize("treated_depth", [1, 0.75])
+def test_log_normalised_cells_give_the_results_of_their_counts(treated_depth):
+    adata = cells(treated_depth=treated_depth)
+    pd.testing.assert_frame_equal(tl.gene_stats(in_form(adata, "log"), EACH), tl.gene_stats(adata, EACH))
+
+
+def test_a_subset_of_log_normalised_genes_keeps_its_common_change():
     adata = cells()
-    adata.X[:, :2] = np.arange(600)[:, None] < [19, 20]
-    if form == "TPM":
-        adata.X /= np.random.default_rng(0).uniform(1, 3, 300)
-        adata.X *= 1e6 / adata.X.sum(axis=1, keepdims=True)
-    seen = np.count_nonzero(adata.X, axis=0)
-    assert set(tl.gene_stats(adata, EACH).index) == set(adata.var_names[seen >= 20]) > {"g1"}
-    adata.obs["condition"] = np.where(np.arange(600) < 30, "treated", "control")
-    assert set(tl.gene_stats(adata, EACH).index) == set(adata.var_names[seen >= 200])
+    adata.X[adata.obs["condition"] == "treated", :60] *= 2
+    assert tl.gene_stats(in_form(adata, "log")[:, :60], EACH)["statistic"].mean() > 2
+
+
+@pytest.mark.parametrize("kind", ["two groups", "contrasts", "classes"])
+def test_stray_reads_in_a_rare_group_do_not_pass_for_a_change(kind):
+    adata = with_rare_group(simulate_cells.cells(400, 4000), 12)
+    adata = with_x(adata, np.random.default_rng(0).poisson(0.05, adata.shape).astype(float))
+    if kind != "two groups":
+        adata.obs.loc[adata.obs_names[200:], "condition"] = "other"
+    table = tl.gene_stats(adata, Design("condition", independent=True) if kind == "classes" else EACH)
+    assert table["padj"].min() > 0.05
+    assert (table["pval"] < 0.001).mean() < 0.0015 < 0.02 < (table["pval"] < 0.05).mean()
+
+
+def test_equal_groups_keep_the_p_values_of_the_t_distribution():
+    adata = cells()
+    adata.obs["condition"] = np.tile(["control", "treated"], 300)
+    table = tl.gene_stats(adata, EACH, statistic="t")
+    np.testing.assert_allclose(table["pval"], 2 * stats.t.sf(table["statistic"].abs(), 598))
+
+
+def test_pools_of_which_some_are_shallow_are_thinned_at_a_small_gap():
+    rng, means = np.random.default_rng(0), []
+    for _ in range(10):
+        depths = np.tile(np.geomspace(5, 2000, 30), 2) * np.repeat([0.5, 1], 30)
+        counts = rng.poisson(depths[:, None] * rng.lognormal(-1.5, 1.8, 1000)).astype(float)
+        adata = with_rare_group(with_x(simulate_cells.cells(60, 1000), counts), 30)
+        means.append(tl.gene_stats(adata, EACH)["statistic"].mean())
+    assert abs(np.mean(means)) < 0.05
+
+
+def test_values_with_gaps_that_were_never_reads_are_not_taken_for_counts():
+    rng = np.random.default_rng(0)
+    assert shallow_counts(rng.lognormal(0, 0.3, (60, 1000)) * (rng.random((60, 1000)) < 0.3)) is None
 
 
 @pytest.mark.parametrize(("n", "depth"), [(29, 0.5), (200, 3)], ids=["few samples", "deep samples"])
@@ -39,9 +97,10 @@ def test_other_counts_keep_the_rule_of_ten_reads(n, depth):
     assert list(pp.log_cpm(adata, min_samples=n // 2).var_names) == list(adata.var_names[enough])
 
 
+@pytest.mark.parametrize("form", ["counts", "log", "TPM", "log TPM", "log, some genes"])
 @pytest.mark.parametrize("treated_depth", [1, 0.75, 0.4])
-def test_error_rates_hold_whatever_the_groups_depths(treated_depth):
-    genes = [tl.gene_stats(cells(seed, treated_depth), EACH) for seed in range(8)]
+def test_error_rates_hold_whatever_the_groups_depths(treated_depth, form):
+    genes = [tl.gene_stats(in_form(cells(seed, treated_depth), form), EACH) for seed in range(8)]
     assert min(map(len, genes)) > 290
     assert np.mean([(table["pval"] < 0.05).mean() for table in genes]) == pytest.approx(0.05, abs=0.015)
     assert abs(np.mean([table["statistic"].mean() for table in genes])) < 0.2
@@ -54,6 +113,11 @@ def test_weak_genes_that_change_are_found():
 
 def test_tmm_does_not_undo_the_scaling_by_depth():
     assert (pp.log_cpm(cells()).obs["tmm_factor"] == 1).all()
+
+
+def test_a_model_of_shallow_counts_gives_its_own_samples_their_scores():
+    fit = tl.pls(adata := cells(n=80), "condition")
+    np.testing.assert_allclose(fit.transform(adata[5:9]), fit.scores[5:9], atol=1e-8)
 
 
 def test_tmm_still_corrects_shallow_samples_that_share_enough_genes():

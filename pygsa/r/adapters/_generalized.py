@@ -23,7 +23,9 @@ DIFFERENCES = (
 )
 
 
-def compare_genes(r: Referee, study: Study, design: Design, table: pd.DataFrame, labels: Any) -> Iterator[Quantity]:
+def compare_genes(
+    r: Referee, study: Study, design: Design, table: pd.DataFrame, labels: Any, skipped: tuple[str, ...]
+) -> Iterator[Quantity]:
     fit = study.fit
     assert isinstance(fit, Generalized)
     regression, model = fit.regression, fit.model
@@ -37,6 +39,8 @@ def compare_genes(r: Referee, study: Study, design: Design, table: pd.DataFrame,
         pooled = gene_table(replace(fit, pooled=True), study.genes)
         table, remark = pooled.assign(effect=table["effect"].to_numpy()), ", at one correlation"
     for name, values in theirs.items():
+        if name in skipped:
+            continue
         ours, atol = table[name].to_numpy()[kept], 1e-10 * (name != "pval")
         yield Quantity(
             name + remark * (name != "effect"), labels[kept], ours, values[kept], by="limma", rtol=1e-8, atol=atol

@@ -15,12 +15,15 @@ from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, study_in_r
 from pygsa.r.adapters import _generalized
 from pygsa.stats.fits import Generalized
+from pygsa.stats.per_gene.stray_reads import are_sparse
 
 REFERENCE = "limma::eBayes, stats::t.test, wilcox.test, p.adjust, survival::coxph.fit"
 DIFFERENCES = (
     "A constant gene has statistic 0 and p-value 1, and is left out of the variance prior. R's tests stop or report "
     "rounding error for it, and limma lets it pull the prior down, so R is given only the genes that vary.",
     "Wilcoxon's test is always the normal approximation, corrected for ties, with no continuity correction.",
+    "In 30 or more sequenced samples with many zeros, p-values allow for a gene's skewness, and limma's do not. Only "
+    "the statistics and effects are then compared.",
     *_generalized.DIFFERENCES,
 )
 _ADJUSTMENTS = {"bh": "BH", "by": "BY", "bonferroni": "bonferroni", "holm": "holm", "max_t": None}
@@ -39,8 +42,9 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
     for level, ours in run.parts_of(table).items():
         study = run.inputs[level]
         labels = study.genes if level is None else f"{level}: " + study.genes
+        skipped = ("pval", "padj") if are_sparse(study.fit) else ()
         if isinstance(study.fit, Generalized) and (options["statistic"], options["adjust"]) == ("moderated_t", "bh"):
-            yield from _generalized.compare_genes(r, study, design, ours, labels)
+            yield from _generalized.compare_genes(r, study, design, ours, labels, skipped)
             continue
         theirs = r(
             "adjusted_gene_statistic",
@@ -50,6 +54,8 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
             orders=replayed_orders(study.model, options) if options["adjust"] == "max_t" else None,
         )
         for name, values in theirs.items():
+            if name in skipped:
+                continue
             by = _referee(name, study.model.kind, options)
             yield Quantity(
                 name, labels, ours[name], values, by=by, rtol=1e-8, atol=0 if name.startswith("p") else 1e-10

@@ -11,6 +11,7 @@ from pygsa.methods import FITS
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit, LeastSquares
 from pygsa.stats.model import Model
+from pygsa.stats.per_gene.stray_reads import are_sparse, without_skew
 
 _MODERATED = ("moderated_t", "moderated_f")
 
@@ -42,18 +43,17 @@ def gene_scorer(fit: Fit, statistic: str) -> GeneScorer:
         # The effect is the log hazard ratio after one Newton step from 0.
         score, deviation = (part[0] for part in fit.parts(fit.observed))
         return GeneScorer(lambda draws: np.divide(*fit.parts(draws)), score / deviation, score / deviation**2, _z_pvals)
-    projection, variance = (row[0] for row in fit.project(fit.observed))
+    projection = fit.project(fit.observed)[0][0]
     if model.signed:
         effect = projection * fit.effect_scale
     else:
         effect = projection**2 * model.tested_basis.shape[1] / (fit.totals + TINY)
     permuted, pvals = _BUILDERS[statistic](fit, statistic)
     if pvals is None:
-        linear = fit
-
         # The statistic has no reference distribution of its own, so it borrows the ordinary t test's verdict.
         def pvals(_: Floats) -> Floats:
-            return _t_pvals(projection / np.sqrt(linear.unmoderated(variance)), linear.gene_df)
+            plain = gene_scorer(fit, "t")
+            return plain.pvals(plain.observed)
 
     return GeneScorer(permuted, permuted(fit.observed)[0], effect, pvals, statistic in _MODERATED)
 
@@ -74,6 +74,8 @@ def _linear(fit: LeastSquares, statistic: str) -> _Built:
 
     def pvals(statistics: Floats) -> Floats:
         df = fit.moderated_df if moderated else fit.gene_df
+        if are_sparse(fit):
+            statistics = without_skew(fit, np.abs(statistics)) if as_t else without_skew(fit, statistics**0.5) ** 2
         return _t_pvals(statistics, df) if as_t else special.fdtrc(model.tested_basis.shape[1], df, statistics)
 
     return permuted, pvals

@@ -4,11 +4,12 @@ import numpy as np
 
 from pygsa.stats.arrays import Bools, Floats
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.normalization import depth_offsets, samples_needed, widespread
+from pygsa.stats.per_gene.normalization import MANY_SAMPLES, are_shallow, depth_offsets, samples_needed, widespread
 
 _LEAST_READS, _PRIOR_READS, _STRONG_READS = 10, 2, 50
 _LEAST_GAPPY_SHARE = 0.03
 _LEAST_STEADY_GENES = 20
+_ROUNDS, _LEAST_SINGLE_SHARE = 4, 0.25
 _GENES_PER_BIN, _LEAST_BINS, _MOST_BINS, _TRIM = 200, 4, 30, 0.05
 
 
@@ -20,6 +21,35 @@ def read_worth(x: Floats) -> float | None:
         return None
     # Such a gene has about two reads where it has any, unless it is switched off in some samples and strong in others.
     return float(min(np.median(x[:, gappy][seen[:, gappy]]) / 2, np.quantile(x[seen], 0.1)))
+
+
+def shallow_counts(x: Floats) -> Floats | None:
+    """About the counts behind values scaled by sample and by gene, such as cells' TPM. ``None`` unless they show.
+
+    Where reads are few, the lowest values of each sample and of each gene with zeros stand for one read.
+    """
+    if len(x) < MANY_SAMPLES or not 0 <= x.min() <= x.max() < np.inf:
+        return None
+    gappy = x.any(axis=0) & ~x.all(axis=0)
+    if gappy.sum() < x.any(axis=0).sum() / 2 or not (reads := x[:, gappy]).any(axis=1).all():
+        return None
+    by_gene: Floats = np.ones(reads.shape[1])
+    for _ in range(_ROUNDS):
+        units = _weakest(reads / by_gene)[:, None]
+        by_gene = _weakest((reads / units).T)
+    worths = np.full(x.shape[1], np.median(by_gene))
+    worths[gappy] = by_gene
+    counts = x / units / worths
+    # The lowest values are 1 by construction, so only genes with many values are evidence.
+    common = counts[:, gappy & (np.count_nonzero(x, axis=0) >= _LEAST_READS)]
+    singles = np.count_nonzero(np.abs(common - 1) < 0.03) > _LEAST_SINGLE_SHARE * np.count_nonzero(common)
+    return counts if singles and are_shallow(counts) else None
+
+
+def _weakest(rows: Floats) -> Floats:
+    """The value of each row that a tenth of those above 0 lie under."""
+    places = rows.shape[1] - np.ceil(0.9 * np.count_nonzero(rows, axis=1)).astype(int)
+    return np.sort(rows)[np.arange(len(rows)), places]
 
 
 def fade_to_zero(x: Floats) -> bool:

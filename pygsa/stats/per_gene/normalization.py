@@ -10,15 +10,16 @@ _ALWAYS_ENOUGH_SAMPLES = 100
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
 _PRIOR_COUNT = 2
 _MOST_DEPTH_RATIO, _MOST_SHALLOW_RATIO = 3, 1.1
-LEAST_READS_PER_GENE = 5
-_MANY_SAMPLES, _LEAST_STEADY_GENES = 30, 200
+_LEAST_READS_PER_GENE, _ENOUGH_SHALLOW_SAMPLES = 5, 20
+_UNBIASED_READS_PER_GENE = 50
+MANY_SAMPLES, _LEAST_STEADY_GENES = 30, 200
 
 
 def are_shallow(counts: Floats) -> bool:
     """Whether the evidence lies in many samples with a few reads each, as with cells, and not in any one of them."""
-    if len(counts) < _MANY_SAMPLES:
+    if len(counts) < MANY_SAMPLES:
         return False
-    return bool(np.median(counts.sum(axis=1)) < LEAST_READS_PER_GENE * np.count_nonzero(counts.any(axis=0)))
+    return bool(np.median(counts.sum(axis=1)) < _LEAST_READS_PER_GENE * np.count_nonzero(counts.any(axis=0)))
 
 
 def expressed(counts: Floats, smallest_group: float) -> Bools:
@@ -30,8 +31,9 @@ def expressed(counts: Floats, smallest_group: float) -> Bools:
 
 
 def widespread(counts: Floats, smallest_group: float) -> Bools | bool:
-    """Shallow samples seldom have ten reads. There it will do if the smallest group can expect ten samples with one."""
-    return are_shallow(counts) and np.count_nonzero(counts > 0, axis=0) * smallest_group >= _LEAST_COUNT * len(counts)
+    """Shallow samples seldom have ten reads. There one will do, so that the markers of a rare group are kept."""
+    needed = np.clip(samples_needed(smallest_group), _LEAST_COUNT, _ENOUGH_SHALLOW_SAMPLES)
+    return are_shallow(counts) and np.count_nonzero(counts > 0, axis=0) >= needed
 
 
 def detected(x: Floats, smallest_group: float) -> Bools:
@@ -61,6 +63,13 @@ def depth_offsets(depths: Floats, model: Model) -> tuple[Floats, float]:
     return fitted, float(np.exp(gap))
 
 
+def tolerable_ratio(counts: Floats, otherwise: float) -> float:
+    """How far depth may differ with the outcome. Many samples show even a slight bias, if a tenth have few reads."""
+    least = _UNBIASED_READS_PER_GENE * np.count_nonzero(counts.any(axis=0))
+    sensitive = len(counts) >= MANY_SAMPLES and np.quantile(counts.sum(axis=1), 0.1) < least
+    return _MOST_SHALLOW_RATIO if sensitive else otherwise
+
+
 def even_depths(counts: Floats, model: Model) -> tuple[Floats, float] | None:
     """The depth to thin each sample to, and the ratio that calls for it, if library size follows the outcome closely.
 
@@ -68,8 +77,8 @@ def even_depths(counts: Floats, model: Model) -> tuple[Floats, float] | None:
     """
     libraries = np.maximum(counts.sum(axis=1), 1)
     fitted, ratio = depth_offsets(libraries, model)
-    # Many shallow samples show even a slight bias, and their depths vary so widely that each loses only a share.
-    if ratio > _MOST_SHALLOW_RATIO and are_shallow(counts):
+    if ratio > tolerable_ratio(counts, np.inf):
+        # The depths of cells and small pools vary so widely that each loses only a share.
         depths = libraries * np.exp(fitted.min() - fitted)
     elif ratio > _MOST_DEPTH_RATIO:
         depths = np.full(len(counts), np.exp(np.log(libraries).mean() + fitted.min()))
