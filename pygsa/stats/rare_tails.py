@@ -157,10 +157,8 @@ class _Search:
         goes_on = worth < wanted and count < max(wanted * (probability > 0), _PATIENCE)
         if worth < _LEAST_WORTH * wanted or probability < self._least:
             # The bound is the chance of the furthest draw, or of a limit that allows for far larger errors than seen.
-            limit = min(
-                limits[0] - 2 * (middle - limits[0]) - abs(middle - self._target) / 2,
-                (top := values.max()) - ROUNDING * abs(top),
-            )
+            furthest = values.max() - ROUNDING * abs(values.max())
+            limit = min(limits[0] - 2 * (middle - limits[0]) - abs(middle - self._target) / 2, furthest)
             bound = np.inf if astray else weights[values >= limit].sum()
             if bound < self._least / 2:
                 # One climb may have been trapped on a side peak, above all if it leapt to the target from there.

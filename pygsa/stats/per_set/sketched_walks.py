@@ -33,8 +33,9 @@ def sketched_walker(sketch: Sketch, weight: float) -> Callable[[Sketched], Float
         return terms.reshape(len(scores), 10, -1)
 
     known = sketch.bulk(sketch.points[None])
-    standard = (sketch.scores - known.mean.T) * (_PER_DEVIATION / known.spread.T)
-    counts = [np.bincount(row, minlength=2 * _SIDE + 1) for row in np.clip(standard, -_SIDE, _SIDE).astype(int) + _SIDE]
+    means, scales = known.mean[0], _PER_DEVIATION / known.spread[0]
+    standard = ((row - means[at]) * scales[at] for at, row in enumerate(sketch.scores))
+    counts = [np.bincount(row.clip(-_SIDE, _SIDE).astype(int) + _SIDE, minlength=2 * _SIDE + 1) for row in standard]
     by_term = np.ascontiguousarray(linalg.lstsq(shapes(known)[0].T.astype(float), counts, 1e-4)[0].T, np.float32)
 
     def extremes(some: Sketched) -> Floats:
