@@ -28,7 +28,8 @@ ESTIMATED = (
 )
 LOPSIDED_SETS = (
     f"For a set that is permuted as lopsided, R replays the first {NEEDED_PERMUTATIONS:,} permutations. A p-value "
-    "that they settle must be equal, and a smaller one must be within their sampling error."
+    "that they settle must be equal, and a smaller one must be within their sampling error. Where they match the "
+    "set once or never, R shows only that p is small, and not how small."
 )
 # −log₁₀ p, and the factor by which estimated eigenvalues may miss it.
 _DECADES, _FACTORS = (3, 8, 50), (1.06, 1.2, 2)

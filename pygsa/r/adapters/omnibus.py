@@ -52,7 +52,9 @@ def _compare(
     five, weights = table[[f"pval_{name}" for name in SIGNALS]], np.column_stack([theirs.pop(name) for name in SIGNALS])
     if orders is not None:
         # Some of the five rest on more draws than R replays. Each is judged, and then combined as it is by R's weights.
-        theirs["pval"] = cauchy.sf(0.9 * (weights * cauchy.isf(five.clip(upper=0.999))).sum(axis=1))
+        combined = cauchy.sf(0.9 * (weights * cauchy.isf(five.clip(upper=0.999))).sum(axis=1))
+        yield Quantity("pval, from the five", sets.names, table["pval"], combined, by=DERIVED, rtol=1e-6)
+        del theirs["pval"]
     yield Quantity("statistic", sets.names, table["statistic"], -np.log10(five.min(axis=1)), by=DERIVED, rtol=1e-12)
     for column in ("effect", "n_components"):
         yield Quantity(column, sets.names, table[column], theirs.pop(column), by=OWN_R, rtol=1e-8)
@@ -60,5 +62,4 @@ def _compare(
         tolerance = IMHOF if column == "pval_mixed" else {"rtol": 1e-6}
         if column in ("pval", "pval_nonlinear") and orders is None:
             tolerance = kernel_tolerance(fit, pvals)
-        further = sampled_on(pvals, options) & (column != "pval")
-        yield pvalues(column, sets.names, table[column], pvals, further, **tolerance)
+        yield pvalues(column, sets.names, table[column], pvals, sampled_on(pvals, options), **tolerance)
