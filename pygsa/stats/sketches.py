@@ -19,6 +19,8 @@ from pygsa.stats.jit import kernel
 
 # With more samples, learning the function would take more draws than it saves.
 _MOST_COORDINATES = 2000
+# Fewer genes have no smooth spread to compare a set with, and a pass over them costs little.
+_FEWEST_GENES = 100
 # The share of the scores' variance that a linear function must explain.
 _LEAST_EXPLAINED = 0.9
 # The spread of all genes is followed along this many of their principal axes. The others add a constant.
@@ -73,12 +75,16 @@ class Sketch:
         return Bulk(along[:, 0].copy(), spread, along[:, 1:])
 
     def of_sets(self, sets: sparse.csr_array, statistic: Callable[[Sketched], Floats]) -> Statistics:
+        # Sums in single precision depend on their order, which must not be that of the genes in the data.
+        order = np.argsort(np.abs(self.slopes[:, 0]))
+        sets = sets.tocsc()[:, order].tocsr()
+
         # Each thread asks for the same sets many times running.
         @lru_cache(maxsize=16)
         def prepared(*rows: int) -> tuple[Floats, sparse.csr_array]:
             some = sets[list(rows)]
             members = sparse.csr_array((np.abs(some.data), np.arange(some.nnz), some.indptr.astype(int)))
-            return self.slopes[some.indices] * np.where(some.data < 0, -1, 1).astype(np.float32)[:, None], members
+            return self.slopes[order[some.indices]] * np.where(some.data < 0, -1, 1).astype(np.float32)[:, None], members
 
         def rough(rows: Ints, draws: Any) -> Floats:
             (slopes, members), points = prepared(*rows.tolist()), self.space.coordinates(draws)
@@ -117,6 +123,8 @@ def learn_sketch(
         return None
     blocks = [draws.fresh(generator, BLOCK) for _ in range(3 + 5 * dimensions // 4 // BLOCK)]
     points, scores = (np.vstack([part(b) for b in blocks], dtype=float) for part in (coordinates, scores_of))
+    if not bent and scores.shape[1] < _FEWEST_GENES:
+        return None
     # A ridge would be quicker, but it magnifies rounding until data read from text takes other climbs.
     inverse = linalg.pinvh(points.T @ points, rtol=1e-9)
     covariates = [np.vstack([moved(block) for block in blocks]) for moved in draws.space.covariates if bent]

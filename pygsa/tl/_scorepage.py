@@ -131,7 +131,8 @@ def compute(fit: Fit, sets: MatchedSets, *, similarity: str, plan: Resampling) -
 
     def sketches() -> Statistics | None:
         """Scores from the leading components, which hold most of what genes have in common."""
-        if min(pool.shape[1], longest) <= 2 * _COMPONENTS:
+        # A covariance is ruled by a few variable genes, which the components may miss.
+        if similarity in ("covariance", "dot") or min(pool.shape[1], longest) <= 2 * _COMPONENTS:
             return None
         left, values, _ = principal_axes(pool.astype(float), _COMPONENTS)
         leading = np.ascontiguousarray(left * values, dtype=precision)

@@ -265,6 +265,23 @@ def test_the_last_digit_of_the_data_does_not_change_the_climbs(method):
     np.testing.assert_allclose(getattr(tl, method)(adata, simulate.sets(), design)["pval"], first, rtol=1e-6)
 
 
+@pytest.mark.parametrize("method", ["gsea", "gsa"])
+def test_the_order_of_the_genes_does_not_change_the_sketch(method):
+    adata, rows = simulate.study(), np.arange(3)
+    shuffled = adata[:, np.random.default_rng(0).permutation(adata.n_vars)].copy()
+    questions = [
+        small_pvalues.Question.of(method, each, simulate.sets(), simulate.GROUPS) for each in (adata, shuffled)
+    ]
+    first, second = (each.split.sketches()(rows, np.array([each.draws.first(64)] * 3)) for each in questions)
+    assert (first == second).mean() > 0.95
+
+
+def test_a_set_among_few_genes_is_split_on_its_real_statistic():
+    adata = simulate.study(n=40, genes=25, shift=0)
+    question = small_pvalues.Question.of("gsea", adata, {"a": adata.var_names[:15]}, simulate.GROUPS)
+    assert question.split.sketches() is None
+
+
 def test_a_limit_keeps_to_counting_and_the_budget_goes_to_the_furthest_sets(monkeypatch):
     draws, observed = random_directions(groups(), 40, 0), np.linspace(0.65, 0.7, 20)
     counted = tally_of(lambda axes: axes[:, 0, 1], observed, draws, replace(DEFAULT, max_permutations=3000))
