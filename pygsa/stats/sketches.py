@@ -84,7 +84,8 @@ class Sketch:
         def prepared(*rows: int) -> tuple[Floats, sparse.csr_array]:
             some = sets[list(rows)]
             members = sparse.csr_array((np.abs(some.data), np.arange(some.nnz), some.indptr.astype(int)))
-            return self.slopes[order[some.indices]] * np.where(some.data < 0, -1, 1).astype(np.float32)[:, None], members
+            signs = np.where(some.data < 0, -1, 1).astype(np.float32)
+            return self.slopes[order[some.indices]] * signs[:, None], members
 
         def rough(rows: Ints, draws: Any) -> Floats:
             (slopes, members), points = prepared(*rows.tolist()), self.space.coordinates(draws)
