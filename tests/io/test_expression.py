@@ -174,7 +174,7 @@ def test_many_blocks_agree_with_what_was_written(tmp_path, monkeypatch):
         ("gene\ta\tb\nG\t1.200\t5\nH\t7\t34.567\n", "'1.200' is ambiguous"),
         ("gene,a\nG,1\n".encode("utf-16"), "not UTF-8"),
         ("gene,Müller\nG,1\n".encode("cp1252"), "not UTF-8"),
-        (gzip.compress(b"gene,a\nG,1\nH,2\n")[:-5], "truncated"),
+        (gzip.compress(b"gene,a\nG,1\nH,2\n", mtime=0)[:-5], "truncated"),
     ],
 )
 def test_bad_tables_name_the_cause(content, message, tmp_path):

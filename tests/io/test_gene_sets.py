@@ -20,7 +20,7 @@ def members(sets):
     ("name", "content"),
     [
         ("x.gmt", GMT),
-        ("x.GMT.gz", gzip.compress(GMT.encode())),
+        ("x.GMT.gz", gzip.compress(GMT.encode(), mtime=0)),
         ("x.gmt.txt", "\ufeff" + GMT.replace("\n", "\t\t\r\n\r\n")),
         ("x.gmt", "Our sets\t\t\n# a comment\n" + GMT.replace("\t", " \t ")),
         ("x.gmt", GMT.replace("an example", "\"quoted\" first, then 'more'").replace("NaN", '"NaN"')),
@@ -85,7 +85,7 @@ def test_name_clashes_are_kept_apart(tmp_path):
         ("x.gmt", GMT + "thi", "line 3.*complete"),
         ("x.gmt", GMT.replace("\t", " "), "line 1.*tabs"),
         ("x.gmt", GMT.replace("an example", '"open'), "line 1: a quotation mark"),
-        ("x.gmt.gz", gzip.compress(GMT.encode())[:-9], "truncated"),
+        ("x.gmt.gz", gzip.compress(GMT.encode(), mtime=0)[:-9], "truncated"),
         ("x.gmx", GMX + "A\tB\tC\n", "line 6.*no name"),
         ("x.grp", "A\tB\n", "one gene on each line"),
         ("x.json", '{"S": ["A", "B"', "truncated"),
