@@ -10,6 +10,7 @@ from pygsa.stats.fits import Fit
 from pygsa.stats.multiple_testing import ADJUSTMENTS, benjamini_hochberg
 from pygsa.stats.per_gene.gene_adjustments import empirical_null, max_t
 from pygsa.stats.per_gene.gene_scores import gene_scorer
+from pygsa.stats.per_gene.stray_reads import allowing_for_skew
 
 
 def gene_table(
@@ -24,7 +25,8 @@ def gene_table(
     """The table of ``tl.gene_stats`` for a fit of these genes."""
     check_choice("adjustment", adjust, [*ADJUSTMENTS, "max_t", "empirical_null"])
     scorer = gene_scorer(fit, statistic)
-    tested = fit.estimable & ~np.isnan(pvals := np.clip(scorer.pvals(scorer.observed), TINY, 1))
+    pvals = np.clip(scorer.pvals(allowing_for_skew(fit, statistic, scorer.observed)), TINY, 1)
+    tested = fit.estimable & ~np.isnan(pvals)
     columns = {"statistic": scorer.observed[tested], "effect": scorer.effect[tested], "pval": pvals[tested]}
     if adjust == "max_t":
         columns["padj"] = max_t(scorer, fit.draws(rng), permutations, n_jobs)[tested]

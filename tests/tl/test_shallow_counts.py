@@ -129,3 +129,13 @@ def test_tmm_still_corrects_shallow_samples_that_share_enough_genes():
     assert factors[20:].mean() / factors[:20].mean() == pytest.approx(2, rel=0.03)
     fit = tl.pls(adata, "condition")
     np.testing.assert_allclose(fit.transform(adata[5:9]), fit.scores[5:9], atol=1e-8)
+
+
+def test_a_permuted_mean_of_log_p_treats_the_data_as_it_treats_each_draw():
+    adata = with_rare_group(cells(), 30)
+    adata.X[:, -1] += adata.X.sum(axis=1).max() - adata.X.sum(axis=1)
+    genes = tl.gene_stats(adata, EACH, statistic="t")[:20]
+    plain = 2 * stats.t.sf(genes["statistic"].abs(), 598)
+    assert (genes["pval"] > 1.01 * plain).any()
+    table = tl.mean_test(adata, {"a": genes.index}, EACH, transform="log_p", permutations=10, max_permutations=10)
+    assert table["statistic"].item() == pytest.approx(-np.log(plain).mean())

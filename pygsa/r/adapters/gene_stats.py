@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from anndata import AnnData
 
 from pygsa import tl
@@ -15,15 +16,15 @@ from pygsa.r._quantity import OWN_R, Quantity
 from pygsa.r._referee import Referee, replayed_orders, study_in_r
 from pygsa.r.adapters import _generalized
 from pygsa.stats.fits import Generalized
-from pygsa.stats.per_gene.stray_reads import are_sparse
+from pygsa.stats.per_gene.stray_reads import allowing_for_skew
 
 REFERENCE = "limma::eBayes, stats::t.test, wilcox.test, p.adjust, survival::coxph.fit"
 DIFFERENCES = (
     "A constant gene has statistic 0 and p-value 1, and is left out of the variance prior. R's tests stop or report "
     "rounding error for it, and limma lets it pull the prior down, so R is given only the genes that vary.",
     "Wilcoxon's test is always the normal approximation, corrected for ties, with no continuity correction.",
-    "In 30 or more sequenced samples with many zeros, p-values allow for a gene's skewness, and limma's do not. Only "
-    "the statistics and effects are then compared.",
+    "In 30 or more sequenced samples with many zeros and unequal groups, p-values allow for a gene's skewness, and "
+    "limma's do not. Only the statistics and effects are then compared.",
     *_generalized.DIFFERENCES,
 )
 _ADJUSTMENTS = {"bh": "BH", "by": "BY", "bonferroni": "bonferroni", "holm": "holm", "max_t": None}
@@ -42,7 +43,9 @@ def compare(r: Referee, data: AnnData, sets: None, design: Design, **given: Any)
     for level, ours in run.parts_of(table).items():
         study = run.inputs[level]
         labels = study.genes if level is None else f"{level}: " + study.genes
-        skipped = ("pval", "padj") if are_sparse(study.fit) else ()
+        tested = "t" if options["statistic"] in ("signal_to_noise", "log_fold_change") else options["statistic"]
+        raised = not np.allclose(allowing_for_skew(study.fit, tested, np.full(len(study.genes), 10.0)), 10, rtol=1e-10)
+        skipped = ("pval", "padj") if raised else ()
         if isinstance(study.fit, Generalized) and (options["statistic"], options["adjust"]) == ("moderated_t", "bh"):
             yield from _generalized.compare_genes(r, study, design, ours, labels, skipped)
             continue

@@ -11,7 +11,7 @@ from pygsa.methods import FITS
 from pygsa.stats.arrays import TINY, Floats, Ints
 from pygsa.stats.fits import Fit, LeastSquares
 from pygsa.stats.model import Model
-from pygsa.stats.per_gene.stray_reads import are_sparse, without_skew
+from pygsa.stats.per_gene.stray_reads import allowing_for_skew
 
 _MODERATED = ("moderated_t", "moderated_f")
 
@@ -53,7 +53,7 @@ def gene_scorer(fit: Fit, statistic: str) -> GeneScorer:
         # The statistic has no reference distribution of its own, so it borrows the ordinary t test's verdict.
         def pvals(_: Floats) -> Floats:
             plain = gene_scorer(fit, "t")
-            return plain.pvals(plain.observed)
+            return plain.pvals(allowing_for_skew(fit, "t", plain.observed))
 
     return GeneScorer(permuted, permuted(fit.observed)[0], effect, pvals, statistic in _MODERATED)
 
@@ -74,8 +74,6 @@ def _linear(fit: LeastSquares, statistic: str) -> _Built:
 
     def pvals(statistics: Floats) -> Floats:
         df = fit.moderated_df if moderated else fit.gene_df
-        if are_sparse(fit):
-            statistics = without_skew(fit, np.abs(statistics)) if as_t else without_skew(fit, statistics**0.5) ** 2
         return _t_pvals(statistics, df) if as_t else special.fdtrc(model.tested_basis.shape[1], df, statistics)
 
     return permuted, pvals

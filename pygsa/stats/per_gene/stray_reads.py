@@ -9,7 +9,17 @@ from pygsa.stats.per_gene.normalization import MANY_SAMPLES
 _LEAST_EMPTY_SHARE = 0.01
 
 
-def are_sparse(fit: Fit) -> bool:
+def allowing_for_skew(fit: Fit, statistic: str, observed: Floats) -> Floats:
+    """The statistics to take p-values from. The allowance follows the observed effects, so it is not for null draws."""
+    fit, is_f = fit.for_genes, statistic in ("f", "moderated_f")
+    if not (is_f or statistic in ("t", "moderated_t", "paired_t")) or fit.model.kind == "survival" or not _sparse(fit):
+        return observed
+    if fit.model.signed and not is_f:
+        return np.sign(observed) * _without_skew(fit, np.abs(observed))
+    return _without_skew(fit, np.sqrt(observed)) ** 2
+
+
+def _sparse(fit: Fit) -> bool:
     """Whether there are many samples, and many values without a read. Those share their gene's lowest value."""
     if not fit.trend or fit.model.n < MANY_SAMPLES:
         return False
@@ -17,7 +27,7 @@ def are_sparse(fit: Fit) -> bool:
     return bool(lowest > _LEAST_EMPTY_SHARE + 1 / fit.model.n)
 
 
-def without_skew(fit: Fit, roots: Floats) -> Floats:
+def _without_skew(fit: Fit, roots: Floats) -> Floats:
     """Each gene's t, or the root of its F, without the part that is due to a long tail.
 
     Over permutations, an effect's skewness is the product of the gene's and the design's, taken along the effect. The
