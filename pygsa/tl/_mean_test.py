@@ -201,7 +201,7 @@ def compute(
         plan,
         tail=tail,
         watch=null.watch,
-        split=Splitting(len(scores), sketches) if by_samples else Splitting(longest),
+        split=Splitting(len(scores), sketches) if by_samples else Splitting(),
     )
     sign = signed * (np.round(observed, 12) if by_samples else tally.below - tally.above)
     competitive = not by_samples or transform == "rank"

@@ -347,3 +347,11 @@ def test_estimates_agree_with_many_plain_draws(method, design):
     assert question.by_default(question.observed * 9, 0).estimated.any()
     found = small_pvalues.compared(question, *small_pvalues.plain_draws(question, 100_000), ranks=[50], seeds=5)
     assert found.loc["rank 50", "log2 error"] < 0.65
+
+
+def test_a_ranking_with_many_strong_sets_leaves_none_at_the_floor_of_its_draws():
+    rng, genes = np.random.default_rng(0), np.array(simulate.gene_names(3000))
+    scores = pd.Series(rng.normal(size=3000) + (np.arange(3000) < 300), genes)
+    sets = {f"set{at}": rng.choice(genes[:300], 25, replace=False) for at in range(120)} | {"long": genes[-500:]}
+    table = tl.mean_test(scores, sets)
+    assert (table["pval"] < 1e-4).sum() > 60 and not table["note"].str.contains("more permutations").any()
