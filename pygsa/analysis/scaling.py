@@ -13,16 +13,17 @@ from pygsa.matrix.depth_response import Response, common_level
 from pygsa.matrix.logs import Logs, as_counts_if_possible, on_log_scale, unlogged
 from pygsa.matrix.unlogging import Unlog, voom_counts
 from pygsa.record import mention, warn
-from pygsa.stats.arrays import TINY, Floats, Ints
+from pygsa.stats.arrays import TINY, Bools, Floats, Ints
 from pygsa.stats.model import Model
 from pygsa.stats.per_gene.linear_values import depth_ratio, fade_to_zero, shallow_counts, straightened
-from pygsa.stats.per_gene.normalization import depth_offsets, even_depths, log_cpm, thinned, tolerable_ratio
+from pygsa.stats.per_gene.normalization import depth_offsets, even_depths, expressed, log_cpm, thinned, tolerable_ratio
 
 # Without counts to thin, a smaller gap in depth is acted on.
 _MOST_RATIO = 1.5
 _EVEN_TOTALS = 0.03
 _MOST_RATIO_IN_SCORES = 1.03
 _COMMON_CHANGE_P = 0.01
+_FILLING_ROUNDS = 10
 
 
 def scaled(samples: Samples, members: Ints, model: Model) -> Logs:
@@ -87,7 +88,7 @@ def _unlogged_if_biased(
     if held.recoverable and not np.isnan((found := unlog.counts_and_units(x))[1]).any():
         # What a read is worth tells a row's depth even where most genes were dropped after it was scaled.
         counts, units = found[0].toarray(), found[1]
-        (offsets, ratio), most = depth_offsets(1 / units, model), _MOST_RATIO
+        (offsets, ratio), most = _known_depth_offsets(1 / units, counts.any(axis=1), model), _MOST_RATIO
         if ratio > tolerable_ratio(counts, np.inf):
             # The genes that are left may have changed together, so each row keeps the scale that all genes gave it.
             shares = np.exp(offsets.min() - offsets)
@@ -98,6 +99,15 @@ def _unlogged_if_biased(
     else:
         ratio, most = depth_ratio(linear, model), _MOST_RATIO
     return unlogged(x, held, "whose depth differs with the outcome") if ratio > most else (x, held)
+
+
+def _known_depth_offsets(depths: Floats, known: Bools, model: Model) -> tuple[Floats, float]:
+    """A row with no read in these genes does not show its depth, so it gets that of the rows with a like outcome."""
+    logs = np.log(depths)
+    for _ in range(_FILLING_ROUNDS if known.any() and not known.all() else 0):
+        offsets = depth_offsets(np.exp(logs), model)[0]
+        logs = np.where(known, logs, offsets + (logs - offsets)[known].mean())
+    return depth_offsets(np.exp(logs), model)
 
 
 def _counts_if_biased(x: Floats, held: Contents, model: Model) -> tuple[Floats, Contents]:
@@ -139,7 +149,12 @@ def _at_even_depth(counts: Floats, samples: pd.Index, genes: pd.Index, model: Mo
     # Counts that are negative or missing are refused later.
     if not 0 <= counts.min() <= counts.max() < np.inf or (found := even_depths(counts, model)) is None:
         return counts
-    return _thinned_by_name(counts, *found, samples, genes)
+    even = _thinned_by_name(counts, *found, samples, genes)
+    # A cell with a few reads can lose all of them, or all that are in expressed genes. It then stays whole.
+    even = np.where(even.any(axis=1, keepdims=True), even, counts)
+    if even.any(axis=1).all() and (kept := expressed(even, model.smallest_group)).any():
+        return np.where(even.any(axis=1, where=kept, keepdims=True), even, counts)
+    return even
 
 
 def _thinned_by_name(

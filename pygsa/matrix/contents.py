@@ -36,7 +36,7 @@ KINDS = {
 #: Why a matrix is of no known kind.
 UNKNOWN = "its values are too large for logs and too alike for expression, and its samples differ in scale"
 
-_RUN = 20
+_RUN, _LEAST_DOUBLED = 20, 5
 # Fewer columns than this may be any measurements, each in its own unit, and their shape says nothing.
 _LEAST_GENES = 30
 # No log of normalised counts is larger. Logs of intensities are, but they are not skewed.
@@ -281,7 +281,10 @@ def _recovers(unlog: Unlog, x: Floats) -> bool:
     rounded = np.isclose(unit, 10**power, rtol=1e-4 if unlog.base else 1e-6) and (unlog.base is None or power < 0)
     # Any large number is close to some multiple, so only the small ones are evidence.
     distinct = np.unique(counts[[np.diff(counts.indptr).argmax()]].data)
-    return not rounded and bool(np.count_nonzero(distinct < 2000) >= max(3, len(distinct) / 10))
+    # In a few weak genes no cell has three values, but many have one and its double, each at a scale of its own.
+    doubled = ((counts == 1).sum(axis=1) > 0) & ((counts == 2).sum(axis=1) > 0)
+    many = len(np.unique(units[doubled])) >= _LEAST_DOUBLED
+    return not rounded and bool(many or np.count_nonzero(distinct < 2000) >= max(3, len(distinct) / 10))
 
 
 def _has_even_totals(unlog: Unlog, x: Floats) -> bool:

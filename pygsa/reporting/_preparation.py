@@ -132,7 +132,7 @@ RETOLD: dict[str, Teller] = {
     "origin": _held("The matrix held {}, so the values that they were made from were used."),
     "unlogged": _held("The data were {}, which were first returned to a linear scale."),
     "recovered": _held("The data were {}, from which the counts were recovered."),
-    "thinned": _always("Sequencing depth differed with the outcome, so libraries were thinned to a common depth."),
+    "thinned": _always("Sequencing depth differed with the outcome, so the deeper libraries were thinned."),
     "normalized": _normalized,
     "straightened": _always("Depth differed with the outcome, so its trace in weakly expressed genes was removed."),
     "translated": _translated,

@@ -56,6 +56,29 @@ def test_a_subset_of_log_normalised_genes_keeps_its_common_change():
     assert tl.gene_stats(in_form(adata, "log")[:, :60], EACH)["statistic"].mean() > 2
 
 
+@pytest.mark.parametrize("total", [1e4, 1e6])
+@pytest.mark.parametrize("treated_depth", [1, 0.5])
+def test_cells_with_no_read_in_a_subset_of_genes_do_not_hide_the_gap_in_depth(treated_depth, total):
+    means = []
+    for seed in range(8):
+        adata = cells(seed, treated_depth, depth=0.12)
+        adata = with_x(adata, np.log1p(adata.X / adata.X.sum(axis=1, keepdims=True) * total))[:, :40]
+        assert not adata.X.any(axis=1).all()
+        means.append(tl.gene_stats(adata, EACH)["statistic"].mean())
+    assert abs(np.mean(means)) < 0.2
+
+
+def test_a_cell_that_thinning_would_empty_does_not_stop_the_test():
+    adata = cells(treated_depth=0.3)
+    few = np.flatnonzero(adata.obs["condition"] == "control")[:40]
+    adata.X[few] = adata.X[:, 0] = 0
+    adata.X[few, -1] = 2
+    # This gene is too rare to be kept, so its reads do not save a cell.
+    adata.X[few[:9], 0] = 5
+    adata.X[few[-1], -1] = 1
+    assert list(tl.gene_stats(adata, EACH).index[[0, -1]]) == ["g1", "g299"]
+
+
 @pytest.mark.parametrize("kind", ["two groups", "contrasts", "classes"])
 def test_stray_reads_in_a_rare_group_do_not_pass_for_a_change(kind):
     adata = with_rare_group(simulate_cells.cells(400, 4000), 12)
