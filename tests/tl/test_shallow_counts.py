@@ -56,6 +56,11 @@ def test_a_subset_of_log_normalised_genes_keeps_its_common_change():
     assert tl.gene_stats(in_form(adata, "log")[:, :60], EACH)["statistic"].mean() > 2
 
 
+@pytest.mark.parametrize("form", ["counts", "log"])
+def test_cells_with_several_reads_per_gene_keep_their_genes(form):
+    assert len(tl.gene_stats(in_form(cells(depth=3), form), EACH)) == 300
+
+
 @pytest.mark.parametrize("total", [1e4, 1e6])
 @pytest.mark.parametrize("treated_depth", [1, 0.5])
 def test_cells_with_no_read_in_a_subset_of_genes_do_not_hide_the_gap_in_depth(treated_depth, total):

@@ -11,7 +11,7 @@ _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
 _PRIOR_COUNT = 2
 _MOST_DEPTH_RATIO, _MOST_SHALLOW_RATIO = 3, 1.1
 _LEAST_READS_PER_GENE, _ENOUGH_SHALLOW_SAMPLES = 5, 20
-_UNBIASED_READS_PER_GENE = 50
+_UNBIASED_READS_PER_GENE, _MOST_LIBRARIES = 50, 200
 MANY_SAMPLES, _LEAST_STEADY_GENES = 30, 200
 
 
@@ -19,7 +19,9 @@ def are_shallow(counts: Floats) -> bool:
     """Whether the evidence lies in many samples with a few reads each, as with cells, and not in any one of them."""
     if len(counts) < MANY_SAMPLES:
         return False
-    return bool(np.median(counts.sum(axis=1)) < _LEAST_READS_PER_GENE * np.count_nonzero(counts.any(axis=0)))
+    # Hundreds of rows are likely to be cells, in which a panel's genes or deep sequencing give more reads per gene.
+    least = _LEAST_READS_PER_GENE if len(counts) <= _MOST_LIBRARIES else _UNBIASED_READS_PER_GENE
+    return bool(np.median(counts.sum(axis=1)) < least * np.count_nonzero(counts.any(axis=0)))
 
 
 def expressed(counts: Floats, smallest_group: float) -> Bools:
