@@ -28,7 +28,7 @@ _NEAR_FLOOR = 2
 _LEAST_GROWTH = 10
 # Up to this many arrangements, trying them all takes no longer than splitting.
 _FEW_ARRANGEMENTS = 20_000
-# Splitting spends at most about this multiple of ``permutations``, in draws for one set each.
+# Splitting's first turn spends about this multiple of ``permutations``, in draws for one set each.
 _SPLITTING_BUDGET = 4000
 # An estimate is as precise as some count of exceedances, its worth. The sets that no draw has matched, which are the
 # dear ones, share this much worth, within these limits for each. A set wants less as its count nearly settles it.
@@ -93,7 +93,8 @@ def resample(
             elif done == least_draws:
                 # The sets that the budget did not reach are milder, so most of them have been matched by now.
                 stuck = (tally.exceedances[active] == 0) & (active < refiner.split.second_from)
-                refiner.estimate(active[stuck], budget // 4, plan.n_jobs)
+                if stuck.any():
+                    refiner.estimate(active[stuck], 4 * budget if refiner.cheap else budget // 4, plan.n_jobs)
             active = active[~tally.estimated[active]]
         if max_permutations is not None:
             goal = min(2 * done, max_permutations)
@@ -156,14 +157,17 @@ class _Refiner:
     first: FirstRound
     leaning: bool
 
+    @property
+    def cheap(self) -> bool:
+        """Whether a set takes only milliseconds, as it does with both a head start and a sketch."""
+        return self.leaning and self.split.sketches() is not None
+
     def watch(self, null: Floats) -> None:
         self.moments.watch(null)
         self.first.keep(null, np.flatnonzero(self.tally.exceedances < ENOUGH))
 
     def estimate(self, active: Ints, budget: int, n_jobs: int | None) -> None:
         """Estimate as many of these sets' p-values as the budget allows, the most extreme first."""
-        if not active.size:
-            return
         tally, observed, counted = self.tally, self.observed, self.tally.exceedances
         signs = {"same_sign": np.sign(observed), "doubled": np.where(tally.above <= tally.below, 1, -1)}
         sign = None if tally.tail == "magnitude" else signs.get(tally.tail, np.ones(len(observed)))

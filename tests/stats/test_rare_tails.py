@@ -302,6 +302,15 @@ def test_a_set_that_the_budget_left_at_the_floor_has_a_second_turn(monkeypatch):
     assert (np.abs(np.log2(tally.pval / truth)[-2:]) < 1).all()
 
 
+def test_with_a_sketch_the_second_turn_reaches_more_sets_than_the_first(monkeypatch):
+    truth = np.geomspace(3e-7, 3e-6, 160)
+    observed, draws = np.sqrt(stats.beta.isf(2 * truth, 0.5, 19.5)), random_directions(groups(), 40, 0)
+    monkeypatch.setattr(resampling, "_SPLITTING_BUDGET", 200)
+    tally = tally_of(lambda axes: axes[:, 0, 1], observed, draws, split=Splitting(10**4, lambda: first_axis))
+    assert not tally.at_floor.any()
+    assert (np.abs(np.log2(tally.pval / truth)[tally.estimated]) < 3 * tally.log2err[tally.estimated]).all()
+
+
 def first_axis(_, axes):
     return axes[..., 0, 1]
 
