@@ -50,6 +50,10 @@ def test_log_normalised_cells_give_the_results_of_their_counts(treated_depth):
     pd.testing.assert_frame_equal(tl.gene_stats(in_form(adata, "log"), EACH), tl.gene_stats(adata, EACH))
 
 
+def test_a_slight_gap_in_depth_does_not_lower_every_gene_of_thousands_of_cells():
+    assert abs(tl.gene_stats(cells(treated_depth=0.93, n=8000), EACH)["statistic"].mean()) < 0.15
+
+
 def test_a_subset_of_log_normalised_genes_keeps_its_common_change():
     adata = cells()
     adata.X[adata.obs["condition"] == "treated", :60] *= 2

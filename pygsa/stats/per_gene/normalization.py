@@ -69,7 +69,8 @@ def tolerable_ratio(counts: Floats, otherwise: float) -> float:
     """How far depth may differ with the outcome. Many samples show even a slight bias, if a tenth have few reads."""
     least = _UNBIASED_READS_PER_GENE * np.count_nonzero(counts.any(axis=0))
     sensitive = len(counts) >= MANY_SAMPLES and np.quantile(counts.sum(axis=1), 0.1) < least
-    return _MOST_SHALLOW_RATIO if sensitive else otherwise
+    # A bias stands out from the noise as the root of the sample count.
+    return min(_MOST_SHALLOW_RATIO, float(np.exp(len(counts) ** -0.5))) if sensitive else otherwise
 
 
 def even_depths(counts: Floats, model: Model) -> tuple[Floats, float] | None:
