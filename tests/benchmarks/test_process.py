@@ -81,7 +81,9 @@ def files(job, tmp_path_factory):
 
 
 def process(folder, command, **environment):
-    return partial(subprocess.run, command, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
+    # Containers often forbid bytecode. Unless the installer wrote it, each process would then compile pandas anew.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    return partial(subprocess.run, command, cwd=folder, env=environment, check=True, capture_output=True)
 
 
 @pytest.mark.parametrize(
